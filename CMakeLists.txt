@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+project(Respool VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+option(RESPOOL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
+set(RESPOOL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/dependencies.cmake)
+include(cmake/layer.cmake)
+
+# One target a folder. Each may include only what it links here, which tools/check_includes.py enforces.
+respool_layer(events
+  USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads)
+respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
+respool_layer(graph USES respool::events PRIVATE tomlplusplus::tomlplusplus)
+respool_layer(memory USES respool::events)
+respool_layer(models USES respool::events PRIVATE CURL::libcurl spdlog::spdlog)
+respool_layer(actors
+  USES respool::graph respool::memory respool::models respool::persistence PRIVATE ${CAF_CORE} spdlog::spdlog)
+respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
+respool_layer(gateway USES respool::actors respool::http PRIVATE PkgConfig::sodium spdlog::spdlog)
+respool_layer(load USES respool::http)
+respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus spdlog::spdlog)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
+  respool_program(respool cli/main.cpp USES respool::cli)
+endif()
+
+if(RESPOOL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+
+// Every bound on what a client can grow. docs/limits.md lists them with the error that each gives.
+namespace respool {
+
+inline constexpr std::size_t kMebibyte = std::size_t{1} << 20;
+
+// Requests
+inline constexpr std::size_t kMaxBodyBytes = 32 * kMebibyte;  // room for a message with inline images
+inline constexpr std::size_t kMaxHeaderBytes = 32768;         // room for a large token and cookies
+inline constexpr std::size_t kMaxJsonDepth = 128;             // copying and comparing JSON recurse
+inline constexpr std::size_t kMaxPageSize = 1000;             // a page is built in memory
+inline constexpr std::size_t kMaxUnsentStreamBytes = 256 * kMebibyte;  // then a stalled reader is dropped
+inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
+
+// Names
+inline constexpr std::size_t kMaxStoreKeyBytes = 511;  // fixed when LMDB is built
+inline constexpr std::size_t kMaxSpaceBytes = 64;
+inline constexpr std::size_t kMaxIdBytes = 256;         // thread, run and checkpoint ids
+inline constexpr std::size_t kMaxNamespaceBytes = 384;  // all labels together
+inline constexpr std::size_t kMaxItemKeyBytes = 1024;
+// The longest keys hold a space, a stream's name, and up to 48 bytes of tags, times and hashes.
+static_assert(kMaxSpaceBytes + kMaxNamespaceBytes + 48 <= kMaxStoreKeyBytes);
+static_assert(kMaxIdBytes <= kMaxNamespaceBytes);
+
+// Queues. Mailboxes never push back, so work is counted before it is sent.
+inline constexpr std::size_t kMaxRequestsInFlight = 32768;
+inline constexpr std::size_t kMaxRequestsPerSubject = 1024;  // one user's flood leaves room for the rest
+inline constexpr std::size_t kMaxRunsPerThread = 256;        // running and waiting
+inline constexpr std::size_t kMaxJobsPerNamespace = 1024;
+inline constexpr std::size_t kMaxAppendsInFlight = 4;  // per actor; later events share the next record
+
+// Graphs
+inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
+inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends
+inline constexpr std::size_t kMaxTasksPerStep = 100'000;
+
+}  // namespace respool

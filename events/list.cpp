@@ -1,0 +1,92 @@
+#include "events/list.h"
+
+#include <algorithm>
+
+namespace respool {
+namespace {
+
+// An append copies the last leaf, so leaves stay small.
+constexpr std::size_t kLeafSize = 8;
+
+}  // namespace
+
+List::List(std::span<const Blob> elements) : root_(build(elements)) {}
+
+const Blob& List::at(std::size_t index) const {
+  const Node* node = root_.get();
+  while (node->left) {
+    const bool is_left = index < node->left->size;
+    if (!is_left) index -= node->left->size;
+    node = is_left ? node->left.get() : node->right.get();
+  }
+  return node->elements[index];
+}
+
+List List::slice(std::size_t from, std::size_t to) const { return List(cut(root_, from, std::min(to, size()))); }
+
+List List::operator+(const List& tail) const { return List(join(root_, tail.root_)); }
+
+std::vector<Blob> List::to_vector() const {
+  std::vector<Blob> elements;
+  elements.reserve(size());
+  for_each([&](const Blob& element) { elements.push_back(element); });
+  return elements;
+}
+
+List::Tree List::leaf(std::vector<Blob> elements) {
+  const std::size_t size = elements.size();
+  return std::make_shared<const Node>(Node{.elements = std::move(elements), .size = size});
+}
+
+List::Tree List::branch(Tree left, Tree right) {
+  const std::size_t size = left->size + right->size;
+  const int height = std::max(left->height, right->height) + 1;
+  return std::make_shared<const Node>(Node{std::move(left), std::move(right), {}, size, height});
+}
+
+/// A branch over trees whose heights differ by at most two.
+List::Tree List::balanced(Tree left, Tree right) {
+  if (left->height > right->height + 1) {
+    if (left->left->height >= left->right->height) return branch(left->left, branch(left->right, right));
+    return branch(branch(left->left, left->right->left), branch(left->right->right, right));
+  }
+  if (right->height > left->height + 1) {
+    if (right->right->height >= right->left->height) return branch(branch(left, right->left), right->right);
+    return branch(branch(left, right->left->left), branch(right->left->right, right->right));
+  }
+  return branch(std::move(left), std::move(right));
+}
+
+List::Tree List::build(std::span<const Blob> elements) {
+  if (elements.empty()) return nullptr;
+  if (elements.size() <= kLeafSize) return leaf({elements.begin(), elements.end()});
+  const std::size_t half = elements.size() / 2;
+  return branch(build(elements.first(half)), build(elements.subspan(half)));
+}
+
+List::Tree List::join(const Tree& left, const Tree& right) {
+  if (!left || !right) return left ? left : right;
+  if (left->height == 0 && right->height == 0 && left->size + right->size <= kLeafSize) {
+    std::vector<Blob> elements;
+    elements.reserve(left->size + right->size);
+    elements.insert(elements.end(), left->elements.begin(), left->elements.end());
+    elements.insert(elements.end(), right->elements.begin(), right->elements.end());
+    return leaf(std::move(elements));
+  }
+  // A leaf on the right goes all the way down, to fill the last leaf.
+  const bool descends_left = left->height > right->height + 1 || (right->height == 0 && left->height > 0);
+  if (descends_left) return balanced(left->left, join(left->right, right));
+  if (right->height > left->height + 1) return balanced(join(left, right->left), right->right);
+  return branch(left, right);
+}
+
+List::Tree List::cut(const Tree& tree, std::size_t from, std::size_t to) {
+  if (from >= to) return nullptr;
+  if (from == 0 && to == tree->size) return tree;
+  if (tree->height == 0) return build(std::span(tree->elements).subspan(from, to - from));
+  const std::size_t middle = tree->left->size;
+  return join(cut(tree->left, from, std::min(to, middle)),
+              cut(tree->right, std::max(from, middle) - middle, std::max(to, middle) - middle));
+}
+
+}  // namespace respool

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "events/error.h"
+#include "http/message.h"
+
+namespace respool::http {
+
+/// The way back to the client of one request. Any thread may call it, also after the client has gone or
+/// the server has stopped. Answer with `respond`, or with `begin_events`, `send_event`s and `end_events`.
+/// One that is destroyed unanswered sends 500, or ends its events.
+class Responder {
+ public:
+  virtual ~Responder() = default;
+
+  virtual void respond(Response response) = 0;
+
+  /// Sends 200 and starts a stream of server-sent events, kept open by comment heartbeats.
+  virtual void begin_events(Fields headers) = 0;
+  /// Never blocks; a reader more than kMaxUnsentStreamBytes behind is dropped. `data` is one line.
+  /// An empty `name` sends no "event:" line.
+  virtual void send_event(std::string_view name, std::string_view data) = 0;
+  virtual void end_events() = 0;
+
+  /// Calls `gone` on the server's thread if the client leaves before the answer is complete.
+  virtual void on_disconnect(std::function<void()> gone) = 0;
+};
+
+using ResponderPtr = std::shared_ptr<Responder>;
+
+struct ServerOptions {
+  std::string host = "127.0.0.1";
+  std::uint16_t port = 0;  // 0 picks a free one
+  /// Sees a request before its body is read, and may refuse it. Optional.
+  std::function<std::optional<Response>(const Request&)> screen;
+  /// Runs on a server thread and must not block.
+  std::function<void(Request, ResponderPtr)> handle;
+};
+
+/// HTTP/1.1 with keep-alive. Enforces kMaxBodyBytes (413) and kMaxHeaderBytes (431).
+class Server {
+ public:
+  /// Listens and serves on its own threads until destroyed. Fails if the address cannot be bound.
+  static Result<std::unique_ptr<Server>> start(ServerOptions options);
+  virtual ~Server() = default;
+
+  virtual std::uint16_t port() const = 0;
+  /// Where a client on this machine reaches it, such as "http://127.0.0.1:8123".
+  virtual std::string url() const = 0;
+};
+
+/// Whether `host`, a name or an address with no port, can only mean this machine.
+bool is_loopback(std::string_view host);
+
+}  // namespace respool::http

@@ -1,0 +1,16 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+
+# Tests spend their time waiting for disks and sockets, so they are built for compile speed.
+add_compile_options(-O0)
+
+# One test program for each folder of the product: tests/NAME/*.cpp becomes NAME_tests.
+foreach(layer events persistence graph memory models actors http gateway load)
+  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
+  if(sources)
+    add_executable(${layer}_tests ${sources})
+    target_link_libraries(${layer}_tests PRIVATE respool::${layer} GTest::gmock GTest::gtest_main rapidcheck)
+    add_test(NAME ${layer} COMMAND ${layer}_tests)
+    set_tests_properties(${layer} PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20270102")
+  endif()
+endforeach()
