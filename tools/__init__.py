@@ -1,0 +1,1 @@
+"""Development tools, and the process helpers that the tests and benchmarks share."""
