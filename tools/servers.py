@@ -17,7 +17,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-ROOT = Path(__file__).resolve().parent.parent
+from tools import ROOT
 
 # A developer's own keys and settings must not reach a server under test.
 _CLEARED_PREFIXES = ("OPENAI_", "RESPOOL_", "TAVILY_")
