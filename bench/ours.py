@@ -1,0 +1,77 @@
+"""Drives a Respool server: with `respool load` for volume, and a plain client for single requests."""
+
+import http.client
+import json
+import subprocess
+import time
+import uuid
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Self
+from urllib.parse import urlsplit
+
+from bench.plan import MESSAGE_CHARACTERS, TURNS_PER_THREAD, Plan, require
+from tools.servers import Server, clean_env, respool_binary, serve
+
+GRAPH_FILES = Path(__file__).resolve().parent / "graphs"
+
+
+class Client:
+    """One kept-alive connection. It is on http.client because httpx takes longer than the server does."""
+
+    def __init__(self, server: Server) -> None:
+        self._connection = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=120)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def get(self, path: str) -> Any:
+        return self._request("GET", path, None)
+
+    def post(self, path: str, body: object) -> Any:
+        return self._request("POST", path, json.dumps(body).encode())
+
+    def run(self, thread: str, graph: str, values: object, **options: object) -> Any:
+        """Runs `graph` to its end, creating the thread if need be, and returns the final state."""
+        body = {"assistant_id": graph, "input": values, "if_not_exists": "create", **options}
+        state = self.post(f"/threads/{thread}/runs/wait", body)
+        require("__error__" not in state, f"a run of {graph} failed: {state.get('__error__')}")
+        return state
+
+    def _request(self, method: str, path: str, body: bytes | None) -> Any:
+        self._connection.request(method, path, body, {"Content-Type": "application/json"})
+        response = self._connection.getresponse()
+        reply = response.read()
+        require(response.status == 200, f"{method} {path} gave {response.status}: {reply[:300]!r}")
+        return json.loads(reply)
+
+
+def load(
+    server: Server, users: int, turns: int, *options: str | Path, turns_per_thread: int = TURNS_PER_THREAD
+) -> dict[str, float]:
+    """The report of `respool load`, where each user plays `turns` turns. Raises if one fails or is lost."""
+    command: list[str | Path] = [respool_binary(), "load", "--json", "--url", server.url]
+    command += ["--users", str(users), "--turns", str(turns), "--turns-per-thread", str(turns_per_thread)]
+    command += ["--message-bytes", str(MESSAGE_CHARACTERS), *options]
+    done = subprocess.run(command, env=clean_env(), capture_output=True, text=True)
+    require(done.returncode == 0, f"respool load failed: {done.stdout}{done.stderr}")
+    report: dict[str, float] = json.loads(done.stdout)
+    require(report["errors"] == 0 and report["lost"] == 0, f"respool load reported {report}")
+    return report
+
+
+def time_graph_file(
+    plan: Plan, graph: str, values: object, check: Callable[[Any], None], durability: str = "async"
+) -> list[float]:
+    """Seconds for each of several runs of a graph in bench/graphs, each on a new thread."""
+    seconds = []
+    with serve(plan.new_folder(), "--graphs", GRAPH_FILES) as server, Client(server) as client:
+        for _ in range(1 + plan.repeats):
+            started = time.perf_counter()
+            state = client.run(str(uuid.uuid4()), graph, values, durability=durability)
+            seconds.append(time.perf_counter() - started)
+            check(state)
+    return seconds[1:]  # the first warms up, as the peer's trial does

@@ -1,0 +1,1 @@
+"""The peer: LangGraph from PyPI, called in process, so it pays for no HTTP."""

@@ -1,0 +1,76 @@
+"""The table of results: figures, ratios, targets and verdicts."""
+
+import statistics
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Target:
+    bound: float
+    is_minimum: bool
+    on_ratio: bool  # the bound is on Respool's median over the peer's, not on Respool's own
+
+    def is_met(self, value: float) -> bool:
+        return value >= self.bound if self.is_minimum else value <= self.bound
+
+    def __str__(self) -> str:
+        return f"{'>=' if self.is_minimum else '<='} {number(self.bound)}{'x' if self.on_ratio else ''}"
+
+
+def ratio_at_least(bound: float) -> Target:
+    return Target(bound, is_minimum=True, on_ratio=True)
+
+
+def ratio_at_most(bound: float) -> Target:
+    return Target(bound, is_minimum=False, on_ratio=True)
+
+
+def at_most(bound: float) -> Target:
+    return Target(bound, is_minimum=False, on_ratio=False)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One figure, with a value for each time that it was measured."""
+
+    label: str
+    ours: Sequence[float]
+    peer: Sequence[float] = ()
+    target: Target | None = None
+    note: str = ""
+
+    @property
+    def ratio(self) -> float:
+        return statistics.median(self.ours) / statistics.median(self.peer)
+
+    @property
+    def verdict(self) -> str:
+        if self.target is None:
+            return ""
+        value = self.ratio if self.target.on_ratio else statistics.median(self.ours)
+        return "met" if self.target.is_met(value) else "NOT MET"
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if value >= 100 else f"{value:.3g}"
+
+
+def with_spread(values: Sequence[float]) -> str:
+    if len(values) < 2:
+        return "".join(map(number, values))
+    return f"{number(statistics.median(values))} ({number(min(values))} to {number(max(values))})"
+
+
+def table(rows: Sequence[Row]) -> str:
+    """Markdown that also lines up in a terminal, followed by the rows' notes."""
+    lines = [["Median (least to most)", "Respool", "LangGraph", "Ratio", "Target", "Result"]]
+    for row in rows:
+        ratio = f"{number(row.ratio)}x" if row.peer else ""
+        target = str(row.target or "")
+        lines.append([row.label, with_spread(row.ours), with_spread(row.peer), ratio, target, row.verdict])
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    lines.insert(1, ["-" * width for width in widths])
+    grid = [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines]
+    notes = [f"- {row.label}: {row.note}" for row in rows if row.note]
+    return "\n".join([*grid, "", *notes])
