@@ -17,8 +17,8 @@ struct ModelSettings {
   std::string api_key;
   std::string model;  // the service's own name for it
   std::map<std::string, std::string> headers;
-  Json extra_body;                             // null, or fields added to every request
-  std::size_t concurrency = 1024;              // calls at once; the gateway actor queues the rest
+  Json extra_body;                              // null, or fields added to every request
+  std::size_t concurrency = 1024;               // calls at once; the gateway actor queues the rest
   std::chrono::milliseconds deadline{600'000};  // for a call with all its retries
   std::chrono::milliseconds idle_timeout{300'000};
   int max_attempts = 3;

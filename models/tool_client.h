@@ -35,11 +35,8 @@ struct ToolSettings {
 /// Web search through Tavily's API, with its description and schema filled in.
 ToolSettings web_search_tool(std::string api_key);
 
-/// Whether `url` can be an http tool's: http or https, with placeholders closed and only in the path.
-Result<> check_tool_url(std::string_view url);
-
 /// Calls `tool` and returns at once. `done` gets the reply's text, in valid UTF-8, or `tool_failed`,
-/// `timed_out` or `cancelled`; no error holds the key, a header's value or the URL's path. It runs on the
+/// `timed_out` or `cancelled`; no error holds the key, a header's value or a token in the URL. It runs on the
 /// transport's thread and must not block. `tool` must outlive the call.
 void call_tool(Transport& transport, const ToolSettings& tool, const Json& arguments,
                const std::string& idempotency_key, Cancellation cancellation, Callback<std::string> done);

@@ -1,0 +1,86 @@
+#include "models/chat_client.h"
+
+#include <fmt/format.h>
+
+#include "models/chat_reader.h"
+#include "models/chat_request.h"
+#include "models/failure_text.h"
+#include "models/retry.h"
+
+namespace respool {
+namespace {
+
+/// One call of `chat`, which may take two requests.
+struct ChatCall {
+  Transport& transport;
+  const ModelSettings& model;
+  ChatRequest request;
+  Cancellation cancellation;
+  bool stream;
+  std::shared_ptr<ChatReader> reader;
+  std::chrono::steady_clock::time_point deadline;
+  Callback<Json> done;
+};
+
+Code model_code(Code code) {
+  if (code == Code::cancelled || code == Code::timed_out) return code;
+  return code == Code::invalid_argument ? Code::model_refused : Code::model_failed;
+}
+
+void end_with(const ChatCall& call, Code code, const std::string& reason) {
+  const ModelSettings& model = call.model;
+  const std::string shown = safe_to_show(reason, secrets_of(model.base_url, model.api_key, model.headers));
+  call.done(fail(code, fmt::format("model \"{}\" at {}: {}", model.model,
+                                   origin_of(model.base_url).value_or("an invalid URL"), shown)));
+}
+
+void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice);
+
+void on_reply(const std::shared_ptr<ChatCall>& call, bool was_forced, const Result<ServiceReply>& reply) {
+  if (!reply) return end_with(*call, model_code(reply.error().code), reply.error().message);
+  if (reply->ok()) return call->done(call->reader->take_message());
+  // Services word this refusal in many ways. If the reason was another, it comes again.
+  if (reply->status == 400 && was_forced) return send(call, "auto");
+  end_with(*call, is_transient(reply->status) ? Code::model_failed : Code::model_refused, error_text(*reply));
+}
+
+void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice) {
+  const ModelSettings& model = call->model;
+  auto body = chat_request_body(model, call->request, {.stream = call->stream, .tool_choice = tool_choice});
+  if (!body) {
+    return call->transport.post(
+        [call, error = body.error()] { end_with(*call, Code::model_refused, error.message); });
+  }
+  ServiceRequest request{.url = endpoint_url(model.base_url, "/chat/completions"),
+                         .headers = service_headers(model.api_key, model.headers),
+                         .body = std::move(*body),
+                         .deadline = call->deadline,
+                         .idle_timeout = model.idle_timeout,
+                         .max_attempts = model.max_attempts,
+                         .first_backoff = model.first_backoff,
+                         .reader = call->reader};
+  const bool is_forced = tool_choice == "required";
+  call->transport.send(
+      std::move(request), call->cancellation,
+      [call, is_forced](const Result<ServiceReply>& reply) { on_reply(call, is_forced, reply); });
+}
+
+}  // namespace
+
+void chat(Transport& transport, const ModelSettings& model, ChatRequest request, Cancellation cancellation,
+          ChunkCallback on_chunk, Callback<Json> done) {
+  // "required" rather than the tool's name, which llama.cpp takes for "auto".
+  const std::string_view tool_choice = request.must_call && !request.tools.empty() ? "required" : "";
+  const bool stream = on_chunk != nullptr;
+  send(std::make_shared<ChatCall>(ChatCall{.transport = transport,
+                                           .model = model,
+                                           .request = std::move(request),
+                                           .cancellation = std::move(cancellation),
+                                           .stream = stream,
+                                           .reader = std::make_shared<ChatReader>(std::move(on_chunk)),
+                                           .deadline = std::chrono::steady_clock::now() + model.deadline,
+                                           .done = std::move(done)}),
+       tool_choice);
+}
+
+}  // namespace respool

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/json.h"
+#include "models/service_request.h"
+
+// What a service said about a failure, made fit to store and to show.
+namespace respool {
+
+/// The message in an error body, in any of the shapes that services use; failing that, the whole body.
+std::string error_text(const Json& body);
+
+/// The status and the body's message, such as "HTTP 401: bad key".
+std::string error_text(const ServiceReply& reply);
+
+/// The texts that must not appear in an error about a service with these settings.
+std::vector<std::string> secrets_of(const std::string& url, const std::string& api_key,
+                                    const std::map<std::string, std::string>& headers);
+
+/// `text` as one short line of valid UTF-8, with `secrets` hidden: services quote the keys they refuse.
+std::string safe_to_show(std::string text, std::vector<std::string> secrets);
+
+/// `text` with U+FFFD for each byte that is not UTF-8.
+std::string valid_utf8(std::string text);
+
+}  // namespace respool
