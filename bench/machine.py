@@ -1,9 +1,11 @@
 """Facts from the operating system: the hardware, and what a process or a folder uses."""
 
+import ctypes
 import os
 import platform
 import subprocess
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -33,9 +35,11 @@ def thread_count(pid: int) -> int:
 
 
 def cpu_seconds(pid: int) -> float:
-    # The command name may hold spaces, so fields are counted from its closing bracket.
-    user, system = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:13]
-    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+    # /proc counts in hundredths of a second, which is too coarse for a short run.
+    clock = ctypes.c_int()
+    if error := ctypes.CDLL(None).clock_getcpuclockid(pid, ctypes.byref(clock)):
+        raise OSError(error, os.strerror(error))
+    return time.clock_gettime(clock.value)
 
 
 def folder_megabytes(folder: Path) -> float:
