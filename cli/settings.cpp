@@ -1,0 +1,214 @@
+#include "cli/settings.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+#include <boost/algorithm/string/trim.hpp>
+#include <fmt/format.h>
+
+#include "events/fields.h"
+#include "events/limits.h"
+#include "events/toml_file.h"
+#include "graph/files/load.h"
+#include "models/tool_url.h"
+
+namespace respool {
+namespace {
+
+using std::chrono::milliseconds;
+using Headers = std::map<std::string, std::string>;
+
+constexpr const char* kDefaultFile = "respool.toml";
+constexpr const char* kDefaultModel = "default";
+constexpr const char* kWebSearch = "web_search";
+constexpr const char* kOpenAiKey = "OPENAI_API_KEY";
+constexpr const char* kTavilyKey = "TAVILY_API_KEY";
+
+/// The variable without the space around it, such as the CR of a .env file. Empty counts as unset.
+std::string environment(const std::string& name, const std::string& fallback = {}) {
+  const char* const value = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const std::string text = boost::trim_copy(std::string(value != nullptr ? value : ""));
+  return text.empty() ? fallback : text;
+}
+
+Result<> check_environment_url(const std::string& name) {
+  const std::string url = environment(name);
+  if (url.empty()) return {};
+  const auto origin = origin_of(url);
+  if (!origin) return fail(Code::invalid_argument, fmt::format("{}: {}", name, origin.error().message));
+  return {};
+}
+
+template <class T>
+void check(Fields& table, std::string_view key, const Result<T>& result) {
+  if (!result) table.refuse(key, "is not valid: " + result.error().message);
+}
+
+std::size_t read_count(Fields& table, std::string_view key, std::size_t fallback, std::int64_t max) {
+  return static_cast<std::size_t>(table.integer(key, static_cast<std::int64_t>(fallback), 1, max));
+}
+
+void read_seconds(Fields& table, std::string_view key, milliseconds& value) {
+  if (table.has(key)) value = milliseconds(std::llround(table.number(key, 1, 0.001, 86'400) * 1000));
+}
+
+/// The value of the variable that `key` names. No message quotes that name: people put the key itself there.
+std::string read_secret(Fields& table, std::string_view key, bool may_have_openai_key) {
+  const std::string variable = table.text(key);
+  if (variable.empty()) return {};
+  if (variable == kOpenAiKey && !may_have_openai_key) {
+    table.refuse(
+        key, "names OPENAI_API_KEY, which goes only to the default model's base URL; use another variable");
+  }
+  std::string secret = environment(variable);
+  if (secret.empty()) table.refuse(key, "must name an environment variable that is set");
+  return secret;
+}
+
+Headers read_headers(Fields& table, bool may_have_openai_key) {
+  Headers headers;
+  Fields plain = table.child("headers");
+  for (const std::string& name : plain.keys()) {
+    headers[name] = plain.text(name);
+    check(plain, name, check_header(name, headers[name]));
+  }
+  Fields secret = table.child("headers_env");
+  for (const std::string& name : secret.keys()) {
+    headers[name] = read_secret(secret, name, may_have_openai_key);
+    check(secret, name, check_header(name, headers[name]));
+  }
+  return headers;
+}
+
+/// The keys that models and tools share. `settings` comes with its defaults.
+void read_service(Fields& table, auto& settings, bool may_have_openai_key) {
+  if (table.has("api_key_env")) settings.api_key = read_secret(table, "api_key_env", may_have_openai_key);
+  settings.headers = read_headers(table, may_have_openai_key);
+  settings.concurrency = read_count(table, "concurrency", settings.concurrency, 1'000'000);
+  settings.max_attempts = static_cast<int>(table.integer("attempts", settings.max_attempts, 1, 100));
+  read_seconds(table, "backoff_seconds", settings.first_backoff);
+}
+
+/// A model at the default model's base URL shares its key; any other gets only the key that it names.
+ModelSettings read_model(Fields& table, const ModelSettings& fallback) {
+  ModelSettings model{.base_url = table.text("base_url", fallback.base_url), .model = table.text("model")};
+  check(table, "base_url", origin_of(model.base_url));
+  const bool is_default_service = endpoint_url(model.base_url, "") == endpoint_url(fallback.base_url, "");
+  if (is_default_service) model.api_key = fallback.api_key;
+  read_service(table, model, is_default_service);
+  model.extra_body = table.object("extra_body");
+  read_seconds(table, "timeout_seconds", model.deadline);
+  read_seconds(table, "idle_timeout_seconds", model.idle_timeout);
+  table.refuse_unknown();
+  return model;
+}
+
+std::map<std::string, ModelSettings> read_models(Fields tables) {
+  Fields default_table = tables.child(kDefaultModel);
+  const std::string base_url =
+      default_table.text("base_url", environment("OPENAI_BASE_URL", ModelSettings().base_url));
+  ModelSettings default_model =
+      read_model(default_table, {.base_url = base_url, .api_key = environment(kOpenAiKey)});
+  if (default_model.model.empty()) default_model.model = environment("RESPOOL_MODEL");
+
+  std::map<std::string, ModelSettings> models;
+  if (!default_model.model.empty()) models[kDefaultModel] = default_model;
+  for (const std::string& name : tables.keys()) {
+    if (name == kDefaultModel) continue;
+    Fields table = tables.child(name);
+    models[name] = read_model(table, default_model);
+    table.required_text("model");
+  }
+  return models;
+}
+
+void read_tool_service(Fields& table, ToolSettings& tool) {
+  tool.description = table.text("description", tool.description);
+  read_service(table, tool, false);
+  read_seconds(table, "timeout_seconds", tool.timeout);
+  table.refuse_unknown();
+}
+
+ToolSettings read_search_tool(Fields& table) {
+  ToolSettings tool = web_search_tool(environment(kTavilyKey));
+  tool.url = table.text("base_url", environment("TAVILY_BASE_URL", tool.url));
+  check(table, "base_url", origin_of(tool.url));
+  read_tool_service(table, tool);
+  if (tool.api_key.empty() && !table.has("api_key_env"))
+    table.refuse("", "needs TAVILY_API_KEY or api_key_env");
+  return tool;
+}
+
+ToolSettings read_http_tool(Fields& table) {
+  const std::vector<std::string> methods{"POST", "GET", "PUT", "PATCH", "DELETE"};
+  ToolSettings tool;
+  tool.url = table.text("url");
+  tool.method = methods[table.choice("method", methods).value_or(0)];
+  tool.idempotent = table.flag("idempotent");
+  if (table.has("parameters")) tool.parameters = table.object("parameters");
+  read_tool_service(table, tool);
+  table.required_text("url");
+  check(table, "url", check_tool_url(tool.url));
+  if (text_member(tool.parameters, "type") != "object") {
+    table.refuse("parameters", "must be a JSON Schema with type = \"object\"");
+  }
+  return tool;
+}
+
+/// What model services accept as the name of a function.
+bool is_tool_name(const std::string& name) {
+  const auto fits = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  return !name.empty() && name.size() <= 64 && std::ranges::all_of(name, fits);
+}
+
+std::map<std::string, ToolSettings> read_tools(Fields tables) {
+  std::vector<std::string> names = tables.keys();
+  if (!environment(kTavilyKey).empty() && !tables.has(kWebSearch)) names.emplace_back(kWebSearch);
+
+  std::map<std::string, ToolSettings> tools;
+  for (const std::string& name : names) {
+    if (!is_tool_name(name)) tables.refuse(name, "must be named with up to 64 letters, digits, '_' and '-'");
+    Fields table = tables.child(name);
+    const bool is_search = table.choice("kind", {"http", "tavily"}).value_or(name == kWebSearch ? 1 : 0) == 1;
+    tools[name] = is_search ? read_search_tool(table) : read_http_tool(table);
+  }
+  return tools;
+}
+
+Result<SourceFile> read_settings_file(const std::optional<std::filesystem::path>& config_file) {
+  if (config_file) return read_source_file(*config_file);
+  std::error_code unreadable;
+  if (std::filesystem::exists(kDefaultFile, unreadable)) return read_source_file(kDefaultFile);
+  return SourceFile{};
+}
+
+}  // namespace
+
+Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
+                                     const std::optional<std::filesystem::path>& graphs_dir) {
+  RESPOOL_CHECK(check_environment_url("OPENAI_BASE_URL"));
+  RESPOOL_CHECK(check_environment_url("TAVILY_BASE_URL"));
+  RESPOOL_TRY(file, read_settings_file(config_file));
+  Fields top(file.json, [&file](const std::string& pointer) { return file.place(pointer); });
+
+  ServiceOptions options;
+  options.api_key = environment("RESPOOL_API_KEY");
+  EngineOptions& engine = options.engine;
+  if (top.has("memory_budget_mb")) {
+    engine.memory_budget_bytes = read_count(top, "memory_budget_mb", 0, 16'000'000) * kMebibyte;
+  }
+  engine.workers = read_count(top, "workers", engine.workers, 1024);
+  engine.models = read_models(top.child("models"));
+  engine.tools = read_tools(top.child("tools"));
+  top.refuse_unknown();
+  RESPOOL_CHECK(top.status());
+
+  if (graphs_dir) {
+    RESPOOL_TRY(graphs, load_graph_files(*graphs_dir));
+    std::ranges::move(graphs, std::back_inserter(engine.graphs));
+  }
+  return options;
+}
+
+}  // namespace respool
