@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -28,10 +29,22 @@ class Responder {
   virtual void end_events() = 0;
 
   /// Calls `gone` on the server's thread if the client leaves before the answer is complete.
+  /// Stopping the server does not count as leaving.
   virtual void on_disconnect(std::function<void()> gone) = 0;
 };
 
 using ResponderPtr = std::shared_ptr<Responder>;
+
+/// No limit applies while a handler works on its answer.
+struct Timeouts {
+  /// Between requests. Longer than common clients and proxies keep a connection, so they close first.
+  std::chrono::milliseconds idle{120'000};
+  /// For a request's whole head, and for each pause in sending a body or taking an answer.
+  std::chrono::milliseconds stall{60'000};
+  /// For a client to finish sending what was refused.
+  std::chrono::milliseconds linger{10'000};
+  std::chrono::milliseconds heartbeat{5'000};
+};
 
 struct ServerOptions {
   std::string host = "127.0.0.1";
@@ -40,6 +53,7 @@ struct ServerOptions {
   std::function<std::optional<Response>(const Request&)> screen;
   /// Runs on a server thread and must not block.
   std::function<void(Request, ResponderPtr)> handle;
+  Timeouts timeouts;
 };
 
 /// HTTP/1.1 with keep-alive. Enforces kMaxBodyBytes (413) and kMaxHeaderBytes (431).

@@ -1,0 +1,155 @@
+#include "http/connection.h"
+
+#include <utility>
+
+#include "http/guarded_call.h"
+
+namespace respool::http {
+namespace {
+
+Response too_slow() { return error_response(408, {Code::timed_out, "the request took too long to arrive"}); }
+
+}  // namespace
+
+Connection::Connection(Socket socket, const ServerOptions& options, std::shared_ptr<Doorbell> doorbell)
+    : Link(std::move(socket)),
+      options_(options),
+      outbox_(std::make_shared<Outbox>(std::move(doorbell), [this] { flush(); })) {}
+
+Connection::~Connection() { outbox_->close(false); }
+
+void Connection::on_input(std::string_view& input) {
+  if (phase_ == Phase::idle || phase_ == Phase::head) read_head(input);
+  if (phase_ == Phase::body) read_body(input);
+  // A client may read its refusal only after it has sent everything.
+  if (phase_ >= Phase::answering && !framing_.keep_alive) input = {};
+}
+
+void Connection::read_head(std::string_view& input) {
+  const auto has_head = parser_.read_head(input);
+  if (!has_head) return refuse_unreadable(has_head.error(), 431);
+  if (!*has_head) {
+    if (phase_ == Phase::idle && !input.empty()) enter(Phase::head);
+    return;
+  }
+
+  Incoming& message = parser_.message();
+  framing_ = {message.keep_alive, message.is_http_1_1, message.method == "HEAD"};
+  request_ = {.method = framing_.head_only ? "GET" : message.method, .headers = std::move(message.headers)};
+  awaits_continue_ =
+      framing_.is_http_1_1 && equals_ignoring_case(find(request_.headers, "expect"), "100-continue");
+  if (const auto decoded = decode_target(message.target, request_); !decoded) {
+    return refuse(error_response(400, decoded.error()));
+  }
+  screen();
+}
+
+void Connection::screen() {
+  std::optional<Response> refusal;
+  if (options_.screen && !call_guarded([&] { refusal = options_.screen(request_); })) {
+    return Outbox::abandon(*begin_answer());
+  }
+  if (refusal) return refuse(std::move(*refusal));
+  phase_ = Phase::body;
+}
+
+void Connection::read_body(std::string_view& input) {
+  const auto has_body = parser_.read_body(input);
+  if (!has_body) return refuse_unreadable(has_body.error(), 413);
+  if (*has_body) return handle();
+  if (std::exchange(awaits_continue_, false)) outbox_->add_interim(kContinue);
+}
+
+void Connection::handle() {
+  request_.body = std::move(parser_.message().body);
+  const ResponderPtr responder = begin_answer();
+  if (!call_guarded([&] { options_.handle(std::move(request_), responder); })) Outbox::abandon(*responder);
+}
+
+void Connection::refuse(Response response) { begin_answer()->respond(std::move(response)); }
+
+void Connection::refuse_unreadable(const Error& error, int status_if_too_large) {
+  framing_.keep_alive = false;
+  refuse(error_response(error.code == Code::too_large ? status_if_too_large : 400, error));
+}
+
+ResponderPtr Connection::begin_answer() {
+  // The rest of an unread request could not be told from the start of the next.
+  if (!parser_.is_complete()) framing_.keep_alive = false;
+  enter(Phase::answering);
+  return outbox_->begin(framing_);
+}
+
+void Connection::flush() {
+  if (unwritten_bytes() > 0) {
+    if (outbox_->status().has_overflowed) drop();
+    return;
+  }
+  const Outbox::Status status = outbox_->take(spare_);
+  if (status.has_overflowed) return drop();
+  if (!spare_.empty()) return write(spare_);
+  if (phase_ != Phase::answering || !status.is_answered) return;
+  if (status.ends_by_closing) framing_.keep_alive = false;
+  finish_answer();
+}
+
+void Connection::finish_answer() {
+  parser_.reset();
+  if (!framing_.keep_alive) return linger();
+  framing_ = {};
+  enter(Phase::idle);
+  offer_input();
+}
+
+// Closing a socket with unread input resets it, and the client then loses the answer too.
+void Connection::linger() {
+  ErrorCode ignored;
+  socket().shutdown(Socket::shutdown_send, ignored);
+  enter(Phase::lingering);
+  offer_input();
+}
+
+void Connection::tick(Clock::time_point now) {
+  const Timeouts& timeouts = options_.timeouts;
+  const bool is_stalled = now - last_progress() > timeouts.stall;
+
+  switch (phase_) {
+    case Phase::idle:
+      if (now - since_ > timeouts.idle) drop();
+      break;
+    case Phase::head:
+      if (now - since_ > timeouts.stall) refuse(too_slow());
+      break;
+    case Phase::body:
+      if (is_stalled) refuse(too_slow());
+      break;
+    case Phase::answering:
+      if (is_stalled && unwritten_bytes() > 0) return drop();
+      if (now - since_ < timeouts.heartbeat) break;
+      since_ = now;
+      outbox_->add_heartbeat();
+      break;
+    case Phase::lingering:
+      if (now - since_ > timeouts.linger) drop();
+      break;
+  }
+}
+
+void Connection::enter(Phase phase) {
+  phase_ = phase;
+  since_ = last_progress();  // every phase starts with a read or a write, so this spares a look at the clock
+}
+
+void Connection::on_lost(const ErrorCode&) { drop(); }
+
+void Connection::drop() {
+  close();
+  outbox_->close(true);
+}
+
+void Connection::stop() {
+  close();
+  outbox_->close(false);
+}
+
+}  // namespace respool::http

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "http/link.h"
+#include "http/outbox.h"
+#include "http/parser.h"
+#include "http/server.h"
+
+namespace respool::http {
+
+/// The server's side of one client's socket. It serves one request at a time, so pipelined requests are
+/// answered in order.
+class Connection final : public Link {
+ public:
+  Connection(Socket socket, const ServerOptions& options, std::shared_ptr<Doorbell> doorbell);
+  ~Connection() override;
+
+  /// Enforces the timeouts and sends heartbeats. Call it several times in the shortest of them.
+  void tick(Clock::time_point now);
+  /// Closes because the server stops.
+  void stop();
+
+ private:
+  enum class Phase : std::uint8_t { idle, head, body, answering, lingering };
+
+  void on_input(std::string_view& input) override;
+  void on_written() override { flush(); }
+  void on_lost(const ErrorCode& error) override;
+
+  void read_head(std::string_view& input);
+  void read_body(std::string_view& input);
+  void screen();
+  void handle();
+  void refuse(Response response);
+  void refuse_unreadable(const Error& error, int status_if_too_large);
+  ResponderPtr begin_answer();
+
+  void flush();
+  void finish_answer();
+  void linger();
+  void drop();
+  void enter(Phase phase);
+
+  const ServerOptions& options_;
+  const std::shared_ptr<Outbox> outbox_;
+  Parser<Direction::request> parser_;
+  Request request_;
+  Framing framing_;
+  bool awaits_continue_ = false;
+  std::string spare_;
+  Phase phase_ = Phase::idle;
+  Clock::time_point since_ = Clock::now();  // the start of the phase, or its last heartbeat
+};
+
+}  // namespace respool::http

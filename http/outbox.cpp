@@ -1,0 +1,167 @@
+#include "http/outbox.h"
+
+#include <atomic>
+#include <utility>
+
+#include "events/limits.h"
+#include "http/guarded_call.h"
+
+namespace respool::http {
+
+void Doorbell::ring(std::shared_ptr<Outbox> outbox) {
+  const std::lock_guard lock(mutex_);
+  if (!wake_) return;
+  waiting_.push_back(std::move(outbox));
+  if (waiting_.size() == 1) wake_();  // under the lock, so that the server cannot be destroyed meanwhile
+}
+
+void Doorbell::answer() {
+  std::vector<std::shared_ptr<Outbox>> outboxes;
+  {
+    const std::lock_guard lock(mutex_);
+    outboxes.swap(waiting_);
+    waiting_.reserve(outboxes.size());
+  }
+  for (const auto& outbox : outboxes) outbox->deliver();
+}
+
+void Doorbell::disconnect() {
+  const std::lock_guard lock(mutex_);
+  wake_ = nullptr;
+}
+
+/// Once complete it never touches the outbox's state again, for that then belongs to the next request.
+class Outbox::Answer final : public Responder {
+ public:
+  explicit Answer(std::shared_ptr<Outbox> outbox) : outbox_(std::move(outbox)) {}
+  ~Answer() override { abandon(); }
+
+  void respond(Response response) override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || outbox_->is_streaming_) return;
+    append_response(outbox_->bytes_, response, outbox_->framing_);
+    complete(lock);
+  }
+
+  void begin_events(Fields headers) override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || outbox_->is_streaming_) return;
+    Framing& framing = outbox_->framing_;
+    // After HEAD the client sees a whole answer, and its next request would wait for the stream to end.
+    if (!framing.is_http_1_1 || framing.head_only) framing.keep_alive = false;
+    outbox_->status_.ends_by_closing = !framing.keep_alive;
+    outbox_->is_streaming_ = true;
+    append_stream_head(outbox_->bytes_, headers, framing);
+    outbox_->announce(lock);
+  }
+
+  void send_event(std::string_view name, std::string_view data) override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || !outbox_->is_streaming_) return;
+    if (outbox_->is_closed_ || outbox_->status_.has_overflowed) return;
+    if (outbox_->bytes_.size() > kMaxUnsentStreamBytes) {
+      outbox_->status_.has_overflowed = true;
+    } else {
+      append_event(outbox_->bytes_, name, data, outbox_->framing_);
+    }
+    outbox_->announce(lock);
+  }
+
+  void end_events() override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || !outbox_->is_streaming_) return;
+    append_stream_end(outbox_->bytes_, outbox_->framing_);
+    complete(lock);
+  }
+
+  void on_disconnect(std::function<void()> gone) override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || (outbox_->is_closed_ && !outbox_->client_left_)) return;
+    outbox_->gone_.swap(gone);
+    if (outbox_->client_left_) outbox_->announce(lock);
+  }
+
+  void abandon() {
+    end_events();
+    if (!is_complete_) respond(error_response(500, {Code::internal, "the server failed to answer"}));
+  }
+
+ private:
+  void complete(std::unique_lock<std::mutex>& lock) {
+    is_complete_ = true;
+    outbox_->is_streaming_ = false;
+    outbox_->status_.is_answered = true;
+    // Destroyed after the unlock, since what it captured may be the last owner of this answer.
+    const auto gone = std::exchange(outbox_->gone_, nullptr);
+    outbox_->announce(lock);
+  }
+
+  const std::shared_ptr<Outbox> outbox_;
+  std::atomic<bool> is_complete_ = false;
+};
+
+Outbox::Outbox(std::shared_ptr<Doorbell> doorbell, std::function<void()> on_news)
+    : doorbell_(std::move(doorbell)), on_news_(std::move(on_news)) {}
+
+ResponderPtr Outbox::begin(Framing framing) {
+  const std::lock_guard lock(mutex_);
+  framing_ = framing;
+  status_ = {};
+  return std::make_shared<Answer>(shared_from_this());
+}
+
+void Outbox::abandon(Responder& responder) { static_cast<Answer&>(responder).abandon(); }
+
+void Outbox::add_interim(std::string_view bytes) {
+  std::unique_lock lock(mutex_);
+  bytes_ += bytes;
+  announce(lock);
+}
+
+void Outbox::add_heartbeat() {
+  std::unique_lock lock(mutex_);
+  if (!is_streaming_) return;
+  append_heartbeat(bytes_, framing_);
+  announce(lock);
+}
+
+Outbox::Status Outbox::take(std::string& spare) {
+  const std::lock_guard lock(mutex_);
+  bytes_.swap(spare);
+  return status_;
+}
+
+Outbox::Status Outbox::status() {
+  const std::lock_guard lock(mutex_);
+  return status_;
+}
+
+void Outbox::close(bool client_left) {
+  std::function<void()> unheard;  // destroyed after the unlock
+  std::unique_lock lock(mutex_);
+  if (is_closed_) return;
+  is_closed_ = true;
+  client_left_ = client_left;
+  std::string().swap(bytes_);
+  if (!client_left) unheard.swap(gone_);
+  if (gone_) announce(lock);
+}
+
+void Outbox::deliver() {
+  std::function<void()> gone;
+  {
+    const std::lock_guard lock(mutex_);
+    is_announced_ = false;
+    if (client_left_) gone.swap(gone_);
+  }
+  if (gone) call_guarded(gone);
+  if (!is_closed_) on_news_();  // only this thread sets it
+}
+
+void Outbox::announce(std::unique_lock<std::mutex>& lock) {
+  const bool was_announced = std::exchange(is_announced_, true);
+  lock.unlock();
+  if (!was_announced) doorbell_->ring(shared_from_this());
+}
+
+}  // namespace respool::http
