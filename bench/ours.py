@@ -59,7 +59,7 @@ def load(
     done = subprocess.run(command, env=clean_env(), capture_output=True, text=True)
     require(done.returncode == 0, f"respool load failed: {done.stdout}{done.stderr}")
     report: dict[str, float] = json.loads(done.stdout)
-    require(report["errors"] == 0 and report["lost"] == 0, f"respool load reported {report}")
+    require(report["errors"] == report["lost"] == report["unchecked"] == 0, f"respool load reported {report}")
     return report
 
 
