@@ -14,9 +14,10 @@ include(cmake/layer.cmake)
 
 # One target a folder. Each may include only what it links here, which tools/check_includes.py enforces.
 respool_layer(events
-  USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads)
+  USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads
+  PRIVATE tomlplusplus::tomlplusplus)
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
-respool_layer(graph USES respool::events PRIVATE tomlplusplus::tomlplusplus)
+respool_layer(graph USES respool::events)
 respool_layer(memory USES respool::events)
 respool_layer(models USES respool::events PRIVATE CURL::libcurl spdlog::spdlog)
 respool_layer(actors
@@ -24,7 +25,7 @@ respool_layer(actors
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
 respool_layer(gateway USES respool::actors respool::http PRIVATE PkgConfig::sodium spdlog::spdlog)
 respool_layer(load USES respool::http)
-respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 tomlplusplus::tomlplusplus spdlog::spdlog)
+respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlog::spdlog)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
   respool_program(respool cli/main.cpp USES respool::cli)

@@ -4,9 +4,11 @@
 #include <functional>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 
+#include <boost/describe/class.hpp>
+#include <boost/describe/enum.hpp>
+#include <boost/describe/enum_to_string.hpp>
 #include <tl/expected.hpp>
 
 namespace respool {
@@ -40,16 +42,23 @@ enum class Code : std::uint8_t {
   extraction_failed = 25,
   tool_failed = 26,
 };
+BOOST_DESCRIBE_ENUM(Code, invalid_argument, not_found, already_exists, thread_busy, too_large, overloaded,
+                    unauthorized, forbidden, version_conflict, storage_failed, storage_full, corrupt_data,
+                    unavailable, internal, model_not_set, model_refused, model_failed, timed_out, node_failed,
+                    invalid_update, recursion_limit, context_lost, graph_changed, cancelled,
+                    extraction_failed, tool_failed)
 
-/// The code's name as clients see it, such as "not_found".
-std::string_view name_of(Code code);
+/// An enumerator's name as clients see it, such as "not_found".
+template <class Enum>
+std::string_view name_of(Enum value) {
+  return boost::describe::enum_to_string(value, "unknown");
+}
 
 struct Error {
   Code code = Code::internal;
   std::string message;  // tells a person what to do
-
-  static auto fields(auto& self) { return std::tie(self.code, self.message); }
 };
+BOOST_DESCRIBE_STRUCT(Error, (), (code, message))
 
 template <class T = void>
 using Result = tl::expected<T, Error>;
@@ -64,15 +73,15 @@ inline tl::unexpected<Error> fail(Code code, std::string message) { return fail(
 }  // namespace respool
 
 /// Returns the error of a failed Result from the enclosing function.
-#define RESPOOL_CHECK(result)                                                   \
-  do {                                                                          \
+#define RESPOOL_CHECK(result)                                                                  \
+  do {                                                                                         \
     if (auto checked = (result); !checked) return ::respool::fail(std::move(checked.error())); \
   } while (false)
 
 /// Declares `name` as the value of a Result, or returns its error from the enclosing function.
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is a declarator
-#define RESPOOL_TRY(name, result)                                              \
-  auto name##_result = (result);                                               \
+#define RESPOOL_TRY(name, result)                                               \
+  auto name##_result = (result);                                                \
   if (!name##_result) return ::respool::fail(std::move(name##_result.error())); \
   auto& name = *name##_result
 // NOLINTEND(bugprone-macro-parentheses)

@@ -43,6 +43,7 @@ class JsonWriter {
     return *this;
   }
 
+  std::size_t size() const { return out_.size(); }
   std::string take() { return std::move(out_); }
 
  private:

@@ -12,6 +12,8 @@ inline constexpr std::size_t kMaxBodyBytes = 32 * kMebibyte;  // room for a mess
 inline constexpr std::size_t kMaxHeaderBytes = 32768;         // room for a large token and cookies
 inline constexpr std::size_t kMaxJsonDepth = 128;             // copying and comparing JSON recurse
 inline constexpr std::size_t kMaxPageSize = 1000;             // a page is built in memory
+inline constexpr std::size_t kMaxPageBytes =
+    512 * kMebibyte;  // each checkpoint of a page holds a whole state
 inline constexpr std::size_t kMaxUnsentStreamBytes = 256 * kMebibyte;  // then a stalled reader is dropped
 inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
 
@@ -36,5 +38,6 @@ inline constexpr std::size_t kMaxAppendsInFlight = 4;  // per actor; later event
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
 inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends
 inline constexpr std::size_t kMaxTasksPerStep = 100'000;
+inline constexpr std::size_t kMaxNodeCacheBytes = 64 * kMebibyte;
 
 }  // namespace respool

@@ -5,7 +5,7 @@ find_package(rapidcheck REQUIRED)
 add_compile_options(-O0)
 
 # One test program for each folder of the product: tests/NAME/*.cpp becomes NAME_tests.
-foreach(layer events persistence graph memory models actors http gateway load)
+foreach(layer events persistence graph memory models actors http gateway load cli)
   file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
   if(sources)
     add_executable(${layer}_tests ${sources})

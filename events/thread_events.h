@@ -1,0 +1,262 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "events/delta.h"
+#include "events/ids.h"
+
+// Everything that can happen to a thread. These types are the stored format: add members and enumerators
+// at the end, and events at the end of ThreadEvent.
+namespace respool {
+
+enum class ThreadStatus : std::uint8_t { idle, busy, interrupted, error };
+BOOST_DESCRIBE_ENUM(ThreadStatus, idle, busy, interrupted, error)
+
+/// A run that pauses for a person is a `success`; `interrupted` means cancelled.
+enum class RunStatus : std::uint8_t { pending, running, success, error, interrupted };
+BOOST_DESCRIBE_ENUM(RunStatus, pending, running, success, error, interrupted)
+
+enum class Durability : std::uint8_t {
+  async,  // a step starts while the one before is being synced
+  sync,   // a step starts once the one before is on disk
+  exit,   // as async, but history shows only the run's last checkpoint
+};
+BOOST_DESCRIBE_ENUM(Durability, async, sync, exit)
+
+/// What a new run does when the thread already has one.
+enum class Multitask : std::uint8_t { enqueue, reject, interrupt };
+BOOST_DESCRIBE_ENUM(Multitask, enqueue, reject, interrupt)
+
+enum class Source : std::uint8_t { input, loop, update, fork };
+BOOST_DESCRIBE_ENUM(Source, input, loop, update, fork)
+
+/// What a task gives a channel's reducer. Messages already have their ids.
+struct Write {
+  std::string channel;
+  Value value;
+  bool overwrite = false;  // replaces the channel's value, skipping the reducer
+};
+BOOST_DESCRIBE_STRUCT(Write, (), (channel, value, overwrite))
+using Writes = std::vector<Write>;
+
+/// A node to run in the next step.
+struct Target {
+  std::string node;
+  Blob arg;  // of a Send, which the node gets in place of the state
+};
+BOOST_DESCRIBE_STRUCT(Target, (), (node, arg))
+
+struct Task {
+  TaskId id;
+  std::string node;
+  Blob arg;
+};
+BOOST_DESCRIBE_STRUCT(Task, (), (id, node, arg))
+
+/// Names a checkpoint. `ns` is empty for the root graph, and "node:task id" a level for subgraphs.
+struct CheckpointRef {
+  std::string ns;
+  CheckpointId id;
+};
+BOOST_DESCRIBE_STRUCT(CheckpointRef, (), (ns, id))
+
+/// Names a task by the checkpoint that it starts from.
+struct TaskRef {
+  CheckpointRef checkpoint;
+  TaskId id;
+};
+BOOST_DESCRIBE_STRUCT(TaskRef, (), (checkpoint, id))
+
+/// The kinds of thing that a node learns from outside.
+enum class EffectKind : std::uint8_t {
+  answer,
+  model,
+  tool,
+  once,
+  clock,
+  store_read,
+  store_write,
+  extraction
+};
+BOOST_DESCRIBE_ENUM(EffectKind, answer, model, tool, once, clock, store_read, store_write, extraction)
+
+/// A task's nth effect of one kind.
+struct EffectKey {
+  EffectKind kind = EffectKind::answer;
+  std::uint32_t index = 0;
+
+  auto operator<=>(const EffectKey&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(EffectKey, (), (kind, index))
+
+/// What a run was asked to do, less its runtime context and secrets.
+struct RunSpec {
+  RunId id;
+  std::string graph;
+  std::string graph_version;
+  std::string subject;
+  std::optional<Writes> input;  // none to go on from where the thread stands
+  Blob resume;                  // an answer, or answers by interrupt id
+  Writes update;
+  std::vector<Target> go_to;
+  CheckpointId from;  // none for the latest
+  Blob configurable;
+  Blob metadata;
+  bool has_private_values = false;  // it was given context or secrets, and must not go on without them
+  std::int64_t recursion_limit = 0;
+  Durability durability = Durability::async;
+  Multitask multitask = Multitask::enqueue;
+  std::optional<std::vector<std::string>> interrupt_before;  // none to use the graph's own
+  std::optional<std::vector<std::string>> interrupt_after;
+  bool deletes_thread = false;  // when it ends
+};
+BOOST_DESCRIBE_STRUCT(RunSpec, (),
+                      (id, graph, graph_version, subject, input, resume, update, go_to, from, configurable,
+                       metadata, has_private_values, recursion_limit, durability, multitask, interrupt_before,
+                       interrupt_after, deletes_thread))
+
+/// Creates the thread, or changes what is known about it. Holds no blob, so projections can read it alone.
+struct ThreadDescribed {
+  static constexpr std::string_view kType = "thread_described";
+  std::string metadata;  // a JSON object
+  std::string graph;
+  std::string subject;
+};
+BOOST_DESCRIBE_STRUCT(ThreadDescribed, (), (metadata, graph, subject))
+
+struct StatusChanged {
+  static constexpr std::string_view kType = "status_changed";
+  ThreadStatus status = ThreadStatus::idle;
+};
+BOOST_DESCRIBE_STRUCT(StatusChanged, (), (status))
+
+struct ThreadDeleted {
+  static constexpr std::string_view kType = "thread_deleted";
+};
+BOOST_DESCRIBE_STRUCT(ThreadDeleted, (), ())
+
+struct RunQueued {
+  static constexpr std::string_view kType = "run_queued";
+  RunSpec run;
+};
+BOOST_DESCRIBE_STRUCT(RunQueued, (), (run))
+
+/// The oldest queued run begins.
+struct RunStarted {
+  static constexpr std::string_view kType = "run_started";
+  RunId run;
+};
+BOOST_DESCRIBE_STRUCT(RunStarted, (), (run))
+
+struct RunEnded {
+  static constexpr std::string_view kType = "run_ended";
+  RunId run;
+  RunStatus status = RunStatus::success;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(RunEnded, (), (run, status, error))
+
+/// All of a checkpoint but its values.
+struct CheckpointHeader {
+  CheckpointRef at;
+  CheckpointId parent;
+  Source source = Source::loop;
+  std::int64_t step = 0;
+  std::int64_t stop = 0;  // the last step that its run's recursion limit allows
+  RunId run;
+  Blob labels;                          // further metadata, from the run's config
+  std::vector<CheckpointRef> parents;   // where each enclosing graph stands
+  std::vector<Task> next;               // in the order that their writes apply
+  std::vector<std::string> waiting;     // arrivals at barriers, and deferred nodes that are due
+  std::vector<std::string> last_nodes;  // those that ran most recently
+  Writes input;                         // for the task "__start__"
+  bool hidden = false;                  // from history, unless its run ends there
+};
+BOOST_DESCRIBE_STRUCT(CheckpointHeader, (),
+                      (at, parent, source, step, stop, run, labels, parents, next, waiting, last_nodes, input,
+                       hidden))
+
+struct CheckpointSaved {
+  static constexpr std::string_view kType = "checkpoint_saved";
+  CheckpointHeader header;
+  std::vector<Delta> deltas;  // from the parent's values
+};
+BOOST_DESCRIBE_STRUCT(CheckpointSaved, (), (header, deltas))
+
+/// A command changed the step that the thread is about to take.
+struct CheckpointAmended {
+  static constexpr std::string_view kType = "checkpoint_amended";
+  CheckpointRef at;
+  std::vector<Delta> deltas;
+  std::vector<Task> next;
+  std::vector<std::string> waiting;
+};
+BOOST_DESCRIBE_STRUCT(CheckpointAmended, (), (at, deltas, next, waiting))
+
+/// The result of one call to the outside. With neither result nor error, the call is about to be made.
+struct Effect {
+  Blob request;  // as a person would read it, with context values masked
+  Blob system;   // a model's system text, masked likewise
+  List messages;
+  Blob result;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(Effect, (), (request, system, messages, result, error))
+
+struct EffectRecorded {
+  static constexpr std::string_view kType = "effect_recorded";
+  TaskRef task;
+  EffectKey key;
+  Effect effect;
+};
+BOOST_DESCRIBE_STRUCT(EffectRecorded, (), (task, key, effect))
+
+struct TaskFinished {
+  static constexpr std::string_view kType = "task_finished";
+  TaskRef task;
+  Writes writes;
+  std::vector<Target> targets;  // chosen by the node and its conditional edges
+  bool cached = false;
+};
+BOOST_DESCRIBE_STRUCT(TaskFinished, (), (task, writes, targets, cached))
+
+/// A question for a person.
+struct Interrupt {
+  std::string id;
+  Blob value;
+  std::uint32_t index = 0;  // how many the task has asked before it
+};
+BOOST_DESCRIBE_STRUCT(Interrupt, (), (id, value, index))
+
+struct TaskPaused {
+  static constexpr std::string_view kType = "task_paused";
+  TaskRef task;
+  Interrupt interrupt;
+};
+BOOST_DESCRIBE_STRUCT(TaskPaused, (), (task, interrupt))
+
+struct Failure {
+  Error error;
+  RunId run;
+  std::uint32_t attempt = 1;
+  std::optional<Time> retry_at;
+};
+BOOST_DESCRIBE_STRUCT(Failure, (), (error, run, attempt, retry_at))
+
+struct TaskFailed {
+  static constexpr std::string_view kType = "task_failed";
+  TaskRef task;
+  Failure failure;
+};
+BOOST_DESCRIBE_STRUCT(TaskFailed, (), (task, failure))
+
+using ThreadEvent =
+    std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted, RunEnded,
+                 CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished, TaskPaused, TaskFailed>;
+using ThreadEvents = std::vector<ThreadEvent>;
+
+}  // namespace respool

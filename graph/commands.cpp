@@ -1,0 +1,200 @@
+#include "graph/commands.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "events/fields.h"
+#include "graph/interrupts.h"
+#include "graph/reducers.h"
+#include "graph/superstep.h"
+
+namespace respool {
+namespace {
+
+Blob blob_unless_empty(const Json& json) { return json.empty() ? Blob() : blob_of(json); }
+
+/// A thread's metadata names the graph of its last run, as clients expect when they search.
+ThreadDescribed described_for(const Thread& thread, const RunSpec& run) {
+  Json metadata = thread.exists ? from_text(thread.about.metadata) : Json::object();
+  metadata["graph_id"] = run.graph;
+  metadata["assistant_id"] = assistant_id_of(run.graph);
+  return {to_text(metadata), run.graph, thread.about.subject.empty() ? run.subject : thread.about.subject};
+}
+
+Result<> check_can_queue(const Thread& thread, const StartRun& command, const ThreadId& id) {
+  if (!thread.exists && !command.creates_thread) return fail(no_thread(id));
+  if (!thread.queue.empty() && command.multitask == Multitask::reject) {
+    return fail(Code::thread_busy, "the thread has a run in progress; wait for it or cancel it");
+  }
+  if (thread.queue.size() >= kMaxRunsPerThread) {
+    return fail(Code::overloaded, fmt::format("the thread already has {} runs waiting", kMaxRunsPerThread));
+  }
+  if (command.from && !thread.find("", command.from)) return fail(no_checkpoint(command.from));
+  const bool has_command = !command.resume.is_null() || !command.update.is_null() || !command.go_to.empty();
+  if (has_command && !command.input.is_null())
+    return fail(Code::invalid_argument, "give a run input or a command, not both");
+  return {};
+}
+
+/// A misspelt name would let a run pass the place where a person was to approve it.
+Result<> check_pauses(const Graph& graph, const std::optional<Names>& nodes) {
+  for (const std::string& node : nodes.value_or(Names())) {
+    if (node == "*" || graph.find_node(node)) continue;
+    return fail(Code::invalid_argument,
+                fmt::format("cannot pause at \"{}\"{}", node, hint(node, graph.node_names())));
+  }
+  return {};
+}
+
+Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun& command, Stamp& stamp) {
+  RESPOOL_CHECK(check_pauses(graph, command.interrupt_before));
+  RESPOOL_CHECK(check_pauses(graph, command.interrupt_after));
+  RESPOOL_TRY(edit, to_result(graph, command.update, command.go_to, stamp));
+  Json configurable = command.configurable;
+  const bool has_secrets = !take_secrets(configurable).is_null();
+  const std::string user = user_of(configurable);
+  RunSpec run{.id = {stamp.uuid()},
+              .graph = graph.name,
+              .graph_version = graph.version,
+              .subject = user.empty() ? thread.about.subject : user,
+              .resume = command.resume.is_null() ? Blob() : blob_of(command.resume),
+              .update = std::move(edit.writes),
+              .go_to = std::move(edit.targets),
+              .from = command.from,
+              .configurable = blob_unless_empty(configurable),
+              .metadata = blob_unless_empty(command.metadata),
+              .has_private_values = has_secrets || !command.context.empty(),
+              .recursion_limit = command.recursion_limit,
+              .durability = command.durability,
+              .multitask = command.multitask,
+              .interrupt_before = command.interrupt_before,
+              .interrupt_after = command.interrupt_after,
+              .deletes_thread = command.deletes_thread};
+  if (command.input.is_null()) return run;
+  RESPOOL_TRY(input, to_input_writes(graph, command.input, stamp));
+  run.input = std::move(input);
+  return run;
+}
+
+/// Naming a checkpoint means taking its step again, unless the run only answers or edits the latest, or
+/// the latest was saved for this very purpose.
+bool forks(const Thread& thread, const Checkpoint& base, const RunSpec& run) {
+  if (!run.from) return false;
+  if (&base != thread.latest()) return true;
+  const bool has_command = run.resume || !run.update.empty() || !run.go_to.empty();
+  return !has_command && base.header.source != Source::update && base.header.source != Source::fork;
+}
+
+Result<ThreadEvents> continue_from(const Graph& graph, const Checkpoint& base, const RunSpec& run,
+                                   const Placement& place) {
+  RESPOOL_CHECK(check_can_resume(graph, place.thread, base));
+  ThreadEvents events;
+  std::optional<Checkpoint> fork;
+  if (forks(place.thread, base, run)) {
+    fork = {.header = fork_checkpoint(base, place).header, .values = base.values};
+    events.emplace_back(CheckpointSaved{fork->header});
+  }
+  if (run.resume) {
+    RESPOOL_TRY(answers,
+                fork ? answer_again(base, fork->header, run.resume) : answer(place.thread, base, run.resume));
+    std::ranges::move(answers, std::back_inserter(events));
+  }
+  if (!run.update.empty() || !run.go_to.empty()) {
+    RESPOOL_TRY(amended, amend(graph, fork ? *fork : base, {run.update, run.go_to}, place.stamp));
+    events.emplace_back(std::move(amended));
+  }
+  return events;
+}
+
+}  // namespace
+
+Error no_thread(const ThreadId& id) {
+  return {Code::not_found, fmt::format("there is no thread \"{}\"", id.text)};
+}
+
+Error no_checkpoint(const CheckpointId& id) {
+  return {Code::not_found, fmt::format("the thread has no checkpoint \"{}\"", id.text)};
+}
+
+Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id) {
+  if (!thread.exists) return fail(no_thread(thread_id));
+  if (const Run* run = thread.find(id)) return run;
+  return fail(Code::not_found, fmt::format("the thread has no run \"{}\"", id.text));
+}
+
+std::string user_of(const Json& object) {
+  const Json& user = member(object, "user_id");
+  return user.is_number() ? to_text(user) : std::string(text_member(object, "user_id"));
+}
+
+Result<ThreadEvents> decide(const Thread& thread, const CreateThread& command, const Setting& setting) {
+  if (thread.exists && command.may_exist) return ThreadEvents();
+  if (thread.exists)
+    return fail(Code::already_exists, fmt::format("thread \"{}\" already exists", setting.thread_id.text));
+  return ThreadEvents{ThreadDescribed{command.metadata.is_null() ? "{}" : to_text(command.metadata),
+                                      std::string(text_member(command.metadata, "graph_id")),
+                                      user_of(command.metadata)}};
+}
+
+Result<ThreadEvents> decide(const Thread& thread, const DeleteThread& /*command*/, const Setting& setting) {
+  if (!thread.exists) return fail(no_thread(setting.thread_id));
+  return ThreadEvents{ThreadDeleted{}};
+}
+
+Result<ThreadEvents> decide(const Thread& thread, const StartRun& command, const Setting& setting) {
+  RESPOOL_TRY(graph, setting.graphs.find(command.graph));
+  RESPOOL_CHECK(check_can_queue(thread, command, setting.thread_id));
+  RESPOOL_TRY(run, spec_of(thread, *graph, command, setting.stamp));
+  ThreadEvents events;
+  const bool learns_subject = thread.about.subject.empty() && !run.subject.empty();
+  if (thread.about.graph != run.graph || !thread.latest() || learns_subject)
+    events.emplace_back(described_for(thread, run));
+  events.emplace_back(RunQueued{std::move(run)});
+  return events;
+}
+
+Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const RunSpec& run,
+                              const Blob& labels, Stamp& stamp) {
+  const Checkpoint* base = thread.find("", run.from);
+  const Placement place{.thread = thread,
+                        .stamp = stamp,
+                        .run = run.id,
+                        .labels = labels,
+                        .stop = last_step_from(base, run.recursion_limit),
+                        .hidden = run.durability == Durability::exit};
+  if (run.input) {
+    ThreadEvents events;
+    events.emplace_back(input_checkpoint(graph, base, *run.input, place));
+    return events;
+  }
+  if (!base) return fail(Code::invalid_argument, "the thread is empty, so a run needs input");
+  return continue_from(graph, *base, run, place);
+}
+
+Blob labels_of(const RunSpec& run) {
+  Json labels = {{"graph_id", run.graph}, {"graph_version", run.graph_version}};
+  for (const Blob* source : {&run.metadata, &run.configurable}) {
+    const Json values = json_of(*source);
+    for (const auto& item : values.items()) {
+      const bool is_plain = !item.value().is_structured() && !item.value().is_null();
+      if (is_plain && !item.key().starts_with("__")) labels.emplace(item.key(), item.value());
+    }
+  }
+  // The checkpoint has these itself.
+  for (const char* own :
+       {"source", "step", "parents", "run_id", "thread_id", "checkpoint_id", "checkpoint_ns"})
+    labels.erase(own);
+  return blob_of(labels);
+}
+
+ThreadStatus status_of(const Thread& thread, bool last_run_failed) {
+  if (!thread.queue.empty()) return ThreadStatus::busy;
+  const Checkpoint* latest = thread.latest();
+  const bool is_unfinished = latest && !latest->header.next.empty();
+  if (last_run_failed && (!is_unfinished || questions_at(thread, *latest).empty()))
+    return ThreadStatus::error;
+  return is_unfinished ? ThreadStatus::interrupted : ThreadStatus::idle;
+}
+
+}  // namespace respool

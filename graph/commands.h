@@ -1,0 +1,122 @@
+#pragma once
+
+#include <functional>
+
+#include "events/limits.h"
+#include "graph/attempt.h"
+#include "graph/graph_set.h"
+
+// What can be asked of a thread that changes it. Each `decide` returns events or an error and does no I/O.
+// `Reply` is what the sender gets once the events are on disk.
+namespace respool {
+
+/// JSON in the Agent Server's shapes, as graph/views.h writes it.
+using JsonText = std::string;
+
+struct CreateThread {
+  using Reply = JsonText;  // the thread
+  Json metadata;
+  bool may_exist = false;
+};
+
+struct DeleteThread {
+  using Reply = void;
+};
+
+/// Saves a checkpoint as if `as_node` had returned `values`. On an older checkpoint, this forks.
+struct UpdateState {
+  using Reply = JsonText;  // {"checkpoint": ...}
+  Json values;
+  std::string as_node;  // by default the last node that ran
+  CheckpointRef at;     // by default the latest
+};
+
+struct CancelRun {
+  using Reply = void;
+  RunId run;
+};
+
+enum class StreamMode : std::uint8_t { values, updates, messages, custom, tasks, checkpoints, debug };
+BOOST_DESCRIBE_ENUM(StreamMode, values, updates, messages, custom, tasks, checkpoints, debug)
+
+struct RunEvent {
+  StreamMode mode = StreamMode::values;
+  std::string ns;  // of the subgraph that it came from
+  JsonText data;
+};
+
+/// Someone who follows a run. The callbacks may come from any thread, and must not block.
+struct Listener {
+  std::vector<StreamMode> modes;
+  bool subgraphs = false;
+  /// Once the run is on disk, before any event.
+  std::function<void(const RunId&)> on_accepted;
+  std::function<void(RunEvent)> on_event;
+};
+
+struct RunResult {
+  RunId id;
+  RunStatus status = RunStatus::pending;
+  std::optional<Error> error;
+  Channels values;                    // the graph's output
+  std::vector<Interrupt> interrupts;  // that the thread now waits on
+};
+
+struct StartRun {
+  using Reply = RunResult;
+  std::string graph;
+  Json input;          // null to go on from where the thread stands
+  Json resume;         // an answer, or answers by interrupt id
+  Json update;         // applied before going on
+  Destinations go_to;  // added to the step that is due
+  CheckpointId from;   // an older checkpoint to fork from
+  Json configurable;
+  Json metadata;
+  Json context;  // for this run alone; never stored
+  std::int64_t recursion_limit = kDefaultRecursionLimit;
+  Durability durability = Durability::async;
+  Multitask multitask = Multitask::enqueue;
+  std::optional<Names> interrupt_before;  // in place of the graph's own
+  std::optional<Names> interrupt_after;
+  bool creates_thread = true;   // if there is none
+  bool deletes_thread = false;  // when the run ends
+  bool waits = true;            // for the run's end; otherwise the reply comes once it is queued
+  Listener listener;
+};
+
+/// Waits for a run to end.
+struct JoinRun {
+  using Reply = RunResult;
+  RunId run;
+};
+
+/// What deciding may know besides the thread.
+struct Setting {
+  const ThreadId& thread_id;
+  const GraphSet& graphs;
+  Stamp& stamp;
+};
+
+Error no_thread(const ThreadId& id);
+Error no_checkpoint(const CheckpointId& id);
+Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id);
+
+/// The end user named by `user_id` in a config or in metadata; empty if there is none.
+std::string user_of(const Json& object);
+
+Result<ThreadEvents> decide(const Thread& thread, const CreateThread& command, const Setting& setting);
+Result<ThreadEvents> decide(const Thread& thread, const DeleteThread& command, const Setting& setting);
+Result<ThreadEvents> decide(const Thread& thread, const UpdateState& command, const Setting& setting);
+/// The last event is the RunQueued.
+Result<ThreadEvents> decide(const Thread& thread, const StartRun& command, const Setting& setting);
+
+/// The events with which a queued run begins: its input, or its fork, edit and answers.
+Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const RunSpec& run,
+                              const Blob& labels, Stamp& stamp);
+
+/// The plain values of a run's config and metadata, which its checkpoints carry.
+Blob labels_of(const RunSpec& run);
+
+ThreadStatus status_of(const Thread& thread, bool last_run_failed);
+
+}  // namespace respool

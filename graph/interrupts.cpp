@@ -1,0 +1,91 @@
+#include "graph/interrupts.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "graph/attempt.h"
+
+namespace respool {
+namespace {
+
+bool is_by_id(const Json& resume) {
+  if (!resume.is_object() || resume.empty()) return false;
+  return std::ranges::all_of(resume.get_ref<const Json::object_t&>(), [](const auto& item) {
+    return item.first.size() == 32 && item.first.find_first_not_of("0123456789abcdef") == std::string::npos;
+  });
+}
+
+EffectRecorded answered(const Question& question, Blob value) {
+  return {question.task,
+          {EffectKind::answer, question.interrupt.index},
+          {.request = question.interrupt.value, .result = std::move(value)}};
+}
+
+Result<ThreadEvents> match(const std::vector<Question>& questions, const Blob& resume) {
+  const Json answers = json_of(resume);
+  if (!is_by_id(answers)) {
+    if (questions.size() == 1) return ThreadEvents{answered(questions[0], resume)};
+    return fail(Code::invalid_argument,
+                questions.empty() ? "the thread is waiting for no answer"
+                                  : "several interrupts are pending; resume with answers by interrupt id");
+  }
+  std::map<std::string_view, const Question*> by_id;
+  for (const Question& question : questions) by_id[question.interrupt.id] = &question;
+  ThreadEvents events;
+  for (const auto& item : answers.items()) {
+    const auto question = by_id.find(item.key());
+    if (question == by_id.end())
+      return fail(Code::invalid_argument, fmt::format("no interrupt with the id {} is pending", item.key()));
+    events.emplace_back(answered(*question->second, blob_of(item.value())));
+  }
+  return events;
+}
+
+std::uint32_t answers_given(const Progress& progress) {
+  return std::ranges::count(progress.effects, EffectKind::answer,
+                            [](const auto& entry) { return entry.first.kind; });
+}
+
+}  // namespace
+
+std::vector<Question> questions_of(const Thread& thread, const Checkpoint& checkpoint, const Task& task) {
+  const Progress& progress = checkpoint.progress_of(task.id);
+  if (progress.result) return {};
+  if (progress.interrupt) return {{{checkpoint.header.at, task.id}, *progress.interrupt}};
+  const Checkpoint* child = thread.latest(child_namespace(checkpoint.header.at.ns, task));
+  return child ? questions_at(thread, *child) : std::vector<Question>();
+}
+
+std::vector<Question> questions_at(const Thread& thread, const Checkpoint& checkpoint) {
+  std::vector<Question> questions;
+  for (const Task& task : checkpoint.header.next)
+    std::ranges::move(questions_of(thread, checkpoint, task), std::back_inserter(questions));
+  return questions;
+}
+
+Result<ThreadEvents> answer(const Thread& thread, const Checkpoint& checkpoint, const Blob& resume) {
+  std::vector<Question> questions = questions_at(thread, checkpoint);
+  // After an edit or a static pause nothing has been asked yet, and the answer waits for the one task.
+  if (questions.empty() && checkpoint.header.next.size() == 1) {
+    const TaskId& task = checkpoint.header.next[0].id;
+    questions.push_back(
+        {{checkpoint.header.at, task}, {.index = answers_given(checkpoint.progress_of(task))}});
+  }
+  return match(questions, resume);
+}
+
+Result<ThreadEvents> answer_again(const Checkpoint& checkpoint, const CheckpointHeader& fork,
+                                  const Blob& resume) {
+  std::vector<Question> questions;
+  for (std::size_t i = 0; i < fork.next.size(); ++i) {
+    const TaskId& original = checkpoint.header.next[i].id;
+    const Progress& progress = checkpoint.progress_of(original);
+    const bool has_asked = progress.interrupt || answers_given(progress) > 0;
+    if (has_asked || fork.next.size() == 1)
+      questions.push_back({{fork.at, fork.next[i].id}, {interrupt_id(original, 0)}});
+  }
+  return match(questions, resume);
+}
+
+}  // namespace respool

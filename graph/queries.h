@@ -1,0 +1,66 @@
+#pragma once
+
+#include "graph/commands.h"
+
+// What can be asked of a thread without changing it. `needs_past` says whether a thread that was loaded
+// from its snapshot must first be read from its start.
+namespace respool {
+
+struct GetThread {
+  using Reply = JsonText;
+  bool with_values = true;
+};
+
+struct GetState {
+  using Reply = JsonText;
+  CheckpointRef at;  // by default the latest
+  bool subgraphs = false;
+};
+
+/// Checkpoints of one namespace, newest first.
+struct GetHistory {
+  using Reply = JsonText;
+  CheckpointRef at;     // with an id, that checkpoint alone
+  CheckpointId before;  // exclusive
+  Json metadata;        // null, or what a checkpoint's metadata must contain
+  std::size_t limit = 10;
+};
+
+struct GetRun {
+  using Reply = JsonText;
+  RunId run;
+};
+
+/// Newest first.
+struct ListRuns {
+  using Reply = JsonText;
+  std::optional<RunStatus> status;
+  std::size_t offset = 0;
+  std::size_t limit = 10;
+};
+
+Result<JsonText> look_up(const Thread& thread, const GetThread& query, const Setting& setting);
+Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting);
+Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Setting& setting);
+Result<JsonText> look_up(const Thread& thread, const GetRun& query, const Setting& setting);
+Result<JsonText> look_up(const Thread& thread, const ListRuns& query, const Setting& setting);
+
+/// How `run` stands, with the values at the last checkpoint that it reached.
+RunResult result_of(const Thread& thread, const Run& run, const GraphSet& graphs);
+
+template <class Command>
+bool needs_past(const Thread& thread, const Command& command) {
+  if constexpr (std::is_same_v<Command, GetHistory> || std::is_same_v<Command, ListRuns>) {
+    return true;
+  } else if constexpr (requires { command.at; }) {
+    return (command.at.id || !command.at.ns.empty()) && !thread.find(command.at.ns, command.at.id);
+  } else if constexpr (requires { command.from; }) {
+    return command.from && !thread.find("", command.from);
+  } else if constexpr (requires { command.run; }) {
+    return !thread.find(command.run);
+  } else {
+    return false;
+  }
+}
+
+}  // namespace respool

@@ -1,0 +1,123 @@
+#include "graph/run/graph_run.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "graph/run/task_run.h"
+
+namespace respool {
+namespace {
+
+bool names(const Names& list, const std::string& node) {
+  return node != kStart &&
+         std::ranges::any_of(list, [&](const std::string& name) { return name == node || name == "*"; });
+}
+
+bool wrote_state(const Checkpoint& checkpoint) {
+  return std::ranges::any_of(checkpoint.progress, [](const auto& entry) {
+    return entry.second.result && !entry.second.result->writes.empty();
+  });
+}
+
+}  // namespace
+
+void GraphRun::start(RunScope& scope, const Graph& graph, Place place, std::optional<Writes> input,
+                     std::stop_token cancellation, std::function<void(Stopped)> done) {
+  std::make_shared<GraphRun>(scope, graph, std::move(place), std::move(cancellation), std::move(done))
+      ->begin(std::move(input));
+}
+
+GraphRun::GraphRun(RunScope& scope, const Graph& graph, Place place, std::stop_token cancellation,
+                   std::function<void(Stopped)> done)
+    : scope_(scope),
+      graph_(graph),
+      place_(std::move(place)),
+      cancellation_(std::move(cancellation)),
+      done_(std::move(done)) {}
+
+void GraphRun::begin(std::optional<Writes> input) {
+  const Checkpoint* base = scope_.host.thread().latest(place_.ns);
+  const bool is_own = base && base->header.run == scope_.spec.id;
+  stop_ = is_own ? base->header.stop : last_step_from(base, scope_.spec.recursion_limit);
+  if (!base) scope_.host.commit(input_checkpoint(graph_, nullptr, std::move(*input), placement()));
+  scope_.stream.began(latest());
+  schedule_step();
+}
+
+void GraphRun::schedule_step() {
+  Step step = [self = shared_from_this()] {
+    if (!self->cancellation_.stop_requested()) self->open_step();
+  };
+  RunHost& host = scope_.host;
+  const bool runs_no_node = latest().header.next.empty() || latest().header.source == Source::input;
+  scope_.spec.durability == Durability::sync && !runs_no_node ? host.once_durable(std::move(step))
+                                                              : host.soon(std::move(step));
+}
+
+void GraphRun::open_step() {
+  const Checkpoint& checkpoint = latest();
+  if (pauses_at(checkpoint)) return done_(Paused{});
+  if (checkpoint.header.step + 1 > stop_) {
+    return done_(
+        Error{Code::recursion_limit,
+              fmt::format("the run reached its recursion limit of {} steps; if the graph is not stuck in "
+                          "a loop, raise config.recursion_limit",
+                          scope_.spec.recursion_limit)});
+  }
+  if (checkpoint.header.next.empty()) return done_(Finished{});
+
+  step_ = Finished{};
+  open_tasks_ = 1;  // so that tasks which finish at once cannot close the step before all have started
+  for (const Task& task : checkpoint.header.next) {
+    if (checkpoint.progress_of(task.id).result) continue;
+    ++open_tasks_;
+    TaskRun::start(
+        scope_, graph_, checkpoint, task, stop_, cancellation_,
+        [self = shared_from_this()](Stopped stopped) { self->on_task_stopped(std::move(stopped)); });
+  }
+  on_task_stopped(Finished{});
+}
+
+/// A task that fails or pauses does not stop its siblings, so that what they have done is kept.
+void GraphRun::on_task_stopped(Stopped stopped) {
+  if (stopped.index() > step_.index()) step_ = std::move(stopped);
+  if (--open_tasks_ > 0) return;
+  std::holds_alternative<Finished>(step_) ? close_step() : done_(std::move(step_));
+}
+
+void GraphRun::close_step() {
+  const Checkpoint& closed = latest();
+  auto saved = loop_checkpoint(graph_, closed, placement());
+  if (!saved) return done_(std::move(saved.error()));
+  scope_.host.commit(std::move(*saved));
+  scope_.stream.stepped(latest(), wrote_state(closed));
+  schedule_step();
+}
+
+/// A static pause holds only the run that reached it; the next run goes on.
+bool GraphRun::pauses_at(const Checkpoint& checkpoint) const {
+  const CheckpointHeader& header = checkpoint.header;
+  const RunSpec& spec = scope_.spec;
+  if (header.run != spec.id || header.source != Source::loop) return false;
+  const bool is_root = place_.ns.empty();
+  const Names& before = is_root && spec.interrupt_before ? *spec.interrupt_before : graph_.interrupt_before;
+  const Names& after = is_root && spec.interrupt_after ? *spec.interrupt_after : graph_.interrupt_after;
+  return std::ranges::any_of(header.last_nodes,
+                             [&](const std::string& node) { return names(after, node); }) ||
+         (header.step < stop_ &&
+          std::ranges::any_of(header.next, [&](const Task& task) { return names(before, task.node); }));
+}
+
+Placement GraphRun::placement() const {
+  return {.thread = scope_.host.thread(),
+          .stamp = scope_.host.stamp(),
+          .ns = place_.ns,
+          .run = scope_.spec.id,
+          .labels = scope_.labels,
+          .parents = place_.parents,
+          .stop = stop_,
+          .hidden = scope_.spec.durability == Durability::exit};
+}
+
+}  // namespace respool

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <functional>
+#include <stop_token>
+
+#include "graph/attempt.h"
+
+namespace respool {
+
+using Step = std::function<void()>;
+
+/// Runs a step where the thread's state may be touched. Any thread may call it, at any time.
+using Inbox = std::function<void(Step)>;
+
+/// A call on its way out.
+struct OutsideCall {
+  std::shared_ptr<const RunContext> run;
+  Request request;
+  std::string id;  // the same each time that this call is made, so that its receiver can tell a repeat
+  Blob recorded;   // of an earlier read, whose values are wanted again
+  std::stop_token cancellation;
+  std::function<void(Json chunk)> on_chunk;  // optional, for a model's answer
+};
+
+struct Answer {
+  Blob recorded;
+  Blob value;  // of a read, whose record says only which versions it saw
+};
+
+/// All that running a graph needs from around it, so that graph/ does no I/O and knows no actor. Except
+/// where noted, steps run one at a time, where the thread's state may be touched.
+class RunHost {
+ public:
+  virtual ~RunHost() = default;
+
+  virtual const Thread& thread() const = 0;
+  virtual Stamp& stamp() = 0;
+  /// Applies `event` at once; it reaches the disk later.
+  virtual void commit(ThreadEvent event) = 0;
+
+  /// After the current step, and as soon as the disk is keeping up.
+  virtual void soon(Step step) = 0;
+  /// When all that has been committed is on disk, which may be now.
+  virtual void once_durable(Step step) = 0;
+  virtual void at(Time time, Step step) = 0;
+  virtual Inbox inbox() = 0;
+
+  /// Runs `work` on another thread, which it may block.
+  virtual void on_worker(const RunContext& run, Step work) = 0;
+  /// `done` runs on any thread.
+  virtual void perform(OutsideCall call, Callback<Answer> done) = 0;
+};
+
+}  // namespace respool

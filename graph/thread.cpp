@@ -1,0 +1,180 @@
+#include "graph/thread.h"
+
+#include "events/stream.h"
+
+namespace respool {
+namespace {
+
+Checkpoint& checkpoint_at(Thread& thread, const CheckpointRef& at) {
+  auto& checkpoints = thread.lineages[at.ns].checkpoints;
+  const bool is_last = !checkpoints.empty() && checkpoints.rbegin()->first == at.id;
+  return is_last ? checkpoints.rbegin()->second : checkpoints.try_emplace(checkpoints.end(), at.id)->second;
+}
+
+Progress& progress_at(Thread& thread, const TaskRef& task) {
+  return checkpoint_at(thread, task.checkpoint).progress[task.id];
+}
+
+void on(Thread& thread, const ThreadDescribed& event) {
+  if (!thread.exists) thread.created_at = thread.updated_at;
+  thread.exists = true;
+  thread.about = event;
+}
+
+void on(Thread& thread, const StatusChanged& event) { thread.status = event.status; }
+
+void on(Thread& thread, const ThreadDeleted& /*event*/) { thread = {}; }
+
+void on(Thread& thread, const RunQueued& event) {
+  thread.runs[event.run.id] = {event.run, RunStatus::pending, thread.updated_at, thread.updated_at};
+  thread.queue.push_back(event.run.id);
+}
+
+void on(Thread& thread, const RunStarted& event) {
+  Run& run = thread.runs[event.run];
+  run.status = RunStatus::running;
+  run.updated_at = thread.updated_at;
+}
+
+void on(Thread& thread, const RunEnded& event) {
+  Run& run = thread.runs[event.run];
+  run.status = event.status;
+  run.error = event.error;
+  run.updated_at = thread.updated_at;
+  std::erase(thread.queue, event.run);
+  if (run.spec.durability != Durability::exit) return;
+  for (auto& [ns, lineage] : thread.lineages) lineage.checkpoints[lineage.latest].header.hidden = false;
+}
+
+void on(Thread& thread, const CheckpointSaved& event) {
+  const CheckpointHeader& header = event.header;
+  const Checkpoint* parent = header.parent ? thread.find(header.at.ns, header.parent) : nullptr;
+  Checkpoint& checkpoint = checkpoint_at(thread, header.at);
+  checkpoint.header = header;
+  checkpoint.created_at = thread.updated_at;
+  if (parent) {
+    checkpoint.shown_parent = parent->header.hidden ? parent->shown_parent : header.parent;
+    checkpoint.values = parent->values;
+  }
+  for (const Delta& delta : event.deltas) apply_delta(checkpoint.values, delta);
+  CheckpointId& latest = thread.lineages[header.at.ns].latest;
+  if (header.at.id > latest) latest = header.at.id;
+}
+
+void on(Thread& thread, const CheckpointAmended& event) {
+  Checkpoint& checkpoint = checkpoint_at(thread, event.at);
+  for (const Delta& delta : event.deltas) apply_delta(checkpoint.values, delta);
+  checkpoint.header.next = event.next;
+  checkpoint.header.waiting = event.waiting;
+}
+
+void on(Thread& thread, const EffectRecorded& event) {
+  Progress& progress = progress_at(thread, event.task);
+  progress.effects[event.key] = event.effect;
+  if (event.key.kind == EffectKind::answer) progress.interrupt.reset();
+  if (event.effect.system) thread.last_system = event.effect.system;
+}
+
+void on(Thread& thread, const TaskFinished& event) {
+  Progress& progress = progress_at(thread, event.task);
+  progress.result = {event.writes, event.targets};
+  progress.interrupt.reset();
+  progress.failure.reset();
+}
+
+void on(Thread& thread, const TaskPaused& event) {
+  Progress& progress = progress_at(thread, event.task);
+  progress.interrupt = event.interrupt;
+  progress.failure.reset();
+}
+
+/// The next attempt asks again for what may have caused this one to fail: a model's answer, a read, or a
+/// call that failed. It repeats no action that took place, or that was cut off and so may have.
+void on(Thread& thread, const TaskFailed& event) {
+  Progress& progress = progress_at(thread, event.task);
+  progress.failure = event.failure;
+  std::erase_if(progress.effects, [](const auto& entry) {
+    const auto& [key, effect] = entry;
+    if (effect.error) return effect.error->code != Code::cancelled;
+    return key.kind == EffectKind::model || key.kind == EffectKind::store_read ||
+           key.kind == EffectKind::clock;
+  });
+}
+
+void keep(Thread& present, const Thread& thread, const Checkpoint* checkpoint) {
+  if (!checkpoint) return;
+  const CheckpointRef& at = checkpoint->header.at;
+  Lineage& lineage = present.lineages[at.ns];
+  lineage.latest = thread.lineages.at(at.ns).latest;
+  lineage.checkpoints[at.id] = *checkpoint;
+  for (const Task& task : checkpoint->header.next)
+    keep(present, thread, thread.latest(child_namespace(at.ns, task)));
+}
+
+}  // namespace
+
+const Progress& Checkpoint::progress_of(const TaskId& task) const {
+  static const Progress none;
+  const auto found = progress.find(task);
+  return found == progress.end() ? none : found->second;
+}
+
+const Checkpoint* Thread::latest(std::string_view ns) const { return find(ns, {}); }
+
+const Checkpoint* Thread::find(std::string_view ns, const CheckpointId& id) const {
+  const auto lineage = lineages.find(ns);
+  if (lineage == lineages.end()) return nullptr;
+  const auto& checkpoints = lineage->second.checkpoints;
+  const CheckpointId& wanted = id ? id : lineage->second.latest;
+  const auto found =
+      checkpoints.rbegin()->first == wanted ? std::prev(checkpoints.end()) : checkpoints.find(wanted);
+  return found != checkpoints.end() && found->second.header.at.id ? &found->second : nullptr;
+}
+
+const Run* Thread::find(const RunId& id) const {
+  const auto found = runs.find(id);
+  return found == runs.end() ? nullptr : &found->second;
+}
+
+std::string child_namespace(std::string_view ns, const Task& task) {
+  return std::string(ns) + (ns.empty() ? "" : "|") + task.node + ":" + task.id.text;
+}
+
+void apply(Thread& thread, const ThreadEvent& event, Time time) {
+  thread.updated_at = time;
+  std::visit([&](const auto& typed) { on(thread, typed); }, event);
+}
+
+bool needs_past(const Thread& thread, const ThreadEvent& event) {
+  if (thread.has_past) return false;
+  const auto lacks = [&](std::string_view ns, const CheckpointId& id) { return id && !thread.find(ns, id); };
+  if (const auto* saved = std::get_if<CheckpointSaved>(&event))
+    return lacks(saved->header.at.ns, saved->header.parent);
+  if (const auto* queued = std::get_if<RunQueued>(&event)) return lacks("", queued->run.from);
+  return false;
+}
+
+Thread present_of(const Thread& thread) {
+  Thread present{.exists = thread.exists,
+                 .has_past = false,
+                 .about = thread.about,
+                 .status = thread.status,
+                 .created_at = thread.created_at,
+                 .updated_at = thread.updated_at,
+                 .queue = thread.queue,
+                 .last_system = thread.last_system};
+  keep(present, thread, thread.latest());
+  for (const RunId& id : thread.queue) {
+    const Run& run = present.runs[id] = thread.runs.at(id);
+    if (run.spec.from) keep(present, thread, thread.find("", run.spec.from));
+  }
+  return present;
+}
+
+bool ends_stream(const ThreadEvent& event) { return std::holds_alternative<ThreadDeleted>(event); }
+
+std::optional<Time> due_of(const Thread& thread) {
+  return thread.queue.empty() ? std::nullopt : std::optional(kDueAtRestart);
+}
+
+}  // namespace respool

@@ -1,0 +1,96 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "events/thread_events.h"
+
+// A thread's state: the fold of its events. Nothing here needs a graph.
+namespace respool {
+
+using Effects = std::map<EffectKey, Effect>;
+
+struct TaskResult {
+  Writes writes;
+  std::vector<Target> targets;
+};
+BOOST_DESCRIBE_STRUCT(TaskResult, (), (writes, targets))
+
+/// How far one task has come.
+struct Progress {
+  Effects effects;
+  std::optional<TaskResult> result;
+  std::optional<Interrupt> interrupt;  // asked, and not yet answered
+  std::optional<Failure> failure;      // of its last attempt
+};
+BOOST_DESCRIBE_STRUCT(Progress, (), (effects, result, interrupt, failure))
+
+struct Checkpoint {
+  CheckpointHeader header;  // has no id while only its tasks' writes have arrived
+  Time created_at;
+  CheckpointId shown_parent;  // the nearest ancestor that is not hidden
+  Channels values;
+  std::map<TaskId, Progress> progress;
+
+  const Progress& progress_of(const TaskId& task) const;
+};
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (header, created_at, shown_parent, values, progress))
+
+/// The tree of checkpoints in one namespace.
+struct Lineage {
+  CheckpointId latest;  // the greatest id
+  std::map<CheckpointId, Checkpoint> checkpoints;
+};
+BOOST_DESCRIBE_STRUCT(Lineage, (), (latest, checkpoints))
+
+struct Run {
+  RunSpec spec;
+  RunStatus status = RunStatus::pending;
+  Time created_at;
+  Time updated_at;
+  std::optional<Error> error;
+};
+BOOST_DESCRIBE_STRUCT(Run, (), (spec, status, created_at, updated_at, error))
+
+struct Thread {
+  using Event = ThreadEvent;
+
+  bool exists = false;
+  bool has_past = true;  // false if it was loaded from a snapshot, which lacks old checkpoints and runs
+  ThreadDescribed about;
+  ThreadStatus status = ThreadStatus::idle;
+  Time created_at;
+  Time updated_at;
+  std::map<std::string, Lineage, std::less<>> lineages;  // by namespace
+  std::map<RunId, Run> runs;
+  std::deque<RunId> queue;  // the runs that have not ended; the first may be running
+  Blob last_system;         // kept so that the next model call, after a snapshot, need not store it again
+
+  /// Null if there is none.
+  const Checkpoint* latest(std::string_view ns = {}) const;
+  /// The latest if `id` is empty; null if there is none.
+  const Checkpoint* find(std::string_view ns, const CheckpointId& id) const;
+  const Run* find(const RunId& id) const;
+};
+BOOST_DESCRIBE_STRUCT(Thread, (),
+                      (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
+                       last_system))
+
+/// The namespace of the subgraph that `task` runs.
+std::string child_namespace(std::string_view ns, const Task& task);
+
+void apply(Thread& thread, const ThreadEvent& event, Time time);
+
+// What the shell asks of every kind of state.
+
+/// Whether `event` refers to something that the thread's snapshot left out.
+bool needs_past(const Thread& thread, const ThreadEvent& event);
+/// What going on needs: the latest checkpoints and the runs that have not ended.
+Thread present_of(const Thread& thread);
+bool ends_stream(const ThreadEvent& event);
+/// When the thread next needs an actor, if ever.
+std::optional<Time> due_of(const Thread& thread);
+
+}  // namespace respool

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "events/error.h"
+
+namespace respool {
+
+inline constexpr int kFormatVersion = 1;
+
+/// The folder that holds everything, locked against other processes while this object lives.
+class DataFolder {
+ public:
+  /// Creates the folder if need be, readable by its owner alone. Fails with `unavailable` if another
+  /// process has it, and with `invalid_argument` if its format is newer than kFormatVersion.
+  static Result<std::unique_ptr<DataFolder>> open(const std::filesystem::path& path);
+  /// No folder at all: its files lose their names as soon as they are open.
+  static std::unique_ptr<DataFolder> ephemeral();
+
+  DataFolder(const DataFolder&) = delete;
+  DataFolder& operator=(const DataFolder&) = delete;
+  ~DataFolder();
+
+  bool is_ephemeral() const { return lock_ < 0; }
+  std::filesystem::path file(std::string_view name) const { return prefix_ + std::string(name); }
+
+  /// Leaves the server's address for the message of a process that finds the folder locked.
+  void note_address(std::string_view url) const;
+
+ private:
+  DataFolder(std::string prefix, int lock) : prefix_(std::move(prefix)), lock_(lock) {}
+
+  std::string prefix_;
+  int lock_;
+};
+
+}  // namespace respool

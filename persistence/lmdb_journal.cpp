@@ -1,0 +1,165 @@
+#include "persistence/lmdb_journal.h"
+
+#include <atomic>
+#include <condition_variable>
+#include <thread>
+
+#include <spdlog/spdlog.h>
+
+#include "persistence/log_tables.h"
+#include "persistence/rows.h"
+
+namespace respool {
+namespace {
+
+using namespace log_tables;
+
+class LmdbJournal final : public Journal {
+ public:
+  explicit LmdbJournal(DatabaseOptions options)
+      : database_(std::move(options)),
+        end_(end_of(database_.read())),
+        writer_([this](const std::stop_token& stop) { write_until(stop); }) {}
+
+  void append(Record record, std::optional<Time> due, Callback<> done) override {
+    {
+      const std::scoped_lock lock(queue_mutex_);
+      queue_.push_back({std::move(record), due, std::move(done)});
+    }
+    queue_filled_.notify_one();
+  }
+
+  Result<StreamVersion> version(const StreamKey& stream) const override {
+    return guarded([&] { return head_of(database_.read(), stream).version; });
+  }
+
+  Result<std::vector<Record>> read(const StreamKey& stream, std::uint64_t after) const override {
+    return guarded([&] {
+      const Transaction txn = database_.read();
+      const Head head = head_of(txn, stream);
+      std::vector<Record> records(head.version.sequence - std::min(after, head.version.sequence));
+      Position position = head.position;
+      for (auto slot = records.rbegin(); slot != records.rend(); ++slot) {
+        StoredRecord stored = record_at(txn, position);
+        *slot = std::move(stored.record);
+        position = stored.previous;
+      }
+      return records;
+    });
+  }
+
+  Result<Page> follow(Position after, std::size_t max_bytes) const override {
+    return guarded([&] {
+      const Transaction txn = database_.read();
+      Cursor cursor = txn.cursor(kRecords);
+      Page page{.cursor = end_of(txn)};
+      std::size_t bytes = 0;
+      for (auto row = cursor.at_or_after(ordered(after + 1)); row; row = cursor.next()) {
+        auto record = guarded([&] { return decode_record(*row).record; });
+        record ? page.records.push_back(std::move(*record)) : spdlog::error("{}", record.error().message);
+        bytes += row->value.size();
+        if (bytes < max_bytes) continue;
+        page.cursor = leading_number(row->key);
+        break;
+      }
+      return page;
+    });
+  }
+
+  Position end() const override { return end_; }
+
+  Result<std::vector<StreamKey>> due(Time from, Time until) const override {
+    return guarded([&] {
+      const Transaction txn = database_.read();
+      Cursor cursor = txn.cursor(kDue);
+      const std::string limit = ordered(until + Duration(1));
+      std::vector<StreamKey> streams;
+      for (auto row = cursor.at_or_after(ordered(from)); row && row->key < limit; row = cursor.next()) {
+        streams.push_back(decode<StreamKey>(row->key.substr(limit.size())));
+      }
+      return streams;
+    });
+  }
+
+  Result<> compact(Position followed) override {
+    const std::scoped_lock one_at_a_time(compaction_mutex_);
+    auto compacted = guarded([&] {
+      auto replacement = database_.begin_replacement();
+      Position copied = 0;
+      {
+        const Transaction txn = database_.read();
+        copy_live(txn, replacement, followed);
+        copied = end_of(txn);
+      }
+      const std::scoped_lock no_commits(commit_mutex_);
+      copy_since(database_.read(), replacement, copied);
+      database_.replace_with(std::move(replacement));
+    });
+    if (!compacted) database_.discard_replacement();
+    return compacted;
+  }
+
+  std::uint64_t stored_bytes() const override { return database_.file_bytes(); }
+
+ private:
+  struct Append {
+    Record record;
+    std::optional<Time> due;
+    Callback<> done;
+    Result<> outcome;
+  };
+
+  void write_until(const std::stop_token& stop) {
+    pthread_setname_np(pthread_self(), "journal");
+    std::vector<Append> batch;
+    while (take_batch(batch, stop)) {
+      const Result<> committed = guarded([&] { commit(batch); });
+      if (!committed) spdlog::error("{}", committed.error().message);
+      for (Append& append : batch) append.done(committed ? std::move(append.outcome) : committed);
+      batch.clear();
+    }
+  }
+
+  bool take_batch(std::vector<Append>& batch, const std::stop_token& stop) {
+    std::unique_lock lock(queue_mutex_);
+    queue_filled_.wait(lock, stop, [&] { return !queue_.empty(); });
+    batch.swap(queue_);
+    return !batch.empty();
+  }
+
+  void commit(std::vector<Append>& batch) {
+    const std::scoped_lock lock(commit_mutex_);
+    Transaction txn = database_.write();
+    Position end = end_of(txn);
+    for (Append& append : batch) {
+      append.record.position = end + 1;
+      if (add_record(txn, append.record, append.due)) {
+        ++end;
+      } else {
+        append.outcome = fail(Code::version_conflict, "the stream has changed since it was read");
+      }
+    }
+    txn.commit();
+    end_ = end;
+  }
+
+  Database database_;
+  std::atomic<Position> end_;
+  std::mutex compaction_mutex_;
+  std::mutex commit_mutex_;
+  std::mutex queue_mutex_;
+  std::condition_variable_any queue_filled_;
+  std::vector<Append> queue_;
+  std::jthread writer_;
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Journal>> open_lmdb_journal(const DataFolder& folder) {
+  return guarded([&]() -> std::unique_ptr<Journal> {
+    const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::each_commit;
+    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file("log.mdb"), names(), sync});
+  });
+}
+
+}  // namespace respool

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "events/thread_events.h"
+#include "persistence/projection.h"
+
+// The projection that finds threads by metadata and status without waking them.
+namespace respool {
+
+enum class ThreadOrder : std::uint8_t { created_at, updated_at, thread_id, status };
+BOOST_DESCRIBE_ENUM(ThreadOrder, created_at, updated_at, thread_id, status)
+
+struct ThreadQuery {
+  std::string space;
+  Json metadata;  // null, or what a thread's metadata must contain
+  std::optional<ThreadStatus> status;
+  std::optional<std::vector<ThreadId>> ids;
+  ThreadOrder order = ThreadOrder::created_at;
+  bool descending = true;
+  std::size_t offset = 0;
+  std::size_t limit = 10;
+};
+
+void project_threads(Transaction& txn, std::span<const Record> records);
+
+/// In order of creation this reads about as many rows as it returns; any other order reads every match.
+/// Throws.
+std::vector<ThreadId> find_threads(const Transaction& txn, const ThreadQuery& query);
+
+}  // namespace respool

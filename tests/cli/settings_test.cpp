@@ -1,0 +1,128 @@
+#include "cli/settings.h"
+
+#include <cstdlib>
+#include <fstream>
+
+#include <gmock/gmock.h>
+
+#include "events/limits.h"
+
+namespace respool {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::HasSubstr;
+namespace fs = std::filesystem;
+
+class SettingsTest : public testing::Test {
+ protected:
+  SettingsTest() {
+    for (const char* name : {"OPENAI_BASE_URL", "OPENAI_API_KEY", "RESPOOL_MODEL", "RESPOOL_API_KEY",
+                             "TAVILY_API_KEY", "TAVILY_BASE_URL", "OTHER_KEY"}) {
+      unsetenv(name);
+    }
+    fs::current_path(mkdtemp(folder_.data()));
+  }
+  ~SettingsTest() override {
+    fs::current_path(started_in_);
+    fs::remove_all(folder_);
+  }
+
+  static void set(const char* name, const char* value) { setenv(name, value, 1); }
+  static Result<ServiceOptions> load(const std::string& text) {
+    std::ofstream("respool.toml") << text;
+    return load_settings({}, {});
+  }
+  static std::string refusal(const std::string& text) {
+    const auto options = load(text);
+    return options ? "accepted" : options.error().message;
+  }
+
+  fs::path started_in_ = fs::current_path();
+  std::string folder_ = fs::temp_directory_path() / "respool-settings-XXXXXX";
+};
+
+TEST_F(SettingsTest, AKeyAloneMakesNoModel) {
+  set("OPENAI_API_KEY", "sk-1");
+  const auto engine = load_settings({}, {}).value().engine;
+  EXPECT_TRUE(engine.models.empty());
+  EXPECT_TRUE(engine.tools.empty());
+}
+
+TEST_F(SettingsTest, TheEnvironmentMakesAModelAndASearchTool) {
+  set("RESPOOL_MODEL", "m");
+  set("OPENAI_BASE_URL", "http://127.0.0.1:1/v1");
+  set("OPENAI_API_KEY", "sk-1\r");
+  set("RESPOOL_API_KEY", "admin");
+  set("TAVILY_API_KEY", "tvly-1");
+  set("TAVILY_BASE_URL", "http://127.0.0.1:2");
+  const auto options = load_settings({}, {}).value();
+  EXPECT_EQ(options.api_key, "admin");
+  EXPECT_EQ(options.engine.models.at("default").base_url, "http://127.0.0.1:1/v1");
+  EXPECT_EQ(options.engine.models.at("default").api_key, "sk-1");
+  EXPECT_EQ(options.engine.tools.at("web_search").url, "http://127.0.0.1:2");
+  EXPECT_EQ(options.engine.tools.at("web_search").api_key, "tvly-1");
+  set("OPENAI_BASE_URL", "127.0.0.1:1");
+  EXPECT_THAT(refusal(""), HasSubstr("OPENAI_BASE_URL"));
+}
+
+TEST_F(SettingsTest, TheFileWinsOverTheEnvironment) {
+  set("RESPOOL_MODEL", "from-environment");
+  set("OTHER_KEY", "other");
+  const auto engine = load(R"(
+    memory_budget_mb = 3
+    workers = 5
+    [models.default]
+    model = "from-file"
+    timeout_seconds = 1.5
+    extra_body = { seed = 1 }
+    headers_env = { api-key = "OTHER_KEY" }
+    [tools.find]
+    url = "http://127.0.0.1:1/{id}"
+    method = "GET"
+    idempotent = true)")
+                          .value()
+                          .engine;
+  EXPECT_EQ(engine.memory_budget_bytes, 3 * kMebibyte);
+  EXPECT_EQ(engine.workers, 5U);
+  const ModelSettings& model = engine.models.at("default");
+  EXPECT_EQ(model.model, "from-file");
+  EXPECT_EQ(model.deadline, 1500ms);
+  EXPECT_EQ(model.extra_body.at("seed"), 1);
+  EXPECT_EQ(model.headers.at("api-key"), "other");
+  EXPECT_EQ(engine.tools.at("find").method, "GET");
+  EXPECT_TRUE(engine.tools.at("find").idempotent);
+}
+
+TEST_F(SettingsTest, TheOpenAiKeyGoesOnlyToTheDefaultModelsBaseUrl) {
+  set("OPENAI_API_KEY", "sk-1");
+  const std::string elsewhere = "[models.far]\nmodel = 'm'\nbase_url = 'http://127.0.0.1:1'\n";
+  const auto models = load("[models.near]\nmodel = 'm'\n" + elsewhere).value().engine.models;
+  EXPECT_EQ(models.at("near").api_key, "sk-1");
+  EXPECT_EQ(models.at("far").api_key, "");
+  for (const std::string& table : {elsewhere, std::string("[tools.t]\nurl = 'http://127.0.0.1:1'\n")}) {
+    EXPECT_THAT(refusal(table + "api_key_env = 'OPENAI_API_KEY'"), HasSubstr("goes only to"));
+    EXPECT_THAT(refusal(table + "headers_env = { x = 'OPENAI_API_KEY' }"), HasSubstr("goes only to"));
+  }
+}
+
+TEST_F(SettingsTest, AMistakeIsReportedWithItsPlace) {
+  EXPECT_EQ(refusal("\uFEFF[models.a]\r\n\r\nmodle = 'm'\r\n"),
+            R"(respool.toml:3: "models.a.modle" is not a known key; did you mean "model"?)");
+  EXPECT_THAT(refusal("worker = 2"), HasSubstr(R"(did you mean "workers")"));
+  EXPECT_THAT(refusal("workers = '2'"), HasSubstr("must be a whole number"));
+  EXPECT_THAT(refusal("[models.a]"), HasSubstr(R"("models.a.model" is required)"));
+  EXPECT_THAT(refusal("[models.default]\nheaders = { a = \"b\\nc\" }"), HasSubstr("line break"));
+  EXPECT_THAT(refusal("[tools.t]\nurl = 'http://{host}/'"), HasSubstr("only in the URL's path"));
+  EXPECT_THAT(refusal("[tools.'a b']"), HasSubstr("must be named"));
+  EXPECT_THAT(refusal("[tools.web_search]"), HasSubstr("TAVILY_API_KEY"));
+  EXPECT_FALSE(load_settings("missing.toml", {}));
+}
+
+TEST_F(SettingsTest, AKeyWrittenInPlaceOfItsVariableIsNotQuoted) {
+  EXPECT_EQ(refusal("[models.default]\napi_key_env = 'sk-canary'"),
+            R"(respool.toml:2: "models.default.api_key_env" must name an environment variable that is set)");
+}
+
+}  // namespace
+}  // namespace respool
