@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "events/error.h"
+
+namespace respool::load {
+
+/// The name that every simulated answer gives as its model.
+inline constexpr std::string_view kSimulatedModel = "respool-simulator";
+
+/// A made-up answer to one chat completion request, in OpenAI's shapes. It is 200 characters that start
+/// with "[simulated]", or a tool call if `tool_choice` forces one. Ten bytes count as a token.
+class SimulatedReply {
+ public:
+  /// The same request gets the same text.
+  static Result<SimulatedReply> to(std::string_view request_body);
+
+  bool is_streamed() const { return is_streamed_; }
+  std::size_t tokens() const { return token_ends_.size(); }
+
+  /// The body of an answer that is not streamed.
+  std::string whole() const;
+  /// The event that carries token `index`.
+  std::string chunk(std::size_t index) const;
+  /// The events that follow the last token.
+  std::vector<std::string> closing_chunks() const;
+
+ private:
+  void cut_into_tokens();
+  std::string message(std::string_view text, bool is_first) const;
+  std::string usage() const;
+  std::string_view finish_reason() const { return tool_.empty() ? "stop" : "tool_calls"; }
+
+  std::string id_;
+  std::string envelope_;  // the members that every chunk repeats
+  std::string tool_;
+  std::string text_;  // the content, or the tool's arguments
+  std::vector<std::size_t> token_ends_;
+  std::size_t prompt_tokens_ = 0;
+  bool is_streamed_ = false;
+  bool streams_usage_ = false;
+};
+
+}  // namespace respool::load

@@ -1,0 +1,121 @@
+#include "load/simulator.h"
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "events/json_writer.h"
+#include "http/server.h"
+#include "load/simulated_reply.h"
+
+namespace respool::load {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+// Calls that fall due within one tick share a wake-up.
+using Tick = std::chrono::milliseconds;
+
+struct PendingCall {
+  SimulatedReply reply;
+  http::ResponderPtr responder;
+  Clock::time_point first_token_at;
+  std::size_t tokens_sent = 0;
+};
+
+http::Response refusal(int status, std::string_view message) {
+  JsonWriter body;
+  body.begin_object().key("error").begin_object().key("type").text("invalid_request_error");
+  return {status, body.key("message").text(message).end_object().end_object().take()};
+}
+
+class PacedSimulator final : public Simulator {
+ public:
+  explicit PacedSimulator(SimulatorOptions options) : options_(options) {}
+
+  Result<> listen() {
+    const auto handle = [this](const http::Request& request, http::ResponderPtr responder) {
+      accept(request, std::move(responder));
+    };
+    RESPOOL_TRY(server, http::Server::start({.port = options_.port, .handle = handle}));
+    server_ = std::move(server);
+    return {};
+  }
+
+  std::string url() const override { return server_->url() + "/v1"; }
+
+ private:
+  void accept(const http::Request& request, http::ResponderPtr responder) {
+    static const std::vector<std::string> kRoute = {"v1", "chat", "completions"};
+    if (request.method != "POST" || request.path != kRoute) {
+      return responder->respond(refusal(404, "the simulator serves only POST /v1/chat/completions"));
+    }
+    auto reply = SimulatedReply::to(request.body);
+    if (!reply) return responder->respond(refusal(400, reply.error().message));
+    const auto now = Clock::now();
+    advance({std::move(*reply), std::move(responder), now + options_.latency}, now);
+  }
+
+  Clock::time_point time_of_token(const PendingCall& call, std::size_t index) const {
+    if (options_.tokens_per_second == 0) return call.first_token_at;
+    const Clock::duration interval = Clock::duration(std::chrono::seconds(1)) / options_.tokens_per_second;
+    return call.first_token_at + interval * static_cast<Clock::rep>(index);
+  }
+
+  /// Sends what is due, and puts the call by if more is to come.
+  void advance(PendingCall call, Clock::time_point now) {
+    const SimulatedReply& reply = call.reply;
+    if (!reply.is_streamed()) {
+      const auto due = time_of_token(call, reply.tokens() - 1);
+      return due > now ? put_by(std::move(call), due) : call.responder->respond({.body = reply.whole()});
+    }
+    for (; call.tokens_sent < reply.tokens(); ++call.tokens_sent) {
+      const auto due = time_of_token(call, call.tokens_sent);
+      if (due > now) return put_by(std::move(call), due);
+      if (call.tokens_sent == 0) call.responder->begin_events({});
+      call.responder->send_event("", reply.chunk(call.tokens_sent));
+    }
+    for (const std::string& chunk : reply.closing_chunks()) call.responder->send_event("", chunk);
+    call.responder->end_events();
+  }
+
+  void put_by(PendingCall call, Clock::time_point due) {
+    const std::lock_guard lock(mutex_);
+    const auto entry = waiting_.emplace(std::chrono::ceil<Tick>(due), std::move(call));
+    if (entry == waiting_.begin()) changed_.notify_one();
+  }
+
+  void keep_time(const std::stop_token& stop) {
+    std::unique_lock lock(mutex_);
+    while (changed_.wait(lock, stop, [&] { return !waiting_.empty(); }) && !stop.stop_requested()) {
+      const auto due = waiting_.begin()->first;
+      const auto now = Clock::now();
+      if (due > now) {
+        changed_.wait_until(lock, stop, due, [&] { return waiting_.begin()->first < due; });
+        continue;
+      }
+      auto entry = waiting_.extract(waiting_.begin());
+      lock.unlock();
+      advance(std::move(entry.mapped()), now);
+      lock.lock();
+    }
+  }
+
+  const SimulatorOptions options_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::multimap<Clock::time_point, PendingCall> waiting_;
+  std::jthread timer_{[this](const std::stop_token& stop) { keep_time(stop); }};
+  std::unique_ptr<http::Server> server_;  // last, so that it stops first
+};
+
+}  // namespace
+
+Result<std::unique_ptr<Simulator>> Simulator::start(SimulatorOptions options) {
+  auto simulator = std::make_unique<PacedSimulator>(options);
+  RESPOOL_CHECK(simulator->listen());
+  return simulator;
+}
+
+}  // namespace respool::load

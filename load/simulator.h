@@ -1,0 +1,31 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "events/error.h"
+
+namespace respool::load {
+
+struct SimulatorOptions {
+  std::uint16_t port = 0;                // on 127.0.0.1; 0 picks a free one
+  std::chrono::milliseconds latency{0};  // until the first token
+  unsigned tokens_per_second = 0;        // of each call; 0 sends all its tokens at once
+};
+
+/// Serves POST /v1/chat/completions as an OpenAI-compatible service does, with made-up answers (see
+/// SimulatedReply). It shows what the plumbing costs, and says nothing about the quality of any model.
+/// A waiting call holds no thread.
+class Simulator {
+ public:
+  /// Serves on its own threads until destroyed.
+  static Result<std::unique_ptr<Simulator>> start(SimulatorOptions options);
+  virtual ~Simulator() = default;
+
+  /// The base URL, such as "http://127.0.0.1:8124/v1".
+  virtual std::string url() const = 0;
+};
+
+}  // namespace respool::load
