@@ -1,0 +1,217 @@
+#include "cli/command_line.h"
+
+#include <exception>
+#include <functional>
+#include <map>
+#include <memory>
+
+#include <CLI/CLI.hpp>
+
+#include "cli/commands.h"
+#include "cli/process.h"
+#include "cli/terminal.h"
+#include "events/limits.h"
+
+namespace respool::cli {
+namespace {
+
+constexpr int kFailed = 1;
+constexpr int kWrongUsage = 2;
+
+// CLI11 would let "-1" wrap around in an unsigned type, so ranges are checked as signed numbers.
+CLI::Validator between(std::int64_t lowest, std::int64_t highest) {
+  return CLI::Range(lowest, highest).description("");
+}
+
+const CLI::Validator kPort = between(0, 65535);
+const CLI::Validator kCount = between(1, 1'000'000'000);
+const CLI::Validator kNotEmpty(
+    [](const std::string& text) { return text.empty() ? "must not be empty" : ""; }, "");
+
+/// An option that names a file or a folder. CLI11's own conversion to a path stops at the first space.
+template <class Path>
+CLI::Option* add_path(CLI::App& app, const std::string& name, Path& path, const std::string& help) {
+  const auto set = [&path](const std::string& text) { path = text; };
+  return app.add_option_function<std::string>(name, set, help)->type_name("PATH")->check(kNotEmpty);
+}
+
+void add_settings(CLI::App& app, SettingsArguments& arguments) {
+  add_path(app, "--config", arguments.config, "Settings file (default ./respool.toml, if it exists)");
+  add_path(app, "--graphs", arguments.graphs, "Folder of graph files to load");
+}
+
+void add_client(CLI::App& app, ClientArguments& arguments,
+                const std::string& data_help = "Data folder to open instead (default ./respool-data)") {
+  auto* url =
+      app.add_option("--url", arguments.url, "A running server; its key is read from RESPOOL_API_KEY");
+  url->check(kNotEmpty);
+  add_path(app, "--data", arguments.data, data_help)->excludes(url);
+  app.add_flag("--json", arguments.json, "Print JSON, one object a line");
+}
+
+/// For a client that runs graphs: a running server has its own settings.
+void add_local_settings(CLI::App& app, SettingsArguments& arguments) {
+  add_settings(app, arguments);
+  app.get_option("--url")->excludes("--config", "--graphs");
+}
+
+void add_pace(CLI::App& app, PaceArguments& arguments) {
+  app.add_option("--latency-ms", arguments.latency_ms,
+                 "Time to the simulated model's first token (default 0)")
+      ->check(between(0, 86'400'000));
+  app.add_option("--tokens-per-second", arguments.tokens_per_second,
+                 "Its rate in each call (default 0: no limit)")
+      ->check(between(0, 1'000'000));
+}
+
+void describe_serve(CLI::App& app, ServeArguments& arguments) {
+  app.description("Run the server");
+  auto* data =
+      add_path(app, "--data", arguments.data, "Data folder, created if missing (default ./respool-data)");
+  app.add_flag("--ephemeral", arguments.ephemeral, "Keep nothing once the server stops")->excludes(data);
+  app.add_option("--host", arguments.host,
+                 "Address (default 127.0.0.1); beyond loopback, set RESPOOL_API_KEY")
+      ->check(kNotEmpty);
+  app.add_option("--port", arguments.port, "Port (default 8123); 0 picks a free one")->check(kPort);
+  add_settings(app, arguments.settings);
+  app.footer(
+      "Examples:\n  respool serve\n  RESPOOL_API_KEY=... respool serve --host 0.0.0.0 --data "
+      "/var/lib/respool");
+}
+
+void describe_chat(CLI::App& app, ChatArguments& arguments) {
+  app.description("Talk to a graph in the terminal");
+  add_client(app, arguments.client);
+  app.add_option("--graph", arguments.graph, "Graph to run (default chatbot, or echo if no model is set)");
+  app.add_option("--thread", arguments.thread, "Thread to continue or create (default: a new one)");
+  app.add_option("--user", arguments.user, "Whose memory the graph uses (default me)")->check(kNotEmpty);
+  add_local_settings(app, arguments.settings);
+  app.footer(
+      "Examples:\n  respool chat --graph profile --user ada\n  echo Hello | respool chat --thread trip");
+}
+
+void describe_history(CLI::App& app, HistoryArguments& arguments) {
+  app.description("List a thread's checkpoints, newest first");
+  app.add_option("thread", arguments.thread, "Thread id")->required()->check(kNotEmpty);
+  add_client(app, arguments.client);
+  app.add_option("--limit", arguments.limit, "How many to list (default 30)")->check(kCount);
+  app.footer("Example:\n  respool history trip --url http://127.0.0.1:8123");
+}
+
+void describe_events(CLI::App& app, EventsArguments& arguments) {
+  app.description("Print the events of a thread or a namespace, oldest first");
+  auto* thread = app.add_option("thread", arguments.thread, "Thread id");
+  app.add_option("--namespace", arguments.memory_namespace,
+                 "A memory namespace instead, its labels joined by dots")
+      ->excludes(thread);
+  add_client(app, arguments.client);
+  app.add_option("--after", arguments.after, "Start after this sequence number")
+      ->check(between(0, INT64_MAX));
+  app.add_flag("--follow", arguments.follow, "Go on printing events as they happen");
+  app.footer(
+      "Examples:\n  respool events trip\n  respool events --namespace memory.ada --follow --url "
+      "http://127.0.0.1:8123");
+}
+
+void describe_compact(CLI::App& app, ClientArguments& arguments) {
+  app.description("Rewrite the data file without what was deleted");
+  add_client(app, arguments);
+  app.footer("Example:\n  respool compact --url http://127.0.0.1:8123");
+}
+
+void describe_load(CLI::App& app, LoadArguments& arguments) {
+  app.description("Play many users at once, then check that no turn was lost");
+  add_client(app, arguments.client, "Data folder to open instead (default: a temporary one)");
+  app.add_option("--users", arguments.users, "Users at once (default 64, or every conversation)")
+      ->check(between(1, 1'000'000));
+  app.add_option("--turns", arguments.turns, "Turns of each user (default 200, or the whole conversation)")
+      ->check(kCount);
+  app.add_option("--turns-per-thread", arguments.turns_per_thread,
+                 "Turns before a new thread (default 10, or all)")
+      ->check(kCount);
+  app.add_option("--graph", arguments.graph, "Graph to run (default echo)")->check(kNotEmpty);
+  app.add_option("--stream", arguments.stream_mode, "Stream each run instead of waiting for it")
+      ->check(CLI::IsMember({"values", "updates", "messages-tuple"}));
+  auto* bytes =
+      app.add_option("--message-bytes", arguments.message_bytes, "Size of generated text (default 200)");
+  bytes->check(between(1, kMaxBodyBytes));
+  add_path(app, "--conversations", arguments.conversations,
+           R"(JSON Lines file of {"messages": [...]} to play)")
+      ->excludes(bytes);
+  add_path(app, "--acks", arguments.acks, "Write a JSON line here for each acknowledged turn");
+  add_local_settings(app, arguments.settings);
+  add_pace(app, arguments.pace);
+  for (const char* target : {"--url", "--data"})
+    app.get_option(target)->excludes("--latency-ms", "--tokens-per-second");
+  app.footer(
+      "Examples:\n  respool load\n  respool load --graph chatbot --stream messages-tuple --latency-ms 300 "
+      "--turns 10\n"
+      "  respool load --url http://127.0.0.1:8123 --conversations chats.jsonl --json");
+}
+
+void describe_simulate_model(CLI::App& app, SimulateModelArguments& arguments) {
+  app.description("Serve made-up chat completions, for tests and load");
+  app.add_option("--port", arguments.port, "Port on 127.0.0.1 (default 8124); 0 picks a free one")
+      ->check(kPort);
+  add_pace(app, arguments.pace);
+  app.footer("Example:\n  respool simulate-model --latency-ms 500 --tokens-per-second 50");
+}
+
+class CommandLine {
+ public:
+  explicit CommandLine(const std::string& program) {
+    app_.set_version_flag("--version", "respool " RESPOOL_VERSION);
+    app_.require_subcommand(0, 1);
+    add("serve", describe_serve, serve, {.program = program});
+    add("chat", describe_chat, chat);
+    add("history", describe_history, history);
+    add("events", describe_events, events);
+    add("compact", describe_compact, compact);
+    add("load", describe_load, play_load);
+    add("simulate-model", describe_simulate_model, simulate_model);
+    app_.footer("Start with `respool serve` or `respool chat`. Each subcommand's --help has examples.");
+  }
+
+  int run(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : kWrongUsage;
+    }
+    if (app_.get_subcommands().empty()) {
+      note(app_.help());
+      return kWrongUsage;
+    }
+
+    const std::string name = app_.get_subcommands().front()->get_name();
+    prepare_process(name == "serve");
+    const Result<> outcome = commands_.at(name)();
+    if (!outcome) note("respool: " + outcome.error().message);
+    return outcome && can_print() ? 0 : kFailed;
+  }
+
+ private:
+  template <class Arguments>
+  void add(const std::string& name, void (*describe)(CLI::App&, Arguments&),
+           Result<> (*command)(const Arguments&), Arguments defaults = {}) {
+    const auto arguments = std::make_shared<Arguments>(std::move(defaults));
+    describe(*app_.add_subcommand(name), *arguments);
+    commands_[name] = [arguments, command] { return command(*arguments); };
+  }
+
+  CLI::App app_{"Respool keeps the threads, checkpoints and long-term memory of LLM agents.", "respool"};
+  std::map<std::string, std::function<Result<>()>> commands_;
+};
+
+}  // namespace
+
+int run(int argc, char** argv) {
+  try {
+    return CommandLine(argv[0]).run(argc, argv);
+  } catch (const std::exception& error) {
+    note(std::string("respool: ") + error.what());
+    return kFailed;
+  }
+}
+
+}  // namespace respool::cli

@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "events/error.h"
+
+// Each subcommand with its arguments. command_line.cpp fills these in, so that only it compiles CLI11.
+namespace respool::cli {
+
+inline constexpr const char* kDefaultDataFolder = "./respool-data";
+
+struct SettingsArguments {
+  std::optional<std::filesystem::path> config;
+  std::optional<std::filesystem::path> graphs;
+};
+
+/// What every client of the HTTP API takes. At most one of `url` and `data` is set.
+struct ClientArguments {
+  std::optional<std::string> url;
+  std::optional<std::filesystem::path> data;
+  bool json = false;
+};
+
+struct ServeArguments {
+  std::string program;  // as it was invoked, for commands to copy
+  SettingsArguments settings;
+  std::filesystem::path data = kDefaultDataFolder;
+  bool ephemeral = false;
+  std::optional<std::string> host;
+  std::optional<std::uint16_t> port;
+};
+Result<> serve(const ServeArguments& arguments);
+
+struct ChatArguments {
+  ClientArguments client;
+  SettingsArguments settings;
+  std::string graph;   // empty to choose by whether a model is set
+  std::string thread;  // empty for a new one
+  std::string user = "me";
+};
+Result<> chat(const ChatArguments& arguments);
+
+struct HistoryArguments {
+  ClientArguments client;
+  std::string thread;
+  std::size_t limit = 30;
+};
+Result<> history(const HistoryArguments& arguments);
+
+struct EventsArguments {
+  ClientArguments client;
+  std::string thread;
+  std::string memory_namespace;
+  std::optional<std::uint64_t> after;
+  bool follow = false;
+};
+Result<> events(const EventsArguments& arguments);
+
+Result<> compact(const ClientArguments& arguments);
+
+struct PaceArguments {
+  unsigned latency_ms = 0;
+  unsigned tokens_per_second = 0;
+};
+
+struct LoadArguments {
+  ClientArguments client;
+  SettingsArguments settings;
+  PaceArguments pace;
+  // Their defaults depend on whether there are conversations.
+  std::optional<std::size_t> users;
+  std::optional<std::size_t> turns;
+  std::optional<std::size_t> turns_per_thread;
+  std::size_t message_bytes = 200;
+  std::string graph = "echo";
+  std::string stream_mode;
+  std::optional<std::filesystem::path> conversations;
+  std::optional<std::filesystem::path> acks;
+};
+Result<> play_load(const LoadArguments& arguments);
+
+struct SimulateModelArguments {
+  std::uint16_t port = 8124;
+  PaceArguments pace;
+};
+Result<> simulate_model(const SimulateModelArguments& arguments);
+
+}  // namespace respool::cli

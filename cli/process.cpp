@@ -1,0 +1,43 @@
+#include "cli/process.h"
+
+#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/spdlog.h>
+#include <sys/resource.h>
+
+namespace respool::cli {
+
+void prepare_process(bool is_verbose) {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;  // the usual 1,024 would cap the number of clients
+  setrlimit(RLIMIT_NOFILE, &files);
+
+  std::signal(SIGPIPE, SIG_IGN);
+  spdlog::set_default_logger(spdlog::stderr_color_mt("respool"));
+  spdlog::set_level(is_verbose ? spdlog::level::info : spdlog::level::warn);
+}
+
+StopSignal::StopSignal() {
+  sigemptyset(&signals_);
+  sigaddset(&signals_, SIGINT);
+  sigaddset(&signals_, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
+}
+
+void StopSignal::wait() {
+  int received = 0;
+  sigwait(&signals_, &received);
+  pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+}
+
+const std::atomic<bool>& catch_interrupt() {
+  static std::atomic<bool> is_interrupted = false;
+  struct sigaction action{};
+  action.sa_handler = [](int) { is_interrupted = true; };
+  action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+  sigaction(SIGINT, &action, nullptr);
+  sigaction(SIGTERM, &action, nullptr);
+  return is_interrupted;
+}
+
+}  // namespace respool::cli

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <atomic>
+#include <csignal>
+
+namespace respool::cli {
+
+/// Allows as many open files as the system does, ignores SIGPIPE, and sends logs to standard error.
+/// Only warnings and errors are logged unless `is_verbose`.
+void prepare_process(bool is_verbose);
+
+/// Holds SIGINT and SIGTERM back for `wait`. Make it before any other thread starts.
+class StopSignal {
+ public:
+  StopSignal();
+  /// Returns at the first of them. A second one ends the process at once.
+  void wait();
+
+ private:
+  sigset_t signals_{};
+};
+
+/// From now on the first SIGINT or SIGTERM only sets the flag that this returns.
+const std::atomic<bool>& catch_interrupt();
+
+}  // namespace respool::cli

@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include "cli/commands.h"
+#include "cli/process.h"
+#include "cli/settings.h"
+#include "cli/target.h"
+#include "cli/terminal.h"
+
+namespace respool::cli {
+namespace {
+
+std::string describe_data(const EngineOptions& engine) {
+  if (!engine.data) return "none; everything is lost when the server stops";
+  return std::filesystem::absolute(*engine.data).lexically_normal().string();
+}
+
+std::string describe_model(const EngineOptions& engine) {
+  const auto model = engine.models.find(kDefaultModel);
+  if (model != engine.models.end()) return model->second.model;
+  return fmt::format("none, so graphs that need one will fail; echo works without.\n       {}",
+                     kHowToSetModel);
+}
+
+std::string shell_word(std::string_view text) {
+  if (text.find_first_of(" \t\n\"'\\$`&|;<>()*?[]{}#~!") == std::string_view::npos) return std::string(text);
+  std::string word = "'";
+  for (const char c : text) word += c == '\'' ? std::string(R"('\'')") : std::string(1, c);
+  return word + "'";
+}
+
+std::string welcome(const ServiceOptions& options, std::string_view url, std::string_view program) {
+  constexpr std::string_view kText = R"(Respool is serving on {url}
+Data:  {data}
+Model: {model}
+
+Try these in another terminal{key_note}:
+  {program} chat --url {url} --graph {graph} --thread demo
+  curl {url}/threads/demo/runs/wait{key_header} -H 'content-type: application/json' \
+    -d '{{"assistant_id": "{graph}", "if_not_exists": "create", "input": {{"messages": [{{"role": "user", "content": "Hello"}}]}}}}'
+  {program} history demo --url {url}
+  {program} events demo --url {url} --follow
+)";
+  const bool has_key = !options.api_key.empty();
+  return fmt::format(kText, fmt::arg("url", url), fmt::arg("program", shell_word(program)),
+                     fmt::arg("data", describe_data(options.engine)),
+                     fmt::arg("model", describe_model(options.engine)),
+                     fmt::arg("graph", options.engine.models.contains(kDefaultModel) ? "chatbot" : "echo"),
+                     fmt::arg("key_note", has_key ? ", with RESPOOL_API_KEY set" : ""),
+                     fmt::arg("key_header", has_key ? R"( -H "x-api-key: $RESPOOL_API_KEY")" : ""));
+}
+
+}  // namespace
+
+Result<> serve(const ServeArguments& arguments) {
+  StopSignal stop;
+  RESPOOL_TRY(options, load_settings(arguments.settings.config, arguments.settings.graphs));
+  options.host = arguments.host.value_or(options.host);
+  options.port = arguments.port.value_or(options.port);
+  options.engine.data = arguments.ephemeral ? std::nullopt : std::optional(arguments.data);
+
+  RESPOOL_TRY(service, Service::start(options));
+  print(welcome(options, service->url(), arguments.program));
+  stop.wait();
+  return {};
+}
+
+}  // namespace respool::cli

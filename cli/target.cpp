@@ -1,0 +1,64 @@
+#include "cli/target.h"
+
+#include <cstdlib>
+
+#include <fmt/core.h>
+
+#include "cli/settings.h"
+#include "events/ids.h"
+
+namespace respool::cli {
+namespace {
+
+std::string key_from_environment() {
+  const char* key = std::getenv("RESPOOL_API_KEY");
+  return key ? key : "";
+}
+
+Error suggest_url(Error error) {
+  if (error.code == Code::unavailable)
+    error.message += "\nTo go through a running server, pass its address as --url.";
+  return error;
+}
+
+}  // namespace
+
+Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions options) {
+  Target target;
+  http::ClientOptions access{arguments.url.value_or(""), key_from_environment()};
+  if (!arguments.url) {
+    options.engine.data = arguments.data.value_or(kDefaultDataFolder);
+    options.host = "127.0.0.1";
+    options.port = 0;
+    options.api_key = access.api_key =
+        Stamp::fresh().uuid();  // other users of this machine can reach the port
+    RESPOOL_TRY(service, Service::start(std::move(options)).map_error(suggest_url));
+    access.url = service->url();
+    target.service_ = std::move(service);
+  }
+  RESPOOL_TRY(client, http::Client::open(std::move(access)));
+  target.client_ = std::move(client);
+  return target;
+}
+
+Result<Target> Target::inspect(const ClientArguments& arguments) {
+  const std::filesystem::path folder = arguments.data.value_or(kDefaultDataFolder);
+  // Opening any other folder would put a new log in it.
+  if (!arguments.url && !std::filesystem::exists(folder / "FORMAT")) {
+    return fail(Code::not_found,
+                fmt::format("there is no data folder at {}: name one with --data, or a server with --url",
+                            folder.string()));
+  }
+  ServiceOptions options;
+  options.engine.resume_work = false;
+  return open(arguments, std::move(options));
+}
+
+Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings) {
+  if (client.url) return ServiceOptions();
+  return load_settings(settings.config, settings.graphs);
+}
+
+std::string thread_path(std::string_view thread) { return "/threads/" + http::url_encode(thread); }
+
+}  // namespace respool::cli
