@@ -10,6 +10,7 @@ option(RESPOOL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 set(RESPOOL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
 include(cmake/layer.cmake)
 
 # One target a folder. Each may include only what it links here, which tools/check_includes.py enforces.
@@ -18,6 +19,7 @@ respool_layer(events
   PRIVATE tomlplusplus::tomlplusplus)
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
 respool_layer(graph USES respool::events)
+respool_embed(graph/builtins.cpp graph/builtin/*.toml)
 respool_layer(memory USES respool::events)
 respool_layer(models USES respool::events PRIVATE CURL::libcurl spdlog::spdlog)
 respool_layer(actors
