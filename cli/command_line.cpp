@@ -119,6 +119,21 @@ void describe_compact(CLI::App& app, ClientArguments& arguments) {
   app.footer("Example:\n  respool compact --url http://127.0.0.1:8123");
 }
 
+void describe_check_graphs(CLI::App& app, CheckGraphsArguments& arguments) {
+  app.description("Load graph files, and report the first mistake at each path");
+  app.add_option("paths", arguments.paths, "Graph files, or folders of them")->required()->check(kNotEmpty);
+  app.footer("Example:\n  respool graph check examples/graphs");
+}
+
+void describe_draw_graph(CLI::App& app, DrawGraphArguments& arguments) {
+  app.description("Print a graph as a Mermaid flowchart");
+  app.add_option("graph", arguments.graph, "A graph file, or a built-in graph's name")
+      ->required()
+      ->check(kNotEmpty);
+  app.footer(
+      "Examples:\n  respool graph draw profile\n  respool graph draw examples/graphs/search_agent.toml");
+}
+
 void describe_load(CLI::App& app, LoadArguments& arguments) {
   app.description("Play many users at once, then check that no turn was lost");
   add_client(app, arguments.client, "Data folder to open instead (default: a temporary one)");
@@ -167,6 +182,9 @@ class CommandLine {
     add("history", describe_history, history);
     add("events", describe_events, events);
     add("compact", describe_compact, compact);
+    CLI::App& graph = *app_.add_subcommand("graph", "Check and draw graph files")->require_subcommand(1);
+    add_under(graph, "check", describe_check_graphs, check_graphs);
+    add_under(graph, "draw", describe_draw_graph, draw_graph);
     add("load", describe_load, play_load);
     add("simulate-model", describe_simulate_model, simulate_model);
     app_.footer("Start with `respool serve` or `respool chat`. Each subcommand's --help has examples.");
@@ -183,9 +201,10 @@ class CommandLine {
       return kWrongUsage;
     }
 
-    const std::string name = app_.get_subcommands().front()->get_name();
-    prepare_process(name == "serve");
-    const Result<> outcome = commands_.at(name)();
+    const CLI::App* chosen = &app_;
+    while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
+    prepare_process(chosen->get_name() == "serve");
+    const Result<> outcome = commands_.at(chosen)();
     if (!outcome) note("respool: " + outcome.error().message);
     return outcome && can_print() ? 0 : kFailed;
   }
@@ -194,13 +213,20 @@ class CommandLine {
   template <class Arguments>
   void add(const std::string& name, void (*describe)(CLI::App&, Arguments&),
            Result<> (*command)(const Arguments&), Arguments defaults = {}) {
+    add_under(app_, name, describe, command, std::move(defaults));
+  }
+
+  template <class Arguments>
+  void add_under(CLI::App& parent, const std::string& name, void (*describe)(CLI::App&, Arguments&),
+                 Result<> (*command)(const Arguments&), Arguments defaults = {}) {
     const auto arguments = std::make_shared<Arguments>(std::move(defaults));
-    describe(*app_.add_subcommand(name), *arguments);
-    commands_[name] = [arguments, command] { return command(*arguments); };
+    CLI::App* app = parent.add_subcommand(name);
+    describe(*app, *arguments);
+    commands_[app] = [arguments, command] { return command(*arguments); };
   }
 
   CLI::App app_{"Respool keeps the threads, checkpoints and long-term memory of LLM agents.", "respool"};
-  std::map<std::string, std::function<Result<>()>> commands_;
+  std::map<const CLI::App*, std::function<Result<>()>> commands_;
 };
 
 }  // namespace

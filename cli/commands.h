@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "events/error.h"
 
@@ -60,6 +61,16 @@ struct EventsArguments {
 Result<> events(const EventsArguments& arguments);
 
 Result<> compact(const ClientArguments& arguments);
+
+struct CheckGraphsArguments {
+  std::vector<std::string> paths;  // files and folders
+};
+Result<> check_graphs(const CheckGraphsArguments& arguments);
+
+struct DrawGraphArguments {
+  std::string graph;  // a file, or a built-in graph's name
+};
+Result<> draw_graph(const DrawGraphArguments& arguments);
 
 struct PaceArguments {
   unsigned latency_ms = 0;
