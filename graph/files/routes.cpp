@@ -104,8 +104,8 @@ RouteReader::Case RouteReader::read_case(Fields& fields, const std::string& conv
   if (fields.has("each")) {
     read.route = read_sends(fields, read.targets, reads);
   } else {
-    const Destinations targets(read.targets.begin(), read.targets.end());
-    read.route = [targets](const State&, Runtime&) { return targets; };
+    Destinations targets(read.targets.begin(), read.targets.end());
+    read.route = [targets = std::move(targets)](const State&, Runtime&) { return targets; };
     extend(arrivals_.by_edge, read.targets);
   }
   fields.refuse_unknown();

@@ -51,10 +51,14 @@ void collect_variables(const Parts& parts, std::vector<JsonPath>& names) {
   }
 }
 
+bool is_blank(const Json& json) {
+  return json.is_string() ? json.get_ref<const std::string&>().empty() : json.is_null();
+}
+
 bool is_truthy(const LazyJson& value) {
   if (const auto size = value.list_size()) return *size > 0;
   const Json& json = value.json();
-  return !json.empty() && json != false && json != "";
+  return !json.empty() && json != false && !is_blank(json);
 }
 
 class Renderer {
@@ -85,7 +89,7 @@ class Renderer {
   void write_variable(const JsonPath& name) {
     const LazyJson value = find(name);
     const Json& json = value.json();
-    if (json.is_null() || json == "") {
+    if (is_blank(json)) {
       if (!first_blank_) first_blank_ = name;
     } else if (json.is_string()) {
       out_ += json.get_ref<const std::string&>();
