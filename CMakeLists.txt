@@ -29,9 +29,7 @@ respool_layer(gateway USES respool::actors respool::http PRIVATE PkgConfig::sodi
 respool_layer(load USES respool::http)
 respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlog::spdlog)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/cli/main.cpp)
-  respool_program(respool cli/main.cpp USES respool::cli)
-endif()
+respool_program(respool cli/main.cpp USES respool::cli)
 
 if(RESPOOL_TESTS)
   enable_testing()

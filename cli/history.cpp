@@ -10,7 +10,7 @@
 namespace respool::cli {
 namespace {
 
-constexpr std::size_t kPageSize = 50;  // each state holds the whole conversation
+constexpr std::size_t kCheckpointsPerPage = 50;  // each state holds the whole conversation
 constexpr std::size_t kExcerptBytes = 60;
 constexpr std::string_view kRow = "{:<36}  {:<19}  {:>5}  {:<6}  {:<12}  {}\n";
 
@@ -41,7 +41,7 @@ Result<> history(const HistoryArguments& arguments) {
   const std::string path = thread_path(arguments.thread) + "/history";
   Json query = Json::object();
   for (std::size_t shown = 0; shown < arguments.limit && can_print();) {
-    query["limit"] = std::min(kPageSize, arguments.limit - shown);
+    query["limit"] = std::min(kCheckpointsPerPage, arguments.limit - shown);
     RESPOOL_TRY(page, target.client().json({"POST", path, to_text(query)}));
     if (shown == 0 && !arguments.client.json) {
       print(fmt::format(kRow, "CHECKPOINT", "TIME (UTC)", "STEP", "SOURCE", "NEXT", "LAST MESSAGE"));

@@ -30,6 +30,7 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
     options.engine.data = arguments.data.value_or(kDefaultDataFolder);
     options.host = "127.0.0.1";
     options.port = 0;
+    options.is_announced = false;  // nobody else has its key
     options.api_key = access.api_key =
         Stamp::fresh().uuid();  // other users of this machine can reach the port
     RESPOOL_TRY(service, Service::start(std::move(options)).map_error(suggest_url));

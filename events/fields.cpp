@@ -29,7 +29,8 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 std::string hint(std::string_view given, const std::vector<std::string>& names) {
   if (names.empty()) return "; there are none";
   given = given.substr(0, kLongestShownName);
-  const std::string nearest = std::ranges::min(names, {}, [&](const auto& name) { return edit_distance(given, name); });
+  const std::string nearest =
+      std::ranges::min(names, {}, [&](const auto& name) { return edit_distance(given, name); });
   if (edit_distance(given, nearest) <= std::max<std::size_t>(2, given.size() / 3)) {
     return fmt::format("; did you mean \"{}\"?", nearest);
   }
@@ -41,7 +42,8 @@ Fields::Fields(const Json& object, Locate locate)
 
 Fields::Fields(const Json& object, std::vector<std::string> path, std::shared_ptr<Shared> shared)
     : object_(&object), path_(std::move(path)), shared_(std::move(shared)) {
-  if (!object.is_object() && !object.is_null()) refuse("", fmt::format("must be an object, not {}", object.type_name()));
+  if (!object.is_object() && !object.is_null())
+    refuse("", fmt::format("must be an object, not {}", object.type_name()));
 }
 
 const Json& Fields::any(std::string_view key) {
@@ -49,11 +51,13 @@ const Json& Fields::any(std::string_view key) {
   return member(*object_, key);
 }
 
-const Json& Fields::typed(std::string_view key, bool (Json::*is_right)() const noexcept, std::string_view type) {
+const Json& Fields::typed(std::string_view key, bool (Json::*is_right)() const noexcept,
+                          std::string_view type) {
   static const Json missing;
   const Json& value = any(key);
   if (value.is_null() || (value.*is_right)()) return value;
-  refuse(key, fmt::format("must be {}, not {}", type, value.is_number() ? to_text(value) : value.type_name()));
+  refuse(key,
+         fmt::format("must be {}, not {}", type, value.is_number() ? to_text(value) : value.type_name()));
   return missing;
 }
 
@@ -83,7 +87,8 @@ bool Fields::flag(std::string_view key, bool fallback) {
   return value.is_null() ? fallback : value.get<bool>();
 }
 
-std::int64_t Fields::integer(std::string_view key, std::int64_t fallback, std::int64_t min, std::int64_t max) {
+std::int64_t Fields::integer(std::string_view key, std::int64_t fallback, std::int64_t min,
+                             std::int64_t max) {
   const Json& value = typed(key, &Json::is_number_integer, "a whole number");
   if (value.is_null()) return fallback;
   const auto number = value.get<std::int64_t>();
@@ -145,7 +150,8 @@ std::string Fields::describe(std::string_view key) const {
 }
 
 void Fields::refuse(std::string_view key, std::string_view problem) {
-  if (!shared_->error) shared_->error = {Code::invalid_argument, fmt::format("{} {}", describe(key), problem)};
+  if (!shared_->error)
+    shared_->error = {Code::invalid_argument, fmt::format("{} {}", describe(key), problem)};
 }
 
 void Fields::refuse_unknown() {

@@ -72,7 +72,8 @@ std::string without_lone_surrogates(std::string_view text) {
 std::string describe(const Json::exception& error) {
   std::string_view message = error.what();
   message.remove_prefix(message.find("] ") + 2);
-  return fmt::format("invalid JSON: {}", message.substr(0, std::min(message.find("; last read"), std::size_t{200})));
+  return fmt::format("invalid JSON: {}",
+                     message.substr(0, std::min(message.find("; last read"), std::size_t{200})));
 }
 
 Result<Json> parse(std::string_view text, std::size_t max_depth) try {

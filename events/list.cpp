@@ -22,7 +22,9 @@ const Blob& List::at(std::size_t index) const {
   return node->elements[index];
 }
 
-List List::slice(std::size_t from, std::size_t to) const { return List(cut(root_, from, std::min(to, size()))); }
+List List::slice(std::size_t from, std::size_t to) const {
+  return List(cut(root_, from, std::min(to, size())));
+}
 
 List List::operator+(const List& tail) const { return List(join(root_, tail.root_)); }
 

@@ -18,7 +18,8 @@ Json convert(const toml::node& node, const Pointer& at, SourceFile& file) {
   return node.visit([&]<class Node>(const Node& typed) -> Json {
     if constexpr (toml::is_table<Node>) {
       Json object = Json::object();
-      for (const auto& [key, value] : typed) object[key.str()] = convert(value, at / std::string(key.str()), file);
+      for (const auto& [key, value] : typed)
+        object[key.str()] = convert(value, at / std::string(key.str()), file);
       return object;
     } else if constexpr (toml::is_array<Node>) {
       Json array = Json::array();
@@ -37,7 +38,8 @@ Result<> read_toml(std::string text, SourceFile& file) try {
   file.json = convert(toml::parse(text), Pointer(), file);
   return {};
 } catch (const toml::parse_error& error) {
-  return fail(Code::invalid_argument, fmt::format("{}:{}: {}", file.name, error.source().begin.line, error.description()));
+  return fail(Code::invalid_argument,
+              fmt::format("{}:{}: {}", file.name, error.source().begin.line, error.description()));
 }
 
 /// Notes the line of every member. nlohmann reports no positions, so this watches how far it has read.
@@ -50,7 +52,8 @@ void note_json_lines(std::string_view text, SourceFile& file) {
     using enum Json::parse_event_t;
     if (event == object_end || event == array_end) steps.pop_back();
     const bool begins_value = event == object_start || event == array_start || event == value;
-    if (begins_value && !steps.empty() && steps.back().is_number()) steps.back() = steps.back().get<int>() + 1;
+    if (begins_value && !steps.empty() && steps.back().is_number())
+      steps.back() = steps.back().get<int>() + 1;
     if (event == key) steps.back() = parsed;
     for (const auto read = text.size() - input.rdbuf()->in_avail(); counted < read; ++counted) {
       if (text[counted] == '\n') ++line;
@@ -86,7 +89,8 @@ std::string SourceFile::place(const std::string& pointer) const {
 Result<SourceFile> parse_source_file(const std::string& name, std::string_view text) {
   if (!is_utf8(text)) return fail(Code::invalid_argument, name + ": the file is not UTF-8; save it as UTF-8");
   SourceFile file{.name = name};
-  RESPOOL_CHECK(boost::iends_with(name, ".json") ? read_json(text, file) : read_toml(std::string(text), file));
+  RESPOOL_CHECK(boost::iends_with(name, ".json") ? read_json(text, file)
+                                                 : read_toml(std::string(text), file));
   return file;
 }
 

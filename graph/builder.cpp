@@ -40,7 +40,7 @@ Names channel_names(const Graph& graph) {
   return names;
 }
 
-Result<> check_node_name(const std::string& name) {
+Result<> check_can_be_named(const std::string& name) {
   RESPOOL_CHECK(check_name("a node's name", name, kMaxIdBytes));
   if (name.starts_with("__") || name == "*" || name.find_first_of(":|\r\n") != std::string::npos) {
     return fail(
@@ -163,7 +163,7 @@ GraphBuilder& GraphBuilder::interrupt_after(Names nodes) {
 Result<> GraphBuilder::add_nodes(Graph& graph, const Names& shared) const {
   graph.nodes[kStart] = {.name = kStart, .options = {.reads = shared, .quick = true}};
   for (Node node : nodes_) {
-    RESPOOL_CHECK(check_node_name(node.name));
+    RESPOOL_CHECK(check_can_be_named(node.name));
     if (!node.options.reads) node.options.reads = shared;
     if (!graph.nodes.emplace(node.name, node).second) {
       return fail(Code::invalid_argument, fmt::format("there are two nodes called \"{}\"", node.name));

@@ -117,6 +117,12 @@ Error no_checkpoint(const CheckpointId& id) {
   return {Code::not_found, fmt::format("the thread has no checkpoint \"{}\"", id.text)};
 }
 
+Error context_lost() {
+  return {Code::context_lost,
+          "a restart cut the run off, and its context and secrets are never stored; run the thread again "
+          "with them and no input"};
+}
+
 Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id) {
   if (!thread.exists) return fail(no_thread(thread_id));
   if (const Run* run = thread.find(id)) return run;
@@ -169,6 +175,7 @@ Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const Ru
     return events;
   }
   if (!base) return fail(Code::invalid_argument, "the thread is empty, so a run needs input");
+  if (thread.lacks_context && !run.has_private_values) return fail(context_lost());
   return continue_from(graph, *base, run, place);
 }
 

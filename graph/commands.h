@@ -60,6 +60,7 @@ struct RunResult {
   std::optional<Error> error;
   Channels values;                    // the graph's output
   std::vector<Interrupt> interrupts;  // that the thread now waits on
+  JsonText description;               // the run itself, for a caller that did not wait
 };
 
 struct StartRun {
@@ -99,6 +100,7 @@ struct Setting {
 
 Error no_thread(const ThreadId& id);
 Error no_checkpoint(const CheckpointId& id);
+Error context_lost();
 Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id);
 
 /// The end user named by `user_id` in a config or in metadata; empty if there is none.

@@ -62,7 +62,7 @@ Json flat_tool_calls(Json calls) {
   return calls;
 }
 
-Result<std::string_view> type_of(const Json& message) {
+Result<std::string_view> stored_type(const Json& message) {
   const std::string_view given = text_member(message, message.contains("role") ? "role" : "type");
   const auto* alias = std::ranges::find(kTypes, given, &Alias::first);
   if (alias != kTypes.end()) return alias->second;
@@ -88,7 +88,7 @@ Result<> check_members(const Json& message, std::string_view type) {
 Result<Blob> stored_form(const Json& message, Stamp& stamp) {
   if (!message.is_object())
     return bad_message(fmt::format("must be an object or text, not {}", message.type_name()));
-  RESPOOL_TRY(type, type_of(message));
+  RESPOOL_TRY(type, stored_type(message));
   RESPOOL_CHECK(check_members(message, type));
   const std::string_view id = text_member(message, "id");
   const Json& content = member(message, "content");

@@ -42,6 +42,7 @@ void on(Thread& thread, const RunEnded& event) {
   run.error = event.error;
   run.updated_at = thread.updated_at;
   std::erase(thread.queue, event.run);
+  if (event.error && event.error->code == Code::context_lost) thread.lacks_context = true;
   if (run.spec.durability != Durability::exit) return;
   for (auto& [ns, lineage] : thread.lineages) lineage.checkpoints[lineage.latest].header.hidden = false;
 }
@@ -57,6 +58,7 @@ void on(Thread& thread, const CheckpointSaved& event) {
     checkpoint.values = parent->values;
   }
   for (const Delta& delta : event.deltas) apply_delta(checkpoint.values, delta);
+  thread.lacks_context = false;
   CheckpointId& latest = thread.lineages[header.at.ns].latest;
   if (header.at.id > latest) latest = header.at.id;
 }
@@ -162,13 +164,21 @@ Thread present_of(const Thread& thread) {
                  .created_at = thread.created_at,
                  .updated_at = thread.updated_at,
                  .queue = thread.queue,
-                 .last_system = thread.last_system};
+                 .last_system = thread.last_system,
+                 .lacks_context = thread.lacks_context};
   keep(present, thread, thread.latest());
   for (const RunId& id : thread.queue) {
     const Run& run = present.runs[id] = thread.runs.at(id);
     if (run.spec.from) keep(present, thread, thread.find("", run.spec.from));
   }
   return present;
+}
+
+void add_past(Thread& thread, Thread whole) {
+  thread.lineages.merge(whole.lineages);
+  for (auto& [ns, lineage] : whole.lineages) thread.lineages[ns].checkpoints.merge(lineage.checkpoints);
+  thread.runs.merge(whole.runs);
+  thread.has_past = true;
 }
 
 bool ends_stream(const ThreadEvent& event) { return std::holds_alternative<ThreadDeleted>(event); }

@@ -65,8 +65,9 @@ struct Thread {
   Time updated_at;
   std::map<std::string, Lineage, std::less<>> lineages;  // by namespace
   std::map<RunId, Run> runs;
-  std::deque<RunId> queue;  // the runs that have not ended; the first may be running
-  Blob last_system;         // kept so that the next model call, after a snapshot, need not store it again
+  std::deque<RunId> queue;     // the runs that have not ended; the first may be running
+  Blob last_system;            // kept so that the next model call, after a snapshot, need not store it again
+  bool lacks_context = false;  // its unfinished step lost its runtime context in a restart
 
   /// Null if there is none.
   const Checkpoint* latest(std::string_view ns = {}) const;
@@ -76,7 +77,7 @@ struct Thread {
 };
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
-                       last_system))
+                       last_system, lacks_context))
 
 /// The namespace of the subgraph that `task` runs.
 std::string child_namespace(std::string_view ns, const Task& task);
@@ -89,6 +90,8 @@ void apply(Thread& thread, const ThreadEvent& event, Time time);
 bool needs_past(const Thread& thread, const ThreadEvent& event);
 /// What going on needs: the latest checkpoints and the runs that have not ended.
 Thread present_of(const Thread& thread);
+/// Adds what a snapshot left out, from the same thread read from its start. Nothing in `thread` moves.
+void add_past(Thread& thread, Thread whole);
 bool ends_stream(const ThreadEvent& event);
 /// When the thread next needs an actor, if ever.
 std::optional<Time> due_of(const Thread& thread);

@@ -39,7 +39,7 @@ Position starting_cursor(Database& database, Position log_end) {
   const auto cursor = [&](const Projection& projection) { return cursor_of(txn, projection); };
   const auto [least, most] = std::ranges::minmax(kProjections, {}, cursor);
   if (cursor(most) <= log_end) return cursor(least);
-  for (Table table = 0; table < names().size(); ++table) txn.clear(table);
+  for (Table table = 0; table < derived_tables::names().size(); ++table) txn.clear(table);
   txn.commit();
   return 0;
 }
@@ -49,7 +49,7 @@ Position starting_cursor(Database& database, Position log_end) {
 Result<std::unique_ptr<DerivedStore>> DerivedStore::open(const DataFolder& folder, Journal& journal) {
   const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::lagging;
   return guarded([&] {
-    return std::make_unique<DerivedStore>(DatabaseOptions{folder.file("derived.mdb"), names(), sync},
+    return std::make_unique<DerivedStore>(DatabaseOptions{folder.file("derived.mdb"), derived_tables::names(), sync},
                                           journal);
   });
 }
@@ -144,7 +144,7 @@ Result<> DerivedStore::compact() {
     const std::scoped_lock lock(write_mutex_);
     catch_up({});
     auto replacement = database_.begin_replacement();
-    for (Table table = 0; table < names().size(); ++table) copy_rows(database_.read(), replacement, table);
+    for (Table table = 0; table < derived_tables::names().size(); ++table) copy_rows(database_.read(), replacement, table);
     // The copy's last commit may be undone by a power cut, so it must be one that holds no rows.
     Transaction last(replacement, Transaction::Mode::write);
     last.put(kCursors, "compacted", ordered(cursor_));

@@ -158,7 +158,7 @@ class LmdbJournal final : public Journal {
 Result<std::unique_ptr<Journal>> open_lmdb_journal(const DataFolder& folder) {
   return guarded([&]() -> std::unique_ptr<Journal> {
     const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::each_commit;
-    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file("log.mdb"), names(), sync});
+    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file("log.mdb"), log_tables::names(), sync});
   });
 }
 

@@ -128,7 +128,7 @@ Terms terms_of(const ThreadQuery& query) {
 
 bool matches(const ThreadRow& row, const ThreadQuery& query) {
   if (query.status && row.status != *query.status) return false;
-  if (query.ids && std::ranges::find(*query.ids, row.id) == query.ids->end()) return false;
+  if (query.ids && !query.ids->contains(row.id)) return false;
   return query.metadata.empty() || contains(from_text(row.metadata), query.metadata);
 }
 

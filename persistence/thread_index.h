@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <span>
 #include <vector>
 
@@ -17,7 +18,7 @@ struct ThreadQuery {
   std::string space;
   Json metadata;  // null, or what a thread's metadata must contain
   std::optional<ThreadStatus> status;
-  std::optional<std::vector<ThreadId>> ids;
+  std::optional<std::set<ThreadId>> ids;
   ThreadOrder order = ThreadOrder::created_at;
   bool descending = true;
   std::size_t offset = 0;

@@ -16,7 +16,7 @@ from tools import ROOT
 from tools.sources import cpp_files, with_headers
 
 TIDY = "clang-tidy-22"
-BUILD = ROOT / "build"
+BUILD = ROOT / "build-lint"
 PASSES = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "respool" / "clang-tidy"
 
 

@@ -1,0 +1,119 @@
+#include "actors/engine.h"
+
+#include "actors/services.h"
+#include "graph/builtins.h"
+#include "graph/views.h"
+#include "persistence/lmdb_journal.h"
+
+namespace respool {
+namespace {
+
+Result<> check_space(const std::string& space) {
+  return space.empty() ? Result<>() : check_name("a space", space, kMaxSpaceBytes);
+}
+
+/// Collects the answers of several threads, and replies with them in order when the last copy is gone.
+class Gathering {
+ public:
+  Gathering(std::size_t count, Reply<JsonText> reply) : answers_(count), reply_(std::move(reply)) {}
+  Gathering(const Gathering&) = delete;
+  Gathering& operator=(const Gathering&) = delete;
+  ~Gathering() { reply_(joined()); }
+
+  void set(std::size_t index, Result<JsonText> answer) { answers_[index] = std::move(answer); }
+
+ private:
+  Result<JsonText> joined() const {
+    JsonWriter out;
+    out.begin_array();
+    for (const auto& answer : answers_) {
+      if (answer) out.raw(*answer);
+      if (!answer && answer.error().code != Code::not_found) return answer;  // else it was deleted meanwhile
+    }
+    return out.end_array().take();
+  }
+
+  std::vector<Result<JsonText>> answers_;
+  Reply<JsonText> reply_;
+};
+
+void answer_search(Services& services, const ThreadQuery& query, GetThread view,
+                   const Reply<JsonText>& reply) {
+  const auto ids = guarded([&] { return find_threads(services.derived->read(), query); });
+  if (!ids) return reply(fail(ids.error()));
+  const auto gathering = std::make_shared<Gathering>(ids->size(), reply);
+  for (std::size_t i = 0; i < ids->size(); ++i) {
+    services.gateway.deliver(
+        make_letter({query.space, StreamKind::thread, (*ids)[i].text}, {}, view,
+                    [gathering, i](Result<JsonText> thread) { gathering->set(i, std::move(thread)); }));
+  }
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
+  GraphSet graphs;
+  RESPOOL_TRY(builtins, builtin_graphs());
+  for (Graph& graph : builtins) graphs.add(std::move(graph));
+  for (Graph& graph : std::exchange(options.graphs, {})) graphs.add(std::move(graph));
+  RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
+  RESPOOL_TRY(journal, open_lmdb_journal(*folder));
+  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal));
+  auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(folder),
+                                             std::move(journal), std::move(derived));
+  if (services->options.resume_work) services->gateway.start_waking();
+  return std::unique_ptr<Engine>(new Engine(std::move(services)));
+}
+
+Engine::Engine(std::unique_ptr<Services> services) : services_(std::move(services)) {}
+
+Engine::~Engine() = default;
+
+Result<Json> Engine::invoke(const std::string& thread, StartRun run) {
+  RESPOOL_TRY(result, ask(ThreadAddress{{thread}}, std::move(run)));
+  if (result.error) return fail(*result.error);
+  JsonWriter out;
+  write_output(out, result.values, result.interrupts);
+  return from_text(out.take());
+}
+
+void Engine::search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done) {
+  Services& services = *services_;
+  services.derived->when_current([&services, query = std::move(query), view,
+                                  reply = Reply<JsonText>(std::move(done))](const Result<>& current) {
+    if (!current) return reply(fail(current.error()));
+    services.readers.post([&services, query, view, reply] { answer_search(services, query, view, reply); });
+  });
+}
+
+void Engine::compact(Callback<Compaction> done) {
+  services_->upkeep.post([&services = *services_, reply = Reply<Compaction>(std::move(done))] {
+    const auto bytes = [&] { return services.journal->stored_bytes() + services.derived->stored_bytes(); };
+    const std::uint64_t before = bytes();
+    reply(services.derived->compact().map([&] { return Compaction{before, bytes()}; }));
+  });
+}
+
+Stats Engine::stats() const {
+  return {services_->residency.actors, services_->residency.bytes, services_->derived->lag()};
+}
+
+Names Engine::graph_names() const { return services_->graphs.names(); }
+
+void Engine::note_address(std::string_view url) const { services_->folder->note_address(url); }
+
+Result<StreamKey> Engine::stream_of(const ThreadAddress& address) {
+  RESPOOL_CHECK(check_space(address.space));
+  RESPOOL_CHECK(check_name("a thread's id", address.id.text, kMaxIdBytes));
+  return StreamKey{address.space, StreamKind::thread, address.id.text};
+}
+
+Result<StreamKey> Engine::stream_of(const NamespaceAddress& address) {
+  RESPOOL_CHECK(check_space(address.space));
+  RESPOOL_TRY(name, namespace_name(address.labels));
+  return StreamKey{address.space, StreamKind::memory, std::move(name)};
+}
+
+void Engine::deliver(LetterPtr letter) { services_->gateway.deliver(std::move(letter)); }
+
+}  // namespace respool

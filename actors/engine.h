@@ -1,0 +1,85 @@
+#pragma once
+
+#include <future>
+
+#include "actors/letter.h"
+#include "actors/options.h"
+#include "persistence/thread_index.h"
+
+namespace respool {
+
+struct Services;
+
+struct ThreadAddress {
+  ThreadId id;
+  std::string space;
+};
+
+struct NamespaceAddress {
+  Labels labels;
+  std::string space;
+};
+
+struct Compaction {
+  std::uint64_t bytes_before = 0;
+  std::uint64_t bytes_after = 0;
+};
+
+struct Stats {
+  std::size_t live_actors = 0;
+  std::size_t resident_bytes = 0;
+  std::uint64_t projection_lag = 0;
+};
+
+/// Respool in a process: the actors, their storage and their workers, behind plain C++. Any thread may
+/// call it. Callbacks come from its own threads, exactly once, and must not block. Destroying it leaves
+/// unfinished runs in the log, to go on when the folder is next opened.
+class Engine {
+ public:
+  static Result<std::unique_ptr<Engine>> open(EngineOptions options);
+  ~Engine();
+
+  /// Sends a command of graph/commands.h or graph/queries.h to a ThreadAddress, or one of
+  /// memory/commands.h to a NamespaceAddress. Success means that what it changed is on disk.
+  template <class Address, class Command>
+  void send(const Address& address, Command command, Callback<typename Command::Reply> done) {
+    auto stream = stream_of(address);
+    if (!stream) return done(fail(stream.error()));
+    std::string subject;
+    if constexpr (std::is_same_v<Command, StartRun>) subject = user_of(command.configurable);
+    std::string sender = share_of(stream->space, subject, stream->name);
+    deliver(make_letter(std::move(*stream), std::move(sender), std::move(command), std::move(done)));
+  }
+
+  /// The same, waiting for the reply. Not for use in a callback or a node.
+  template <class Address, class Command>
+  Result<typename Command::Reply> ask(const Address& address, Command command) {
+    const auto reply = std::make_shared<std::promise<Result<typename Command::Reply>>>();
+    send(address, std::move(command), [reply](auto result) { reply->set_value(std::move(result)); });
+    return reply->get_future().get();
+  }
+
+  /// Runs a graph on a thread, waits, and returns its output, with "__interrupt__" if it has paused.
+  Result<Json> invoke(const std::string& thread, StartRun run);
+
+  /// A JSON array of threads. It reflects every write that has been acknowledged.
+  void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);
+  /// Removes from the folder every byte of what has been deleted, while serving.
+  void compact(Callback<Compaction> done);
+
+  Stats stats() const;
+  Names graph_names() const;
+  /// See DataFolder::note_address.
+  void note_address(std::string_view url) const;
+
+ private:
+  explicit Engine(std::unique_ptr<Services> services);
+
+  static Result<StreamKey> stream_of(const ThreadAddress& address);
+  static Result<StreamKey> stream_of(const NamespaceAddress& address);
+  void deliver(LetterPtr letter);
+
+  std::unique_ptr<Services> services_;
+};
+
+}  // namespace respool

@@ -1,0 +1,187 @@
+#include "actors/gateway_actor.h"
+
+#include <list>
+#include <thread>
+
+#include <boost/container_hash/hash.hpp>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <caf/actor_system.hpp>
+#include <caf/actor_system_config.hpp>
+#include <spdlog/spdlog.h>
+
+#include "actors/admission.h"
+#include "actors/mail.h"
+
+namespace respool {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr auto kTick = std::chrono::milliseconds(100);
+constexpr auto kIdleLifetime = std::chrono::seconds(60);
+// Passivation looks at this many actors at a time, so that a crowd of busy ones cannot hold it up.
+constexpr std::size_t kLookedAtPerLetter = 8;
+constexpr std::size_t kLookedAtPerTick = 4096;
+
+class GatewayActor final : public caf::event_based_actor {
+ public:
+  GatewayActor(caf::actor_config& config, Services* services)
+      : event_based_actor(config), services_(*services) {}
+
+  caf::behavior make_behavior() override {
+    set_default_handler(caf::drop);
+    return {
+        [this](LetterPtr& letter) { route(std::move(letter)); },
+        [this](Work& work) { queue(std::move(work)); },
+        [](Continuation& next) { next.step(); },
+        [this](caf::open_atom) { wake_due(kDueAtRestart); },
+        [this](caf::tick_atom) { tick(); },
+    };
+  }
+
+  void on_exit() override {
+    for (const Resident& resident : by_use_)
+      caf::anon_send_exit(resident.actor, caf::exit_reason::user_shutdown);
+    by_stream_.clear();
+    by_use_.clear();
+    lanes_.clear();
+  }
+
+ private:
+  struct Resident {
+    StreamKey stream;
+    caf::actor actor;
+    std::shared_ptr<Presence> presence;
+    std::uint64_t letters = 0;
+    Clock::time_point used_at;
+  };
+
+  void route(LetterPtr letter) {
+    if (!letter->sender.empty()) {
+      auto ticket = admission_.admit(letter->sender);
+      if (!ticket) return letter->refuse(ticket.error());
+      std::visit([&](const auto& asked) { asked.reply.hold(std::move(*ticket)); }, letter->content);
+    }
+    Resident& resident = resident_for(letter->to);
+    ++resident.letters;
+    anon_send(resident.actor, std::move(letter));
+    passivate(kLookedAtPerLetter);
+  }
+
+  Resident& resident_for(const StreamKey& stream) {
+    const auto [entry, is_new] = by_stream_.try_emplace(stream);
+    if (is_new) {
+      auto presence = std::make_shared<Presence>();
+      const auto spawn = stream.kind == StreamKind::thread ? spawn_thread_actor : spawn_namespace_actor;
+      entry->second =
+          by_use_.insert(by_use_.end(), {stream, spawn(system(), {services_, stream, presence}), presence});
+      ++services_.residency.actors;
+    }
+    touch(entry->second);
+    return *entry->second;
+  }
+
+  void touch(std::list<Resident>::iterator resident) {
+    resident->used_at = now_;
+    by_use_.splice(by_use_.end(), by_use_, resident);
+  }
+
+  /// Stops the idle actors that were used longest ago, while they are over the budget or long unused.
+  void passivate(std::size_t to_look_at) {
+    for (to_look_at = std::min(to_look_at, by_use_.size()); to_look_at > 0; --to_look_at) {
+      const Resident& oldest = by_use_.front();
+      const bool is_over_budget = services_.residency.bytes > services_.options.memory_budget_bytes;
+      if (!is_over_budget && now_ - oldest.used_at < kIdleLifetime) return;
+      if (oldest.presence->idle_after != oldest.letters) {
+        touch(by_use_.begin());
+        continue;
+      }
+      services_.residency.bytes -= oldest.presence->bytes;
+      --services_.residency.actors;
+      caf::anon_send_exit(oldest.actor, caf::exit_reason::user_shutdown);
+      by_stream_.erase(oldest.stream);
+      by_use_.pop_front();
+    }
+  }
+
+  void queue(Work work) {
+    Lane& lane = lanes_[work.lane];
+    lane.push(std::move(work));
+    start_what_fits(lane);
+  }
+
+  void start_what_fits(Lane& lane) {
+    while (auto work = lane.take()) {
+      const Step release = [this, &lane, priority = work->priority] {
+        lane.release(priority);
+        start_what_fits(lane);
+      };
+      work->start(Slot(nullptr, [self = caf::actor(this), release](void*) {
+        caf::anon_send(self, Continuation{release});
+      }));
+    }
+  }
+
+  void tick() {
+    now_ = Clock::now();
+    admission_.tidy();
+    passivate(kLookedAtPerTick);
+    if (is_waking_) wake_due(kDueAtRestart + Duration(1));
+    delayed_send(this, kTick, caf::tick_atom::value);
+  }
+
+  void wake_due(Time from) {
+    is_waking_ = true;
+    services_.readers.post([&services = services_, from] {
+      const auto streams = services.journal->due(from, system_time());
+      if (!streams) return spdlog::error("cannot read the due table: {}", streams.error().message);
+      for (const StreamKey& stream : *streams)
+        services.gateway.deliver(make_letter(stream, {}, Wake{}, nullptr));
+    });
+  }
+
+  Services& services_;
+  Clock::time_point now_ = Clock::now();
+  bool is_waking_ = false;
+  Admission admission_;
+  std::list<Resident> by_use_;  // the most recently used last
+  boost::unordered_flat_map<StreamKey, std::list<Resident>::iterator> by_stream_;
+  std::map<std::string, Lane> lanes_;
+};
+
+struct Config : caf::actor_system_config {
+  Config() {
+    // Work stealing polls, which costs more than it gains when most messages come from other threads.
+    set("scheduler.policy", caf::atom("sharing"));
+    set("scheduler.max-threads", std::max(1U, std::thread::hardware_concurrency()));
+  }
+};
+
+}  // namespace
+
+struct Gateway::System {
+  explicit System(Services& services) : actors(config), gateway(actors.spawn<GatewayActor>(&services)) {}
+
+  Config config;
+  caf::actor_system actors;
+  caf::actor gateway;
+};
+
+Gateway::Gateway(Services& services) : system_(std::make_unique<System>(services)) {
+  caf::anon_send(system_->gateway, caf::tick_atom::value);
+}
+
+Gateway::~Gateway() { stop(); }
+
+void Gateway::start_waking() { caf::anon_send(system_->gateway, caf::open_atom::value); }
+
+void Gateway::deliver(LetterPtr letter) { caf::anon_send(system_->gateway, std::move(letter)); }
+
+void Gateway::submit(Work work) { caf::anon_send(system_->gateway, std::move(work)); }
+
+void Gateway::stop() {
+  caf::anon_send_exit(system_->gateway, caf::exit_reason::user_shutdown);
+  system_->actors.await_all_actors_done();
+}
+
+}  // namespace respool

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+namespace respool {
+
+enum class Priority : std::uint8_t { chat, extraction };
+
+/// A place in a lane, given back when the last copy is destroyed.
+using Slot = std::shared_ptr<void>;
+
+struct Work {
+  std::string lane;
+  std::size_t capacity = 1;  // of the lane
+  std::string share;         // see share_of
+  Priority priority = Priority::chat;
+  /// Runs on the gateway actor, so it only hands the work to a pool.
+  std::function<void(Slot)> start;
+};
+
+/// Work in which every share takes turns, however much each has waiting.
+class FairQueue {
+ public:
+  bool empty() const { return turns_.empty(); }
+  void push(Work work);
+  Work pop();
+
+ private:
+  std::unordered_map<std::string, std::deque<Work>> by_share_;
+  std::deque<std::string> turns_;
+};
+
+/// Decides who next gets one of a bounded set of places: the worker threads, or the calls that a model or
+/// a tool takes at once. Chat goes first, yet extraction gets a turn now and then, and at most half of the
+/// places, so neither starves the other.
+class Lane {
+ public:
+  void push(Work work);
+  /// The next work that may start, which now holds a place.
+  std::optional<Work> take();
+  void release(Priority priority);
+
+ private:
+  std::size_t capacity_ = 1;
+  std::size_t running_ = 0;
+  std::size_t extracting_ = 0;
+  std::size_t chats_in_a_row_ = 0;
+  FairQueue chat_;
+  FairQueue extraction_;
+};
+
+}  // namespace respool

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <variant>
+
+#include "actors/reply.h"
+#include "events/stream.h"
+#include "graph/queries.h"
+#include "memory/commands.h"
+
+namespace respool {
+
+/// A stream's raw records, for a thread or a namespace.
+struct ReadRecords {
+  using Reply = JsonText;
+  std::uint64_t after = 0;  // a sequence number
+  std::size_t limit = 100;
+  bool waits = false;  // for a while, if there is no such record yet
+};
+
+/// Only makes sure that the stream's actor is alive and looks for work that is due.
+struct Wake {
+  using Reply = void;
+};
+
+template <class Command>
+struct Asked {
+  Command command;
+  Reply<typename Command::Reply> reply;
+};
+
+template <class... Commands>
+using AskedOneOf = std::variant<Asked<Commands>...>;
+
+/// A command on its way through the gateway actor to the owner of a stream.
+struct Letter {
+  StreamKey to;
+  /// Whose share of the server it counts against. Empty for our own letters, which finish work that has
+  /// been admitted already and so are never refused.
+  std::string sender;
+  AskedOneOf<CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, CancelRun, GetThread, GetState,
+             GetHistory, GetRun, ListRuns, PutItem, DeleteItem, GetItem, RunJob, ReadRecords, Wake>
+      content;
+
+  void refuse(const Error& error) const {
+    std::visit([&](const auto& asked) { asked.reply(fail(error)); }, content);
+  }
+};
+
+using LetterPtr = std::shared_ptr<Letter>;
+
+template <class Command>
+LetterPtr make_letter(StreamKey to, std::string sender, Command command,
+                      Callback<typename Command::Reply> done) {
+  Asked<Command> asked{std::move(command), Reply<typename Command::Reply>(std::move(done))};
+  return std::make_shared<Letter>(Letter{std::move(to), std::move(sender), std::move(asked)});
+}
+
+/// Fairness goes by end user, and by stream where none is known.
+inline std::string share_of(const std::string& space, const std::string& subject, const std::string& stream) {
+  return space + (subject.empty() ? "\n\n" + stream : "\n" + subject);
+}
+
+}  // namespace respool

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <map>
+#include <optional>
+
+#include "events/limits.h"
+#include "graph/attempt.h"
+#include "models/chat_client.h"
+#include "models/tool_client.h"
+
+namespace respool {
+
+/// A tool written in C++. It runs on a worker, where it may block; what it throws goes back to the model.
+struct FunctionTool {
+  ToolDeclaration declaration;
+  /// `idempotency_key` is the same whenever the same call is made again.
+  std::function<std::string(const Json& arguments, const std::string& idempotency_key)> call;
+};
+
+struct EngineOptions {
+  std::optional<std::filesystem::path> data;    // none keeps nothing
+  bool resume_work = true;                      // whether runs and jobs that a restart cut off go on
+  std::vector<Graph> graphs;                    // besides the built-in ones, which they may replace
+  std::map<std::string, ModelSettings> models;  // "default" serves the nodes that name none
+  std::map<std::string, ToolSettings> tools;
+  std::map<std::string, FunctionTool> functions;
+  std::size_t memory_budget_bytes = 128 * kMebibyte;  // for idle threads and namespaces
+  std::size_t workers = 16;                           // OS threads for C++ nodes and function tools
+};
+
+}  // namespace respool

@@ -1,0 +1,150 @@
+#include "actors/outside.h"
+
+#include <fmt/format.h>
+
+#include "actors/services.h"
+#include "events/fields.h"
+#include "memory/schema.h"
+
+namespace respool {
+namespace {
+
+std::string share_of(const RunContext& run) {
+  return respool::share_of(run.space, run.subject, run.thread.text);
+}
+
+Error no_model(const std::string& name, const EngineOptions& options) {
+  if (name == "default") {
+    return {
+        Code::model_not_set,
+        "no chat model is set; start the server with RESPOOL_MODEL, and OPENAI_BASE_URL and OPENAI_API_KEY "
+        "as the service needs, or add [models.default] to respool.toml"};
+  }
+  Names names;
+  for (const auto& [known, model] : options.models) names.push_back(known);
+  return {Code::model_not_set, fmt::format("respool.toml has no [models.{}]{}", name, hint(name, names))};
+}
+
+Result<std::string> call_function(const FunctionTool& tool, const Json& arguments,
+                                  const std::string& key) try {
+  return tool.call(arguments, key);
+} catch (const std::exception& error) {
+  return fail(Code::tool_failed, error.what());
+}
+
+/// Hands `start` to `pool` once the lane has a place for it.
+Work work_for(Pool& pool, Work work) {
+  work.start = [&pool, start = std::move(work.start)](Slot slot) mutable {
+    pool.post([start = std::move(start), slot = std::move(slot)]() mutable { start(std::move(slot)); });
+  };
+  return work;
+}
+
+/// Answers with what `convert` makes of a result, and then gives back `slot`.
+template <class T, class Convert>
+Callback<T> answering(Callback<Answer> done, Convert convert, Slot slot = {}) {
+  return [done = std::move(done), convert, slot = std::move(slot)](Result<T> result) {
+    done(std::move(result).map(convert));
+  };
+}
+
+}  // namespace
+
+Outside::Outside(Services& services) : services_(services) {
+  for (const auto& [name, tool] : services.options.tools)
+    catalog_[name] = {tool.description, tool.parameters, tool.idempotent};
+  for (const auto& [name, tool] : services.options.functions) catalog_[name] = tool.declaration;
+}
+
+void Outside::perform(OutsideCall call, Callback<Answer> done) {
+  std::visit(
+      [&]<class Typed>(Typed& request) {
+        if constexpr (!std::is_same_v<Typed, Permission>) perform(request, call, std::move(done));
+      },
+      call.request);
+}
+
+void Outside::on_worker(const RunContext& run, Step work) {
+  const auto start = [work = std::move(work)](const Slot& /*slot*/) { work(); };
+  services_.gateway.submit(work_for(
+      services_.workers, {"workers", services_.options.workers, share_of(run), Priority::chat, start}));
+}
+
+void Outside::ask_model(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
+                        ChunkCallback on_chunk, Callback<Json> done) {
+  const std::string name = request.model.empty() ? "default" : request.model;
+  const auto found = services_.options.models.find(name);
+  if (found == services_.options.models.end()) return done(fail(no_model(name, services_.options)));
+  const ModelSettings& model = found->second;
+  auto start = [this, &model, request = std::move(request), cancellation = std::move(cancellation),
+                on_chunk = std::move(on_chunk), done = std::move(done)](Slot slot) mutable {
+    chat(transport_, model, std::move(request), cancellation, std::move(on_chunk),
+         [done = std::move(done), slot = std::move(slot)](Result<Json> answer) { done(std::move(answer)); });
+  };
+  services_.gateway.submit(work_for(
+      services_.readers, {"model " + name, model.concurrency, std::move(share), priority, std::move(start)}));
+}
+
+void Outside::perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done) {
+  ask_model(std::move(request), share_of(*call.run), Priority::chat, call.cancellation,
+            std::move(call.on_chunk),
+            answering<Json>(std::move(done), [](const Json& message) { return Answer{blob_of(message)}; }));
+}
+
+void Outside::perform(ToolRequest& request, OutsideCall& call, Callback<Answer> done) {
+  const auto declared = catalog_.find(request.name);
+  if (declared == catalog_.end()) return done(fail(unknown_tool(catalog_, request.name)));
+  if (const auto valid = validate(request.arguments, declared->second.parameters); !valid) {
+    return done(fail(Code::invalid_argument, fmt::format("the arguments for \"{}\" are invalid at {}",
+                                                         request.name, valid.error().message)));
+  }
+  const auto to_answer = [](const std::string& text) { return Answer{blob_of(text)}; };
+  if (const auto function = services_.options.functions.find(request.name);
+      function != services_.options.functions.end()) {
+    return on_worker(*call.run,
+                     [&tool = function->second, arguments = std::move(request.arguments), key = call.id,
+                      cancellation = call.cancellation, done = std::move(done), to_answer] {
+                       if (!cancellation.stop_requested())
+                         done(call_function(tool, arguments, key).map(to_answer));
+                     });
+  }
+  const ToolSettings& tool = services_.options.tools.at(request.name);
+  auto start = [this, &tool, arguments = std::move(request.arguments), key = call.id,
+                cancellation = call.cancellation, done = std::move(done), to_answer](Slot slot) {
+    call_tool(transport_, tool, arguments, key, cancellation,
+              answering<std::string>(done, to_answer, std::move(slot)));
+  };
+  services_.gateway.submit(work_for(
+      services_.readers,
+      {"tool " + request.name, tool.concurrency, share_of(*call.run), Priority::chat, std::move(start)}));
+}
+
+/// Only the version is recorded, so a thread's log holds no copy of a memory.
+void Outside::perform(ItemRead& request, OutsideCall& call, Callback<Answer> done) {
+  auto name = namespace_name(request.ns);
+  if (!name) return done(fail(name.error()));
+  GetItem query{std::move(request.key)};
+  if (call.recorded) query.version = json_of(call.recorded).at("version").get<std::uint64_t>();
+  const auto to_answer = [](const Revision& item) {
+    return Answer{blob_of({{"version", item.version}}), item.value ? item.value : Blob("null")};
+  };
+  services_.gateway.deliver(make_letter({call.run->space, StreamKind::memory, std::move(*name)}, {},
+                                        std::move(query), answering<Revision>(std::move(done), to_answer)));
+}
+
+void Outside::perform(Extraction& request, OutsideCall& call, Callback<Answer> done) {
+  auto name = namespace_name(request.ns);
+  if (!name) return done(fail(name.error()));
+  const RunContext& run = *call.run;
+  RunJob command{{.origin = {run.thread, run.id, {call.id}},
+                  .subject = run.subject,
+                  .key = std::move(request.key),
+                  .model = std::move(request.model),
+                  .schema = blob_of(request.schema),
+                  .messages = std::move(request.messages)}};
+  services_.gateway.deliver(make_letter(
+      {run.space, StreamKind::memory, std::move(*name)}, {}, std::move(command),
+      answering<void>(std::move(done), [job = call.id] { return Answer{blob_of({{"job", job}})}; })));
+}
+
+}  // namespace respool

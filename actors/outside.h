@@ -1,0 +1,35 @@
+#pragma once
+
+#include "actors/lane.h"
+#include "graph/run/host.h"
+#include "models/chat_client.h"
+
+namespace respool {
+
+struct Services;
+
+/// Carries the calls of nodes and jobs to models, tools and namespaces, each through the gateway actor.
+/// Any thread may call it, and callbacks come from any thread.
+class Outside {
+ public:
+  explicit Outside(Services& services);
+
+  const ToolCatalog& tools() const { return catalog_; }
+
+  void perform(OutsideCall call, Callback<Answer> done);
+  void on_worker(const RunContext& run, Step work);
+  void ask_model(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
+                 ChunkCallback on_chunk, Callback<Json> done);
+
+ private:
+  void perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done);
+  void perform(ToolRequest& request, OutsideCall& call, Callback<Answer> done);
+  void perform(ItemRead& request, OutsideCall& call, Callback<Answer> done);
+  void perform(Extraction& request, OutsideCall& call, Callback<Answer> done);
+
+  Services& services_;
+  ToolCatalog catalog_;
+  Transport transport_;
+};
+
+}  // namespace respool

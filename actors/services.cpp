@@ -1,0 +1,27 @@
+#include "actors/services.h"
+
+#include <thread>
+
+namespace respool {
+
+Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataFolder> folder,
+                   std::unique_ptr<Journal> journal, std::unique_ptr<DerivedStore> derived)
+    : options(std::move(options)),
+      graphs(std::move(graphs)),
+      gateway(*this),
+      folder(std::move(folder)),
+      readers(std::max(2U, std::thread::hardware_concurrency())),
+      workers(this->options.workers),
+      upkeep(1),
+      journal(std::move(journal)),
+      derived(std::move(derived)),
+      outside(*this) {}
+
+Services::~Services() {
+  gateway.stop();
+  workers.stop();
+  readers.stop();
+  upkeep.stop();
+}
+
+}  // namespace respool

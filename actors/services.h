@@ -1,0 +1,35 @@
+#pragma once
+
+#include "actors/gateway_actor.h"
+#include "actors/options.h"
+#include "actors/outside.h"
+#include "actors/pool.h"
+#include "graph/graph_set.h"
+#include "graph/run/node_cache.h"
+#include "persistence/derived_store.h"
+
+namespace respool {
+
+/// What the actors work with. The engine owns it, and it outlives them all.
+struct Services {
+  Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataFolder> folder,
+           std::unique_ptr<Journal> journal, std::unique_ptr<DerivedStore> derived);
+  Services(const Services&) = delete;
+  Services& operator=(const Services&) = delete;
+  ~Services();
+
+  const EngineOptions options;
+  const GraphSet graphs;
+  NodeCache node_cache;
+  Residency residency;
+  Gateway gateway;  // whatever can hold an actor's address comes after it, and so is destroyed before it
+  std::unique_ptr<DataFolder> folder;
+  Pool readers;  // for storage reads, and other short work of our own
+  Pool workers;  // for users' code
+  Pool upkeep;   // for compaction
+  std::unique_ptr<Journal> journal;
+  std::unique_ptr<DerivedStore> derived;
+  Outside outside;
+};
+
+}  // namespace respool

@@ -1,0 +1,82 @@
+#include "gateway/exchange.h"
+
+#include <charconv>
+
+namespace respool {
+namespace {
+
+int status_of(Code code) {
+  switch (code) {
+    case Code::invalid_argument:
+    case Code::invalid_update: return 422;
+    case Code::unauthorized: return 401;
+    case Code::forbidden: return 403;
+    case Code::not_found: return 404;
+    case Code::already_exists:
+    case Code::thread_busy:
+    case Code::version_conflict:
+    case Code::graph_changed: return 409;
+    case Code::too_large: return 413;
+    case Code::overloaded: return 429;
+    case Code::unavailable: return 503;
+    case Code::storage_full: return 507;
+    default: return 500;
+  }
+}
+
+Json typed(const std::string& text) {
+  std::int64_t number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  return error == std::errc() && end == text.data() + text.size() ? Json(number) : Json(text);
+}
+
+}  // namespace
+
+Json Exchange::query() const {
+  Json object = Json::object();
+  for (const auto& [name, value] : request.query) {
+    if (!value.empty()) object[name] = typed(value);
+  }
+  return object;
+}
+
+bool Exchange::query_flag(std::string_view name) const {
+  const std::string_view value = http::find(request.query, name);
+  return value == "true" || value == "True" || value == "1";
+}
+
+Callback<JsonText> Exchange::json_reply() const {
+  return [responder = responder](Result<JsonText> text) {
+    responder->respond(text ? http::Response{.body = std::move(*text)} : response_for(text.error()));
+  };
+}
+
+Callback<> Exchange::empty_reply(int status) const {
+  return [responder = responder, status](const Result<>& outcome) {
+    responder->respond(outcome ? http::Response{.status = status} : response_for(outcome.error()));
+  };
+}
+
+http::Response response_for(const Error& error) {
+  http::Response response = http::error_response(status_of(error.code), error);
+  if (error.code == Code::overloaded || error.code == Code::unavailable)
+    response.headers.emplace_back("retry-after", "1");
+  return response;
+}
+
+std::size_t read_limit(Fields& fields, std::size_t fallback) {
+  return fields.integer("limit", static_cast<std::int64_t>(fallback), 0, kMaxPageSize);
+}
+
+std::size_t read_offset(Fields& fields) {
+  return fields.integer("offset", 0, 0, std::numeric_limits<std::int32_t>::max());
+}
+
+void refuse_unsupported(Fields& fields, std::initializer_list<std::string_view> keys) {
+  for (const std::string_view key : keys) {
+    const Json& value = fields.any(key);
+    if (!value.empty() && value != 0 && value != false) fields.refuse(key, "is not supported by this server");
+  }
+}
+
+}  // namespace respool

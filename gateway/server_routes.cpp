@@ -1,0 +1,69 @@
+#include "gateway/agent_server/namespaces.h"
+#include "gateway/routes.h"
+
+namespace respool {
+namespace {
+
+Result<> ok(Exchange& exchange) {
+  exchange.json_reply()(R"({"ok":true})");
+  return {};
+}
+
+Result<> info(Exchange& exchange) {
+  const Json flags = {{"assistants", false}, {"crons", false}};
+  exchange.json_reply()(to_text({{"server", "respool"},
+                                 {"version", RESPOOL_VERSION},
+                                 {"flags", flags},
+                                 {"graphs", exchange.engine.graph_names()}}));
+  return {};
+}
+
+Result<> stats(Exchange& exchange) {
+  const auto [actors, bytes, lag] = exchange.engine.stats();
+  exchange.json_reply()(
+      to_text({{"live_actors", actors}, {"resident_bytes", bytes}, {"projection_lag", lag}}));
+  return {};
+}
+
+Result<> compact(Exchange& exchange) {
+  exchange.engine.compact([reply = exchange.json_reply()](const Result<Compaction>& compaction) {
+    reply(compaction.map([](Compaction done) {
+      return to_text({{"bytes_before", done.bytes_before}, {"bytes_after", done.bytes_after}});
+    }));
+  });
+  return {};
+}
+
+template <class Address>
+Result<> read_records(Exchange& exchange, const Address& address) {
+  const Json query = exchange.query();
+  Fields fields(query);
+  const ReadRecords command{.after = static_cast<std::uint64_t>(fields.integer("after", 0, 0, INT64_MAX)),
+                            .limit = read_limit(fields, 100),
+                            .waits = exchange.query_flag("wait")};
+  RESPOOL_CHECK(fields.status());
+  exchange.engine.send(address, command, exchange.json_reply());
+  return {};
+}
+
+Result<> thread_events(Exchange& exchange) { return read_records(exchange, exchange.thread()); }
+
+Result<> namespace_events(Exchange& exchange) {
+  return read_records(exchange, dotted_namespace(exchange.parameters[0]));
+}
+
+}  // namespace
+
+Routes server_routes() {
+  return {
+      {"GET", "/", info},
+      {"GET", "/ok", ok},
+      {"GET", "/info", info},
+      {"GET", "/respool/stats", stats},
+      {"POST", "/respool/compact", compact},
+      {"GET", "/respool/threads/*/events", thread_events},
+      {"GET", "/respool/namespaces/*/events", namespace_events},
+  };
+}
+
+}  // namespace respool

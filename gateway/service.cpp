@@ -1,0 +1,34 @@
+#include "gateway/service.h"
+
+#include <fmt/format.h>
+
+#include "gateway/access.h"
+#include "gateway/routes.h"
+
+namespace respool {
+
+Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
+  if (options.api_key.empty() && !http::is_loopback(options.host)) {
+    return fail(
+        Code::invalid_argument,
+        fmt::format("serving on {} would let others read every conversation; set RESPOOL_API_KEY first",
+                    options.host));
+  }
+  RESPOOL_TRY(engine, Engine::open(std::move(options.engine)));
+  const auto screen = [access = Access(options.api_key)](const http::Request& request) {
+    const auto allowed = access.check(request);
+    return allowed ? std::nullopt : std::optional(response_for(allowed.error()));
+  };
+  const auto handle = [&engine = *engine](http::Request request, http::ResponderPtr responder) {
+    dispatch(engine, std::move(request), std::move(responder));
+  };
+  RESPOOL_TRY(server, http::Server::start(
+                          {.host = options.host, .port = options.port, .screen = screen, .handle = handle}));
+  if (options.is_announced) engine->note_address(server->url());
+  auto service = std::make_unique<Service>();
+  service->engine_ = std::move(engine);
+  service->server_ = std::move(server);
+  return service;
+}
+
+}  // namespace respool

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "actors/engine.h"
+#include "http/server.h"
+
+namespace respool {
+
+struct ServiceOptions {
+  EngineOptions engine;
+  std::string host = "127.0.0.1";  // any other than loopback needs `api_key`
+  std::uint16_t port = 8123;       // 0 picks a free one
+  std::string api_key;
+  bool is_announced = true;  // to other processes that find the data folder locked
+};
+
+/// An engine behind the HTTP API. It serves until it is destroyed.
+class Service {
+ public:
+  static Result<std::unique_ptr<Service>> start(ServiceOptions options);
+
+  std::string url() const { return server_->url(); }
+  /// For calling the same graphs in process.
+  Engine& engine() { return *engine_; }
+
+ private:
+  std::unique_ptr<Engine> engine_;
+  std::unique_ptr<http::Server> server_;
+};
+
+}  // namespace respool
