@@ -1,0 +1,59 @@
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.api import Api
+from tests.e2e.files import EXAMPLE_GRAPHS
+from tests.e2e.stand_ins import ScriptedModel, SearchStandIn
+from tools.servers import serve
+
+
+@pytest.fixture(autouse=True)
+def keep_traffic_local(monkeypatch):
+    monkeypatch.setenv("no_proxy", "*")
+    monkeypatch.setenv("LANGSMITH_TRACING", "false")
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def search():
+    with SearchStandIn() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture
+def data(tmp_path) -> Path:
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def start(tmp_path, data, model):
+    """Starts a server whose model is `model`. It must still be able to stop cleanly when the test ends."""
+    with ExitStack() as running:
+
+        def start(*args, folder: Path | None = data, settings: str = "", env: dict | None = None) -> Api:
+            if settings:
+                file = tmp_path / "respool.toml"
+                file.write_text(settings)
+                args = (*args, "--config", file)
+            server = running.enter_context(serve(folder, *args, env={**model.env, **(env or {})}))
+            return running.enter_context(Api(server))
+
+        yield start
+
+
+@pytest.fixture
+def api(start) -> Api:
+    return start()
+
+
+@pytest.fixture
+def examples(start, search) -> Api:
+    """A server that also has the example graphs, and the search stand-in."""
+    return start("--graphs", EXAMPLE_GRAPHS, env=search.env)

@@ -1,0 +1,211 @@
+"""Scripted stand-ins for a chat model and for Tavily, on loopback. They record what they are sent.
+
+They show what Respool sends and stores, and say nothing about any real model's answers.
+"""
+
+import contextlib
+import json
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from email.message import Message
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
+
+
+@dataclass
+class Request:
+    path: str
+    headers: Message
+    body: dict
+
+    @property
+    def system(self) -> str:
+        return "\n".join(turn["content"] for turn in self.body["messages"] if turn["role"] == "system")
+
+    @property
+    def turns(self) -> list[tuple[str, str]]:
+        """The role and content of every message but the system's."""
+        return [(turn["role"], turn["content"]) for turn in self.body["messages"] if turn["role"] != "system"]
+
+    @property
+    def last_text(self) -> str:
+        return self.body["messages"][-1]["content"]
+
+    @property
+    def all_text(self) -> str:
+        return "\n".join(turn["content"] or "" for turn in self.body["messages"])
+
+    @property
+    def tool_names(self) -> list[str]:
+        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+
+
+@dataclass
+class ToolCall:
+    name: str
+    arguments: dict
+
+
+@dataclass
+class Refusal:
+    status: int
+    message: str
+
+
+class Gate:
+    """Keeps requests waiting until the test lets them through."""
+
+    def __init__(self, applies: Callable[[Request], bool]) -> None:
+        self.applies = applies
+        self.arrived: list[Request] = []
+        self._passes = threading.Semaphore(0)
+
+    def enter(self, request: Request) -> None:
+        self.arrived.append(request)
+        self._passes.acquire(timeout=PATIENCE_SECONDS)
+
+    def wait_for(self, count: int = 1) -> None:
+        wait_until(lambda: len(self.arrived) >= count, f"{count} requests to reach the stand-in")
+
+    def pass_one(self) -> None:
+        self._passes.release()
+
+    def open(self) -> None:
+        self._passes.release(100_000)
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        # Tests kill the server while its calls are in flight.
+        with contextlib.suppress(ConnectionError):
+            super().handle()
+
+    def do_POST(self) -> None:
+        length = int(self.headers["content-length"])
+        body = self.rfile.read(length)
+        if len(body) < length:
+            raise ConnectionError("the request was cut off")
+        status, content_type, text = self.server.receive(Request(self.path, self.headers, json.loads(body)))
+        payload = text.encode()
+        self.send_response(status)
+        self.send_header("content-type", content_type)
+        self.send_header("content-length", str(len(payload)))
+        self.end_headers()
+        self.wfile.write(payload)
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+
+class StandIn(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests: list[Request] = []
+        self._gate = Gate(lambda _: False)
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.01,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._gate.open()
+        self.shutdown()
+        self.server_close()
+
+    def hold(self, applies: Callable[[Request], bool] = lambda _: True) -> Gate:
+        """From now on, matching requests wait at the returned gate."""
+        self._gate = Gate(applies)
+        return self._gate
+
+    def receive(self, request: Request) -> tuple[int, str, str]:
+        self.requests.append(request)
+        if self._gate.applies(request):
+            self._gate.enter(request)
+        return self.answer(request)
+
+    def answer(self, request: Request) -> tuple[int, str, str]:
+        """The status, content type and body of the reply."""
+        raise NotImplementedError
+
+
+def reply_to(text: str) -> str:
+    """What the scripted model says unless it is given another script."""
+    return f"Noted: {text[:60]}"
+
+
+class ScriptedModel(StandIn):
+    """An OpenAI-compatible chat service. `script` maps a request to text, a ToolCall or a Refusal."""
+
+    PIECE_CHARACTERS = 8
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.script: Callable[[Request], str | ToolCall | Refusal] = lambda asked: reply_to(asked.last_text)
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {
+            "OPENAI_BASE_URL": f"{self.url}/v1",
+            "OPENAI_API_KEY": "model-key",
+            "RESPOOL_MODEL": "scripted",
+        }
+
+    def answer(self, request: Request) -> tuple[int, str, str]:
+        reply = self.script(request) if request.path == "/v1/chat/completions" else Refusal(404, "no route")
+        if isinstance(reply, Refusal):
+            return reply.status, "application/json", json.dumps({"error": {"message": reply.message}})
+
+        finish_reason = "tool_calls" if isinstance(reply, ToolCall) else "stop"
+        if not request.body.get("stream"):
+            choice = {"index": 0, "message": self._message(reply), "finish_reason": finish_reason}
+            return 200, "application/json", json.dumps({"model": "scripted", "choices": [choice]})
+
+        choices = [{"index": 0, "delta": delta} for delta in self._deltas(reply)]
+        choices.append({"index": 0, "delta": {}, "finish_reason": finish_reason})
+        frames = [json.dumps({"model": "scripted", "choices": [choice]}) for choice in choices]
+        return 200, "text/event-stream", "".join(f"data: {frame}\n\n" for frame in [*frames, "[DONE]"])
+
+    def _message(self, reply: str | ToolCall) -> dict:
+        if isinstance(reply, str):
+            return {"role": "assistant", "content": reply}
+        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
+        call = {"index": 0, "id": f"call_{len(self.requests)}", "type": "function", "function": function}
+        return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+    def _deltas(self, reply: str | ToolCall) -> list[dict]:
+        if isinstance(reply, ToolCall):
+            return [self._message(reply)]
+        starts = range(0, len(reply), self.PIECE_CHARACTERS)
+        return [{"content": reply[start : start + self.PIECE_CHARACTERS]} for start in starts]
+
+
+def page_about(query: str) -> str:
+    """The excerpt that the search stand-in finds for `query`."""
+    return f"A page about {query}"
+
+
+class SearchStandIn(StandIn):
+    """Tavily's `POST /search`, which finds one page for any query."""
+
+    @property
+    def env(self) -> dict[str, str]:
+        return {"TAVILY_BASE_URL": self.url, "TAVILY_API_KEY": "search-key"}
+
+    @property
+    def queries(self) -> list[str]:
+        return [request.body["query"] for request in self.requests]
+
+    def answer(self, request: Request) -> tuple[int, str, str]:
+        if request.path != "/search" or request.headers["authorization"] != "Bearer search-key":
+            return 401, "application/json", json.dumps({"detail": "wrong route or key"})
+        query = request.body["query"]
+        page = {"title": query, "url": "https://pages.example/1", "content": page_about(query), "score": 0.9}
+        return 200, "application/json", json.dumps({"results": [page]})

@@ -1,0 +1,84 @@
+"""Compaction removes what was deleted, and nothing else."""
+
+import itertools
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.e2e.api import as_user, echoed
+from tests.e2e.files import files_holding
+from tests.e2e.waiting import wait_until
+
+
+def test_a_deleted_threads_text_is_gone_from_every_file(api, data):
+    doomed = ["doomed-message", "doomed-metadata", "doomed-config", "doomed-stateless"]
+    api.call("POST", "/threads", {"thread_id": "gone", "metadata": {"title": "doomed-metadata"}})
+    for turn in range(30):
+        config = {"configurable": {"topic": "doomed-config"}}
+        api.say("gone", f"doomed-message {turn} " * 200, "chatbot", config=config)
+        api.say("kept", f"kept-message {turn}")
+    api.say(None, "doomed-stateless")
+    kept = api.history("kept")
+    assert api.search(metadata={"title": "doomed-metadata"}) == ["gone"]
+    api.server.restart()  # so that snapshots have been written too
+    assert all(files_holding(data, text) for text in doomed)
+
+    api.call("DELETE", "/threads/gone")
+    sizes = api.compact()
+
+    assert {text: files_holding(data, text) for text in doomed} == {text: [] for text in doomed}
+    assert sizes["bytes_after"] < sizes["bytes_before"]
+    assert api.history("kept") == kept
+    api.server.restart()
+    assert not files_holding(data, "doomed")
+    assert api.search() == ["kept"]
+    assert api.history("kept") == kept
+
+
+def test_a_reused_id_keeps_only_its_new_conversation(api, data):
+    api.say("t", "doomed-message")
+    api.call("DELETE", "/threads/t")
+    api.say("t", "new-message")
+
+    api.compact()
+    api.server.kill()
+    api.server.start()
+
+    assert not files_holding(data, "doomed-message")
+    assert api.texts("t") == echoed(["new-message"])
+
+
+def test_compaction_under_load_loses_nothing(api):
+    stop = threading.Event()
+    acknowledged = {f"user-{number}": [] for number in range(8)}
+
+    def talk(user: str) -> None:
+        for turn in itertools.takewhile(lambda _: not stop.is_set(), itertools.count()):
+            api.say(user, f"{user} says {turn}", config=as_user(user))
+            api.put_item(["counts", user], "turns", {"last": turn})
+            api.say(None, "a stateless run leaves something to remove")
+            acknowledged[user].append(f"{user} says {turn}")
+
+    def turns_of_slowest() -> int:
+        return min(len(said) for said in acknowledged.values())
+
+    with ThreadPoolExecutor(len(acknowledged)) as pool:
+        talkers = [pool.submit(talk, user) for user in acknowledged]
+        try:
+            for _ in range(8):
+                seen = turns_of_slowest()
+                wait_until(
+                    lambda seen=seen: turns_of_slowest() > seen or any(talker.done() for talker in talkers),
+                    "every user's next turn",
+                )
+                api.compact()
+        finally:
+            stop.set()
+    for talker in talkers:
+        talker.result()
+
+    api.server.kill()
+    api.server.start()
+    assert sorted(api.search()) == sorted(acknowledged)
+    for user, said in acknowledged.items():
+        assert api.texts(user) == echoed(said)
+        assert api.item(["counts", user], "turns") == {"last": len(said) - 1}
