@@ -16,7 +16,7 @@ include(cmake/layer.cmake)
 # One target a folder. Each may include only what it links here, which tools/check_includes.py enforces.
 respool_layer(events
   USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads
-  PRIVATE tomlplusplus::tomlplusplus)
+  PRIVATE Boost::json tomlplusplus::tomlplusplus)
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
 respool_layer(graph USES respool::events)
 respool_embed(graph/builtins.cpp graph/builtin/*.toml)

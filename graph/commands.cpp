@@ -1,6 +1,7 @@
 #include "graph/commands.h"
 
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -180,19 +181,22 @@ Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const Ru
 }
 
 Blob labels_of(const RunSpec& run) {
-  Json labels = {{"graph_id", run.graph}, {"graph_version", run.graph_version}};
-  for (const Blob* source : {&run.metadata, &run.configurable}) {
-    const Json values = json_of(*source);
-    for (const auto& item : values.items()) {
-      const bool is_plain = !item.value().is_structured() && !item.value().is_null();
-      if (is_plain && !item.key().starts_with("__")) labels.emplace(item.key(), item.value());
+  static const std::set<std::string, std::less<>> own = {"source",        "step",          "parents",
+                                                         "run_id",        "thread_id",     "graph_id",
+                                                         "graph_version", "checkpoint_id", "checkpoint_ns"};
+  JsonWriter out;
+  out.begin_object().key("graph_id").text(run.graph).key("graph_version").text(run.graph_version);
+  const Json metadata = json_of(run.metadata);
+  const Json configurable = json_of(run.configurable);
+  for (const Json* source : {&metadata, &configurable}) {
+    for (auto item = source->begin(); item != source->end(); ++item) {
+      const bool is_plain = !item->is_structured() && !item->is_null() && !item.key().starts_with("__");
+      const bool is_taken =
+          own.contains(item.key()) || (source == &configurable && metadata.contains(item.key()));
+      if (is_plain && !is_taken) out.key(item.key()).json(*item);
     }
   }
-  // The checkpoint has these itself.
-  for (const char* own :
-       {"source", "step", "parents", "run_id", "thread_id", "checkpoint_id", "checkpoint_ns"})
-    labels.erase(own);
-  return blob_of(labels);
+  return Blob(out.end_object().take());
 }
 
 ThreadStatus status_of(const Thread& thread, bool last_run_failed) {
