@@ -8,6 +8,7 @@
 #include "events/limits.h"
 #include "graph/attempt.h"
 #include "models/chat_client.h"
+#include "models/embedder.h"
 #include "models/tool_client.h"
 
 namespace respool {
@@ -26,6 +27,7 @@ struct EngineOptions {
   std::map<std::string, ModelSettings> models;  // "default" serves the nodes that name none
   std::map<std::string, ToolSettings> tools;
   std::map<std::string, FunctionTool> functions;
+  std::optional<EmbedderSettings> embedder;           // with none, search is by keyword
   std::size_t memory_budget_bytes = 128 * kMebibyte;  // for idle threads and namespaces
   std::size_t workers = 16;                           // OS threads for C++ nodes and function tools
 };
