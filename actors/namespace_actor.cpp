@@ -1,5 +1,6 @@
 // The actor of one namespace of long-term memory: answers its commands, and takes its jobs one at a time.
 
+#include "actors/job_attempt.h"
 #include "actors/shell.h"
 #include "memory/extraction.h"
 
@@ -47,16 +48,12 @@ class NamespaceActor final : public Shell<Namespace> {
     const Job& job = state().jobs.front();
     if (job.retry_at > turn_stamp().now()) return;  // the due table will wake us
     const Revision stored = state().latest(job.spec.key);
-    after_sync([this, spec = job.spec, stored, token = attempt_.emplace().get_token()] {
-      const auto done = [this, inbox = own_inbox(), spec, stored](const Result<Json>& answer) {
-        const auto document =
-            answer.and_then([&](const Json& message) { return extracted_document(spec, stored, message); });
-        inbox([this, version = stored.version, document] { conclude(version, document); });
-      };
-      const std::string share = share_of(stream().space, spec.subject, stream().name);
-      services().outside.ask_model(extraction_request(spec, stored), share, Priority::extraction, token,
-                                   nullptr, done);
-    });
+    const Callback<Json> done = [this, inbox = own_inbox(),
+                                 version = stored.version](const Result<Json>& document) {
+      inbox([this, version, document] { conclude(version, document); });
+    };
+    after_sync([this, attempt = JobAttempt{stream().space, job.spec, stored, attempt_.emplace().get_token(),
+                                           done}] { attempt_job(services(), attempt); });
   }
 
   void conclude(std::uint64_t version, const Result<Json>& document) {

@@ -141,7 +141,8 @@ void Outside::perform(Extraction& request, OutsideCall& call, Callback<Answer> d
                   .key = std::move(request.key),
                   .model = std::move(request.model),
                   .schema = blob_of(request.schema),
-                  .messages = std::move(request.messages)}};
+                  .task = call.task,
+                  .effect = call.key}};
   services_.gateway.deliver(make_letter(
       {run.space, StreamKind::memory, std::move(*name)}, {}, std::move(command),
       answering<void>(std::move(done), [job = call.id] { return Answer{blob_of({{"job", job}})}; })));

@@ -37,6 +37,11 @@ Result<> events(const EventsArguments& arguments) {
   std::string after = arguments.after ? fmt::format("&after={}", *arguments.after) : "";
   while (can_print()) {
     RESPOOL_TRY(records, target.client().json({.target = query + after}));
+    if (records.empty() && !follows && after.empty()) {
+      return fail(Code::not_found,
+                  fmt::format("there are no events for \"{}\"",
+                              arguments.thread.empty() ? arguments.memory_namespace : arguments.thread));
+    }
     if (records.empty() && !follows) break;
     for (const Json& record : records) {
       arguments.client.json ? print_json(record) : print_events(record);

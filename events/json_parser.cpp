@@ -130,9 +130,10 @@ std::string without_lone_surrogates(std::string_view text) {
 Error syntax_error(std::string_view text, std::size_t offset, const ParseError& error) {
   const std::string_view before = text.substr(0, offset);
   const std::string problem = is_utf8(text) ? error.message() : "it is not valid UTF-8";
-  return {Code::invalid_argument,
-          fmt::format("invalid JSON at line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
-                      offset - before.rfind('\n'), problem)};
+  const auto line = std::ranges::count(before, '\n') + 1;
+  const std::string place =
+      fmt::format("{}column {}", line > 1 ? fmt::format("line {}, ", line) : "", offset - before.rfind('\n'));
+  return {Code::invalid_argument, fmt::format("invalid JSON at {}: {}", place, problem)};
 }
 
 Result<Json> parse_to_depth(std::string_view text, std::size_t max_depth) {

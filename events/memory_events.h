@@ -5,8 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "events/ids.h"
-#include "events/list.h"
+#include "events/thread_events.h"
 
 // Everything that can happen in a namespace of long-term memory. These types are the stored format: add
 // members at the end, and events at the end of MemoryEvent.
@@ -35,16 +34,18 @@ struct ItemDeleted {
 };
 BOOST_DESCRIBE_STRUCT(ItemDeleted, (), (key, origin))
 
-/// Brings the document at `key` up to date with what `messages` say.
+/// Brings the document at `key` up to date with what some messages say. They stay in their thread, so that
+/// deleting the thread leaves no copy of them here.
 struct JobSpec {
   Origin origin;  // its job id derives from the call that queued it, so a second delivery changes nothing
   std::string subject;
   std::string key;
   std::string model;
-  Blob schema;  // a JSON Schema, whose "title" names the tool that the model is offered
-  List messages;
+  Blob schema;   // a JSON Schema, whose "title" names the tool that the model is offered
+  TaskRef task;  // whose effect `effect` holds the messages
+  EffectKey effect;
 };
-BOOST_DESCRIBE_STRUCT(JobSpec, (), (origin, subject, key, model, schema, messages))
+BOOST_DESCRIBE_STRUCT(JobSpec, (), (origin, subject, key, model, schema, task, effect))
 
 struct JobQueued {
   static constexpr std::string_view kType = "job_queued";

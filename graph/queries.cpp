@@ -86,6 +86,14 @@ Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Se
   });
 }
 
+Result<Effect> look_up(const Thread& thread, const GetEffect& query, const Setting& setting) {
+  if (const Checkpoint* checkpoint = thread.find(query.at.ns, query.at.id)) {
+    const Effects& effects = checkpoint->progress_of(query.task).effects;
+    if (const auto effect = effects.find(query.key); effect != effects.end()) return effect->second;
+  }
+  return fail(no_thread(setting.thread_id));
+}
+
 Result<JsonText> look_up(const Thread& thread, const GetRun& query, const Setting& setting) {
   RESPOOL_TRY(run, find_run(thread, setting.thread_id, query.run));
   return view_of(thread, setting, [&](ThreadView& view, JsonWriter&) { view.write_run(*run); });

@@ -26,6 +26,14 @@ struct GetHistory {
   std::size_t limit = 10;
 };
 
+/// What a task recorded of one of its calls.
+struct GetEffect {
+  using Reply = Effect;
+  CheckpointRef at;
+  TaskId task;
+  EffectKey key;
+};
+
 struct GetRun {
   using Reply = JsonText;
   RunId run;
@@ -42,6 +50,7 @@ struct ListRuns {
 Result<JsonText> look_up(const Thread& thread, const GetThread& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Setting& setting);
+Result<Effect> look_up(const Thread& thread, const GetEffect& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetRun& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const ListRuns& query, const Setting& setting);
 

@@ -1,5 +1,6 @@
 #include "load/simulator.h"
 
+#include <atomic>
 #include <condition_variable>
 #include <map>
 #include <mutex>
@@ -36,6 +37,7 @@ class PacedSimulator final : public Simulator {
 
   Result<> listen() {
     const auto handle = [this](const http::Request& request, http::ResponderPtr responder) {
+      ++calls_;
       accept(request, std::move(responder));
     };
     RESPOOL_TRY(server, http::Server::start({.port = options_.port, .handle = handle}));
@@ -44,6 +46,7 @@ class PacedSimulator final : public Simulator {
   }
 
   std::string url() const override { return server_->url() + "/v1"; }
+  std::size_t calls() const override { return calls_; }
 
  private:
   void accept(const http::Request& request, http::ResponderPtr responder) {
@@ -103,6 +106,7 @@ class PacedSimulator final : public Simulator {
   }
 
   const SimulatorOptions options_;
+  std::atomic<std::size_t> calls_ = 0;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::multimap<Clock::time_point, PendingCall> waiting_;

@@ -26,6 +26,8 @@ class Simulator {
 
   /// The base URL, such as "http://127.0.0.1:8124/v1".
   virtual std::string url() const = 0;
+  /// How many requests it has received.
+  virtual std::size_t calls() const = 0;
 };
 
 }  // namespace respool::load

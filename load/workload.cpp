@@ -16,6 +16,9 @@ using Conversation = std::vector<std::string>;
 
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
+constexpr auto kUnplayedRoles =
+    std::to_array<std::string_view>({"assistant", "ai", "system", "developer", "tool"});
+
 Result<Conversation> parse_conversation(std::string_view line) {
   RESPOOL_TRY(json, parse_json(line));
   const Json& messages = member(json, "messages");
@@ -23,9 +26,14 @@ Result<Conversation> parse_conversation(std::string_view line) {
 
   Conversation conversation;
   for (const Json& message : messages) {
-    const std::string_view role = message.is_string() ? "user" : text_member(message, "role");
+    const std::string given(message.is_string() ? "user" : text_member(message, "role"));
+    const std::string role = boost::to_lower_copy(boost::trim_copy(given));
     if (role.empty()) return fail(Code::invalid_argument, R"(a message must be a string or have a "role")");
-    if (role != "user" && role != "human") continue;
+    if (std::ranges::find(kUnplayedRoles, role) != kUnplayedRoles.end()) continue;
+    if (role != "user" && role != "human") {
+      return fail(Code::invalid_argument,
+                  fmt::format("the role \"{}\" is not user, assistant, system or tool", given));
+    }
     const Json& content = message.is_string() ? message : member(message, "content");
     if (!content.is_string()) return fail(Code::invalid_argument, R"(a user's "content" must be a string)");
     conversation.push_back(content.get<std::string>());

@@ -62,11 +62,11 @@ Result<Json> proposal_in(const Json& answer, const std::string& tool) {
 
 }  // namespace
 
-ChatRequest extraction_request(const JobSpec& job, const Revision& stored) {
+ChatRequest extraction_request(const JobSpec& job, const Revision& stored, const List& messages) {
   const Json schema = json_of(job.schema);
   const std::string tool = tool_name(schema);
   const std::string material = fmt::format("Stored record: {}\nConversation: {}", stored.value.bytes_or("{}"),
-                                           to_text(transcript_of(job.messages)));
+                                           to_text(transcript_of(messages)));
   const Blob message = blob_of({{"type", "human"}, {"content", material}});
   return {
       .model = job.model,
@@ -102,8 +102,8 @@ MemoryEvents conclude_job(const Namespace& space, std::uint64_t version, const R
   const Origin& origin = job.spec.origin;
   if (!document) {
     const Code code = document.error().code;
-    const bool is_final =
-        code == Code::model_not_set || code == Code::model_refused || job.failures + 1 >= kMaxAttempts;
+    const bool is_final = code == Code::not_found || code == Code::model_not_set ||
+                          code == Code::model_refused || job.failures + 1 >= kMaxAttempts;
     if (!is_final) return {JobPostponed{document.error(), now + kFirstBackoff * (1U << job.failures)}};
     return {JobEnded{origin.job,
                      Error{Code::extraction_failed, fmt::format("\"{}\" was not updated: {}", job.spec.key,

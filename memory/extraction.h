@@ -7,7 +7,7 @@
 namespace respool {
 
 /// Offers the job's schema as the one tool, with the stored document and the messages as data.
-ChatRequest extraction_request(const JobSpec& job, const Revision& stored);
+ChatRequest extraction_request(const JobSpec& job, const Revision& stored, const List& messages);
 
 /// The document that `answer` makes of `stored`, if it fits the schema. The answer's tool call is used,
 /// or else JSON in its text. What it leaves out or sets to null keeps its stored value.

@@ -15,6 +15,8 @@ using Inbox = std::function<void(Step)>;
 /// A call on its way out.
 struct OutsideCall {
   std::shared_ptr<const RunContext> run;
+  TaskRef task;
+  EffectKey key;
   Request request;
   std::string id;  // the same each time that this call is made, so that its receiver can tell a repeat
   Blob recorded;   // of an earlier read, whose values are wanted again

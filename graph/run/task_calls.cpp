@@ -24,6 +24,10 @@ Effect record_of(const Request& request, const Mask& mask) {
   const auto of_item = [](const auto& item) -> decltype(item.key, Effect()) {
     return {blob_of({{"namespace", item.ns}, {"key", item.key}})};
   };
+  // Its job reads the messages from this record, so they must stand as they are.
+  if (const auto* extraction = std::get_if<Extraction>(&request)) {
+    return {mask.over(of_item(*extraction).request), {}, extraction->messages};
+  }
   const Effect effect = std::visit(
       boost::hof::match(of_chat, of_tool, of_item, [](const Permission&) { return Effect(); }), request);
   return {mask.over(effect.request), mask.over(effect.system), mask.over(effect.messages)};
@@ -64,6 +68,8 @@ void TaskRun::make_call(Call call) {
     if (was_made) return on_answer(key, std::move(effect), fail(cut_off), {});
     scope_.host.commit(EffectRecorded{reference(), key, effect});
   }
+  if (key.kind == EffectKind::extraction && !was_made)
+    scope_.host.commit(EffectRecorded{reference(), key, effect});
   if (key.kind == EffectKind::once) {
     live_.permit = key;
     return on_call_over();
@@ -71,6 +77,8 @@ void TaskRun::make_call(Call call) {
 
   OutsideCall outside{
       .run = scope_.context,
+      .task = reference(),
+      .key = key,
       .request = std::move(call.request),
       .id = format_uuid(hash_uuid(fmt::format("{}/{}/{}", task_.id.text, name_of(key.kind), key.index))),
       .recorded = was_made ? earlier->second.result : Blob(),

@@ -1,0 +1,144 @@
+#include <future>
+#include <thread>
+
+#include <gmock/gmock.h>
+
+#include "persistence/lmdb_journal.h"
+#include "tests/support/temporary_folder.h"
+
+namespace respool {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+
+Time at_second(int second) { return Time(std::chrono::seconds(second)); }
+
+Record record_for(const std::string& name, std::uint64_t sequence, std::string text, int incarnation = 1) {
+  return {.stream = {.name = name}, .version = {at_second(incarnation), sequence}, .events = std::move(text)};
+}
+
+Record end_for(const std::string& name, std::uint64_t sequence) {
+  Record record = record_for(name, sequence, "");
+  record.ends_stream = true;
+  return record;
+}
+
+class JournalTest : public testing::Test {
+ protected:
+  void reopen() {
+    journal_.reset();
+    journal_ = must(open_lmdb_journal(*folder_));
+  }
+
+  Result<> append(Record record, std::optional<Time> due = std::nullopt) {
+    const auto done = std::make_shared<std::promise<Result<>>>();
+    journal_->append(std::move(record), due,
+                     [done](Result<> outcome) { done->set_value(std::move(outcome)); });
+    return done->get_future().get();
+  }
+
+  std::vector<std::string> texts(const StreamKey& stream, std::uint64_t after = 0) const {
+    std::vector<std::string> texts;
+    for (Record& record : must(journal_->read(stream, after))) texts.push_back(std::move(record.events));
+    return texts;
+  }
+
+  TemporaryFolder directory_;
+  std::unique_ptr<DataFolder> folder_ = must(DataFolder::open(directory_.path()));
+  std::unique_ptr<Journal> journal_ = must(open_lmdb_journal(*folder_));
+};
+
+TEST_F(JournalTest, InterleavedStreamsReadBackApartAfterARestart) {
+  for (const Record& record : {record_for("a", 1, "a1"), record_for("b", 1, "b1"), record_for("a", 2, "a2")})
+    must(append(record));
+  reopen();
+  EXPECT_THAT(texts({.name = "a"}), ElementsAre("a1", "a2"));
+  EXPECT_THAT(texts({.name = "a"}, 1), ElementsAre("a2"));
+  EXPECT_THAT(texts({.name = "b"}), ElementsAre("b1"));
+  EXPECT_THAT(texts({.space = "other", .name = "a"}), IsEmpty());
+}
+
+TEST_F(JournalTest, ARecordThatDoesNotFollowIsRefused) {
+  must(append(record_for("a", 1, "first")));
+  EXPECT_EQ(append(record_for("a", 1, "rival")).error().code, Code::version_conflict);
+  EXPECT_EQ(append(record_for("a", 3, "gap")).error().code, Code::version_conflict);
+  EXPECT_THAT(texts({.name = "a"}), ElementsAre("first"));
+}
+
+TEST_F(JournalTest, AnEndedNameCanBeUsedAgainButNotByItsOldWriter) {
+  must(append(record_for("a", 1, "old")));
+  must(append(end_for("a", 2)));
+  EXPECT_FALSE(append(record_for("a", 3, "late")));
+  must(append(record_for("a", 1, "new", 2)));
+  EXPECT_FALSE(append(record_for("a", 2, "late")));
+  EXPECT_THAT(texts({.name = "a"}), ElementsAre("new"));
+}
+
+TEST_F(JournalTest, AStreamIsDueOnlyAsItsLastAppendSays) {
+  must(append(record_for("a", 1, ""), at_second(10)));
+  must(append(record_for("b", 1, ""), at_second(10)));
+  must(append(record_for("c", 1, ""), kDueAtRestart));
+  must(append(record_for("a", 2, ""), at_second(30)));
+  must(append(record_for("c", 2, "")));
+  reopen();
+  EXPECT_THAT(must(journal_->due(kDueAtRestart, at_second(10))), ElementsAre(StreamKey{.name = "b"}));
+  EXPECT_THAT(must(journal_->due(at_second(11), at_second(30))), ElementsAre(StreamKey{.name = "a"}));
+}
+
+TEST_F(JournalTest, CompactionRemovesEndedStreamsAndReusesNoPosition) {
+  must(append(record_for("kept", 1, "text that stays")));
+  must(append(record_for("gone", 1, "text that goes")));
+  must(append(end_for("gone", 2)));
+  const Position end = journal_->end();
+  ASSERT_TRUE(directory_.holds("text that goes"));
+  must(journal_->compact(end));
+  reopen();
+  EXPECT_FALSE(directory_.holds("gone"));
+  EXPECT_FALSE(directory_.holds("text that goes"));
+  must(append(record_for("kept", 2, "more")));
+  EXPECT_GT(journal_->end(), end);
+  EXPECT_THAT(texts({.name = "kept"}), ElementsAre("text that stays", "more"));
+}
+
+TEST_F(JournalTest, AFollowerThatIsBehindStillLearnsOfAnEndAfterCompaction) {
+  must(append(record_for("gone", 1, "text")));
+  const Position followed = journal_->end();
+  must(append(end_for("gone", 2)));
+  must(journal_->compact(followed));
+  const auto page = must(journal_->follow(followed, 1000));
+  ASSERT_EQ(page.records.size(), 1U);
+  EXPECT_TRUE(page.records[0].ends_stream);
+}
+
+TEST_F(JournalTest, AppendsDuringCompactionAreKept) {
+  constexpr std::uint64_t kCount = 400;
+  {
+    const std::jthread compactor([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) must(journal_->compact(0));
+    });
+    for (std::uint64_t i = 1; i <= kCount; ++i)
+      must(append(record_for("a", i, std::to_string(i)), at_second(int(i))));
+  }
+  reopen();
+  EXPECT_EQ(texts({.name = "a"}).size(), kCount);
+  EXPECT_EQ(must(journal_->due(kDueAtRestart, at_second(kCount))).size(), 1U);
+}
+
+TEST_F(JournalTest, AFlippedByteIsNamedAndHarmsNoOtherStream) {
+  must(append(record_for("a", 1, "sound")));
+  must(append(record_for("b", 1, "fragile")));
+  journal_.reset();
+  std::string bytes = TemporaryFolder::bytes_of(folder_->file("log.mdb"));
+  for (auto at = bytes.find("fragile"); at != std::string::npos; at = bytes.find("fragile")) bytes[at] = 'F';
+  std::ofstream(folder_->file("log.mdb"), std::ios::binary) << bytes;
+  reopen();
+  const auto damaged = journal_->read({.name = "b"}, 0);
+  EXPECT_EQ(damaged.error().code, Code::corrupt_data);
+  EXPECT_THAT(damaged.error().message, HasSubstr("position 2"));
+  EXPECT_THAT(texts({.name = "a"}), ElementsAre("sound"));
+}
+
+}  // namespace
+}  // namespace respool
