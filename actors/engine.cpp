@@ -1,5 +1,6 @@
 #include "actors/engine.h"
 
+#include "actors/gathering.h"
 #include "actors/services.h"
 #include "graph/builtins.h"
 #include "graph/views.h"
@@ -8,44 +9,18 @@
 namespace respool {
 namespace {
 
-Result<> check_space(const std::string& space) {
-  return space.empty() ? Result<>() : check_name("a space", space, kMaxSpaceBytes);
-}
-
-/// Collects the answers of several threads, and replies with them in order when the last copy is gone.
-class Gathering {
- public:
-  Gathering(std::size_t count, Reply<JsonText> reply) : answers_(count), reply_(std::move(reply)) {}
-  Gathering(const Gathering&) = delete;
-  Gathering& operator=(const Gathering&) = delete;
-  ~Gathering() { reply_(joined()); }
-
-  void set(std::size_t index, Result<JsonText> answer) { answers_[index] = std::move(answer); }
-
- private:
-  Result<JsonText> joined() const {
-    JsonWriter out;
-    out.begin_array();
-    for (const auto& answer : answers_) {
-      if (answer) out.raw(*answer);
-      if (!answer && answer.error().code != Code::not_found) return answer;  // else it was deleted meanwhile
-    }
-    return out.end_array().take();
-  }
-
-  std::vector<Result<JsonText>> answers_;
-  Reply<JsonText> reply_;
-};
-
 void answer_search(Services& services, const ThreadQuery& query, GetThread view,
                    const Reply<JsonText>& reply) {
   const auto ids = guarded([&] { return find_threads(services.derived->read(), query); });
   if (!ids) return reply(fail(ids.error()));
   const auto gathering = std::make_shared<Gathering>(ids->size(), reply);
   for (std::size_t i = 0; i < ids->size(); ++i) {
+    const auto on_thread = [gathering, i](Result<JsonText> thread) {
+      const bool was_deleted = !thread && thread.error().code == Code::not_found;
+      gathering->set(i, was_deleted ? "" : std::move(thread));
+    };
     services.gateway.deliver(
-        make_letter({query.space, StreamKind::thread, (*ids)[i].text}, {}, view,
-                    [gathering, i](Result<JsonText> thread) { gathering->set(i, std::move(thread)); }));
+        make_letter({query.space, StreamKind::thread, (*ids)[i].text}, {}, view, on_thread));
   }
 }
 
@@ -58,7 +33,7 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   for (Graph& graph : std::exchange(options.graphs, {})) graphs.add(std::move(graph));
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
   RESPOOL_TRY(journal, open_lmdb_journal(*folder));
-  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal));
+  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal, {item_projection()}));
   auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(folder),
                                              std::move(journal), std::move(derived));
   if (services->options.resume_work) services->gateway.start_waking();
@@ -79,8 +54,9 @@ Result<Json> Engine::invoke(const std::string& thread, StartRun run) {
 
 void Engine::search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done) {
   Services& services = *services_;
-  services.derived->when_current([&services, query = std::move(query), view,
-                                  reply = Reply<JsonText>(std::move(done))](const Result<>& current) {
+  services.derived->when_current(StreamKind::thread, [&services, query = std::move(query), view,
+                                                      reply = Reply<JsonText>(std::move(done))](
+                                                         const Result<>& current) {
     if (!current) return reply(fail(current.error()));
     services.readers.post([&services, query, view, reply] { answer_search(services, query, view, reply); });
   });
@@ -93,6 +69,8 @@ void Engine::compact(Callback<Compaction> done) {
     reply(services.derived->compact().map([&] { return Compaction{before, bytes()}; }));
   });
 }
+
+Store& Engine::store() { return services_->store; }
 
 Stats Engine::stats() const {
   return {services_->residency.actors, services_->residency.bytes, services_->derived->lag()};
@@ -110,8 +88,8 @@ Result<StreamKey> Engine::stream_of(const ThreadAddress& address) {
 
 Result<StreamKey> Engine::stream_of(const NamespaceAddress& address) {
   RESPOOL_CHECK(check_space(address.space));
-  RESPOOL_TRY(name, namespace_name(address.labels));
-  return StreamKey{address.space, StreamKind::memory, std::move(name)};
+  RESPOOL_CHECK(check_labels(address.labels));
+  return StreamKey{address.space, StreamKind::memory, namespace_name(address.labels)};
 }
 
 void Engine::deliver(LetterPtr letter) { services_->gateway.deliver(std::move(letter)); }

@@ -1,9 +1,8 @@
 #pragma once
 
-#include <future>
-
 #include "actors/letter.h"
 #include "actors/options.h"
+#include "actors/store/store.h"
 #include "persistence/thread_index.h"
 
 namespace respool {
@@ -39,8 +38,8 @@ class Engine {
   static Result<std::unique_ptr<Engine>> open(EngineOptions options);
   ~Engine();
 
-  /// Sends a command of graph/commands.h or graph/queries.h to a ThreadAddress, or one of
-  /// memory/commands.h to a NamespaceAddress. Success means that what it changed is on disk.
+  /// Sends a command of graph/commands.h or graph/queries.h to a ThreadAddress, or ReadRecords to either
+  /// kind of address. Success means that what it changed is on disk.
   template <class Address, class Command>
   void send(const Address& address, Command command, Callback<typename Command::Reply> done) {
     auto stream = stream_of(address);
@@ -54,13 +53,15 @@ class Engine {
   /// The same, waiting for the reply. Not for use in a callback or a node.
   template <class Address, class Command>
   Result<typename Command::Reply> ask(const Address& address, Command command) {
-    const auto reply = std::make_shared<std::promise<Result<typename Command::Reply>>>();
-    send(address, std::move(command), [reply](auto result) { reply->set_value(std::move(result)); });
-    return reply->get_future().get();
+    return wait_for<typename Command::Reply>(
+        [&](auto done) { send(address, std::move(command), std::move(done)); });
   }
 
   /// Runs a graph on a thread, waits, and returns its output, with "__interrupt__" if it has paused.
   Result<Json> invoke(const std::string& thread, StartRun run);
+
+  /// Long-term memory.
+  Store& store();
 
   /// A JSON array of threads. It reflects every write that has been acknowledged.
   void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);

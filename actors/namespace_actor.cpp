@@ -13,52 +13,62 @@ class NamespaceActor final : public Shell<Namespace> {
 
  private:
   bool open(Letter& letter) override {
-    return std::visit(
+    expire();
+    std::visit(
         [this](auto& asked) {
-          if constexpr (requires { this->handle(asked); }) {
-            if (!state().has_past && needs_past(state(), asked.command)) return false;
-            this->handle(asked);
-          }
-          return true;
+          if constexpr (requires { this->handle(asked); }) this->handle(asked);
         },
         letter.content);
+    return true;
   }
 
-  void handle(Asked<GetItem>& asked) { answer(asked.reply, look_up(state(), asked.command)); }
-
-  void handle(Asked<PutItem>& asked) {
-    if (accept(decide(state(), asked.command), asked.reply)) answer(asked.reply, {});
+  void handle(Asked<WriteItems>& asked) {
+    const std::uint64_t before = state().changes;
+    if (!accept(decide(state(), asked.command), asked.reply)) return;
+    const bool has_changed = state().changes > before;
+    answer(asked.reply,
+           Written{has_changed ? state().changes
+                               : state().version_made_by(asked.command.origin.call).value_or(0)});
   }
 
-  void handle(Asked<DeleteItem>& asked) {
+  void handle(Asked<RefreshItems>& asked) {
     if (accept(decide(state(), asked.command), asked.reply)) answer(asked.reply, {});
   }
 
   void handle(Asked<RunJob>& asked) {
     if (!accept(decide(state(), asked.command), asked.reply)) return;
-    const JobId& id = asked.command.job.origin.job;
+    const CallId& id = asked.command.job.origin.call;
     if (!state().is_queued(id)) return answer(asked.reply, {});
     waiters_.emplace(id, asked.reply);
     resume();
   }
 
-  /// The model is asked outside the actor, which goes on answering meanwhile.
   void resume() override {
+    expire();
+    start_job();
+  }
+
+  void expire() {
+    for (const MemoryEvent& event : expire_items(state(), turn_stamp().now())) record(event);
+  }
+
+  /// The model is asked outside the actor, which goes on answering meanwhile.
+  void start_job() {
     if (attempt_ || state().jobs.empty()) return;
     const Job& job = state().jobs.front();
     if (job.retry_at > turn_stamp().now()) return;  // the due table will wake us
-    const Revision stored = state().latest(job.spec.key);
-    const Callback<Json> done = [this, inbox = own_inbox(),
-                                 version = stored.version](const Result<Json>& document) {
-      inbox([this, version, document] { conclude(version, document); });
+    const Callback<Extracted> done = [this, inbox = own_inbox()](const Result<Extracted>& attempt) {
+      inbox([this, attempt] { conclude(attempt); });
     };
-    after_sync([this, attempt = JobAttempt{stream().space, job.spec, stored, attempt_.emplace().get_token(),
-                                           done}] { attempt_job(services(), attempt); });
+    after_sync([this, attempt = JobAttempt{stream(), job.spec, attempt_.emplace().get_token(), done}] {
+      attempt_job(services(), attempt);
+    });
   }
 
-  void conclude(std::uint64_t version, const Result<Json>& document) {
+  void conclude(const Result<Extracted>& attempt) {
     attempt_.reset();
-    for (const MemoryEvent& event : conclude_job(state(), version, document, turn_stamp().now())) {
+    expire();
+    for (const MemoryEvent& event : conclude_job(state(), attempt, turn_stamp().now())) {
       record(event);
       if (const auto* ended = std::get_if<JobEnded>(&event)) tell_waiters(*ended);
     }
@@ -79,7 +89,7 @@ class NamespaceActor final : public Shell<Namespace> {
   bool is_working() const override { return attempt_ || !waiters_.empty(); }
 
   std::optional<std::stop_source> attempt_;
-  std::multimap<JobId, Reply<void>> waiters_;
+  std::multimap<CallId, Reply<void>> waiters_;
 };
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "actors/services.h"
+#include "actors/store/node_calls.h"
 #include "events/fields.h"
 #include "memory/schema.h"
 
@@ -119,22 +120,12 @@ void Outside::perform(ToolRequest& request, OutsideCall& call, Callback<Answer> 
       {"tool " + request.name, tool.concurrency, share_of(*call.run), Priority::chat, std::move(start)}));
 }
 
-/// Only the version is recorded, so a thread's log holds no copy of a memory.
-void Outside::perform(ItemRead& request, OutsideCall& call, Callback<Answer> done) {
-  auto name = namespace_name(request.ns);
-  if (!name) return done(fail(name.error()));
-  GetItem query{std::move(request.key)};
-  if (call.recorded) query.version = json_of(call.recorded).at("version").get<std::uint64_t>();
-  const auto to_answer = [](const Revision& item) {
-    return Answer{blob_of({{"version", item.version}}), item.value ? item.value : Blob("null")};
-  };
-  services_.gateway.deliver(make_letter({call.run->space, StreamKind::memory, std::move(*name)}, {},
-                                        std::move(query), answering<Revision>(std::move(done), to_answer)));
+void Outside::perform(StoreOperation& request, OutsideCall& call, Callback<Answer> done) {
+  perform_for_node(services_.store, request, call, std::move(done));
 }
 
 void Outside::perform(Extraction& request, OutsideCall& call, Callback<Answer> done) {
-  auto name = namespace_name(request.ns);
-  if (!name) return done(fail(name.error()));
+  if (const auto sound = check_labels(request.ns); !sound) return done(fail(sound.error()));
   const RunContext& run = *call.run;
   RunJob command{{.origin = {run.thread, run.id, {call.id}},
                   .subject = run.subject,
@@ -144,7 +135,7 @@ void Outside::perform(Extraction& request, OutsideCall& call, Callback<Answer> d
                   .task = call.task,
                   .effect = call.key}};
   services_.gateway.deliver(make_letter(
-      {run.space, StreamKind::memory, std::move(*name)}, {}, std::move(command),
+      {run.space, StreamKind::memory, namespace_name(request.ns)}, {}, std::move(command),
       answering<void>(std::move(done), [job = call.id] { return Answer{blob_of({{"job", job}})}; })));
 }
 

@@ -24,7 +24,7 @@ class Outside {
  private:
   void perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done);
   void perform(ToolRequest& request, OutsideCall& call, Callback<Answer> done);
-  void perform(ItemRead& request, OutsideCall& call, Callback<Answer> done);
+  void perform(StoreOperation& request, OutsideCall& call, Callback<Answer> done);
   void perform(Extraction& request, OutsideCall& call, Callback<Answer> done);
 
   Services& services_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <future>
 #include <memory>
 #include <utility>
 
@@ -39,5 +40,13 @@ class Reply {
 
   std::shared_ptr<Pending> pending_;
 };
+
+/// Calls `start` with a callback, and blocks until that is called.
+template <class T, class Start>
+Result<T> wait_for(Start start) {
+  const auto reply = std::make_shared<std::promise<Result<T>>>();
+  start(Callback<T>([reply](Result<T> result) { reply->set_value(std::move(result)); }));
+  return reply->get_future().get();
+}
 
 }  // namespace respool

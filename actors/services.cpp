@@ -15,7 +15,8 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataF
       upkeep(1),
       journal(std::move(journal)),
       derived(std::move(derived)),
-      outside(*this) {}
+      outside(*this),
+      store(*this) {}
 
 Services::~Services() {
   gateway.stop();

@@ -4,6 +4,7 @@
 #include "actors/options.h"
 #include "actors/outside.h"
 #include "actors/pool.h"
+#include "actors/store/store.h"
 #include "graph/graph_set.h"
 #include "graph/run/node_cache.h"
 #include "persistence/derived_store.h"
@@ -30,6 +31,7 @@ struct Services {
   std::unique_ptr<Journal> journal;
   std::unique_ptr<DerivedStore> derived;
   Outside outside;
+  Store store;
 };
 
 }  // namespace respool

@@ -25,6 +25,9 @@ concept Mapping = requires { typename T::mapped_type; };
 template <class T>
 concept Sequence = requires(T& sequence) { sequence.emplace_back(); };
 
+template <class T>
+concept Set = !Mapping<T> && requires { typename T::key_type; };
+
 /// Calls `visit(name, member)` for each described member of `object`.
 template <class T, class Visit>
 void for_each_member(T& object, Visit visit) {
@@ -38,6 +41,7 @@ class Encoder {
   explicit Encoder(std::string& out, BlobTable* table = nullptr) : out_(out), table_(table) {}
 
   void write(const std::string& text) { write_bytes(text); }
+  void write(std::string_view text) { write_bytes(text); }
   void write(Time time) { write(time.time_since_epoch().count()); }
   void write(Duration duration) { write(duration.count()); }
   void write(const Blob& blob);
@@ -67,7 +71,7 @@ class Encoder {
         write(key);
         write(mapped);
       }
-    } else if constexpr (Sequence<T>) {
+    } else if constexpr (Sequence<T> || Set<T>) {
       write_number(value.size());
       for (const auto& element : value) write(element);
     } else {
@@ -97,6 +101,8 @@ class Decoder {
   bool at_end() const { return in_.empty(); }
 
   void read(std::string& text) { text = read_bytes(); }
+  /// Points into the input.
+  void read(std::string_view& text) { text = read_bytes(); }
   void read(Time& time) { time = Time(read<Duration>()); }
   void read(Duration& duration) { duration = Duration(read<Duration::rep>()); }
   void read(Blob& blob);
@@ -121,6 +127,9 @@ class Decoder {
       value = static_cast<T>(read_number());
     } else if constexpr (Mapping<T>) {
       for (auto left = read_count(); left > 0; --left) read(value[read<typename T::key_type>()]);
+    } else if constexpr (Set<T>) {
+      for (auto left = read_count(); left > 0; --left)
+        value.insert(value.end(), read<typename T::key_type>());
     } else if constexpr (Sequence<T>) {
       for (auto left = read_count(); left > 0; --left) read(value.emplace_back());
     } else {

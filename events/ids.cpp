@@ -85,6 +85,10 @@ Result<> check_name(std::string_view what, std::string_view text, std::size_t ma
 
 Result<> check_id(std::string_view text) { return check_name("an id", text, kMaxIdBytes); }
 
+Result<> check_space(std::string_view space) {
+  return space.empty() ? Result<>() : check_name("a space", space, kMaxSpaceBytes);
+}
+
 Stamp Stamp::fresh() {
   // One system call a thread, not one a command.
   thread_local Stamp source(Time(), std::bit_cast<Uuid>(boost::uuids::random_generator()()));

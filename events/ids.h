@@ -22,6 +22,7 @@ Uuid hash_uuid(std::string_view text);
 /// Refuses text that is empty, over `max_bytes` or not UTF-8, naming it as `what`.
 Result<> check_name(std::string_view what, std::string_view text, std::size_t max_bytes);
 Result<> check_id(std::string_view text);
+Result<> check_space(std::string_view space);
 
 /// Text that names one kind of thing. The empty id means none.
 template <class Tag>
@@ -42,7 +43,7 @@ using ThreadId = Id<struct ThreadTag>;
 using RunId = Id<struct RunTag>;
 using CheckpointId = Id<struct CheckpointTag>;
 using TaskId = Id<struct TaskTag>;
-using JobId = Id<struct JobTag>;
+using CallId = Id<struct CallTag>;
 
 /// The time and randomness of one command, so that deciding it needs no clock and can be repeated.
 class Stamp {

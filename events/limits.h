@@ -32,7 +32,10 @@ inline constexpr std::size_t kMaxRequestsInFlight = 32768;
 inline constexpr std::size_t kMaxRequestsPerSubject = 1024;  // one user's flood leaves room for the rest
 inline constexpr std::size_t kMaxRunsPerThread = 256;        // running and waiting
 inline constexpr std::size_t kMaxJobsPerNamespace = 1024;
-inline constexpr std::size_t kMaxAppendsInFlight = 4;  // per actor; later events share the next record
+inline constexpr std::size_t kMaxBatchOperations = 10'000;
+inline constexpr std::size_t kMaxVectorDimensions = 16384;
+inline constexpr std::size_t kRememberedCalls = 16384;  // per namespace; a repeat follows its call closely
+inline constexpr std::size_t kMaxAppendsInFlight = 4;   // per actor; later events share the next record
 
 // Graphs
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's

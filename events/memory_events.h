@@ -11,33 +11,71 @@
 // members at the end, and events at the end of MemoryEvent.
 namespace respool {
 
-/// Where a change came from; all empty for one made directly.
+/// Where a change came from.
 struct Origin {
   ThreadId thread;
   RunId run;
-  JobId job;
+  CallId call;  // the same when a write or a job is delivered again, which then changes nothing
 };
-BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, job))
+BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call))
 
+/// Marks an item as one turn of a conversation. Turns follow each other in the order of their first put.
+struct Turn {
+  std::string conversation;
+  std::string speaker;
+  std::string date;
+};
+BOOST_DESCRIBE_STRUCT(Turn, (), (conversation, speaker, date))
+
+/// How search finds an item.
+struct Indexing {
+  std::optional<std::vector<std::string>> fields;  // paths; none for the whole value, empty for nothing
+  std::optional<Turn> turn;
+  std::string vector;  // the caller's own, as little-endian floats
+  std::string vector_model;
+};
+BOOST_DESCRIBE_STRUCT(Indexing, (), (fields, turn, vector, vector_model))
+
+/// Events about items hold no blob, so that projections can read each alone.
 struct ItemPut {
   static constexpr std::string_view kType = "item_put";
   std::string key;
-  Blob value;
+  std::uint64_t version = 0;
+  std::string value;
   Origin origin;
+  std::optional<Duration> ttl;
+  Indexing indexing;
+  std::uint64_t restores = 0;  // the version that an undo brings back, whose vectors still hold
 };
-BOOST_DESCRIBE_STRUCT(ItemPut, (), (key, value, origin))
+BOOST_DESCRIBE_STRUCT(ItemPut, (), (key, version, value, origin, ttl, indexing, restores))
 
 struct ItemDeleted {
   static constexpr std::string_view kType = "item_deleted";
   std::string key;
+  std::uint64_t version = 0;
   Origin origin;
 };
-BOOST_DESCRIBE_STRUCT(ItemDeleted, (), (key, origin))
+BOOST_DESCRIBE_STRUCT(ItemDeleted, (), (key, version, origin))
+
+/// A read starts the item's time to live again.
+struct ItemRefreshed {
+  static constexpr std::string_view kType = "item_refreshed";
+  std::string key;
+};
+BOOST_DESCRIBE_STRUCT(ItemRefreshed, (), (key))
+
+/// The item goes, and its history with it.
+struct ItemExpired {
+  static constexpr std::string_view kType = "item_expired";
+  std::string key;
+  std::uint64_t version = 0;
+};
+BOOST_DESCRIBE_STRUCT(ItemExpired, (), (key, version))
 
 /// Brings the document at `key` up to date with what some messages say. They stay in their thread, so that
 /// deleting the thread leaves no copy of them here.
 struct JobSpec {
-  Origin origin;  // its job id derives from the call that queued it, so a second delivery changes nothing
+  Origin origin;  // its call names the job
   std::string subject;
   std::string key;
   std::string model;
@@ -64,12 +102,13 @@ BOOST_DESCRIBE_STRUCT(JobPostponed, (), (error, retry_at))
 /// The oldest job is over. Its writes are in the same record.
 struct JobEnded {
   static constexpr std::string_view kType = "job_ended";
-  JobId job;
+  CallId job;
   std::optional<Error> error;
 };
 BOOST_DESCRIBE_STRUCT(JobEnded, (), (job, error))
 
-using MemoryEvent = std::variant<ItemPut, ItemDeleted, JobQueued, JobPostponed, JobEnded>;
+using MemoryEvent =
+    std::variant<ItemPut, ItemDeleted, ItemRefreshed, ItemExpired, JobQueued, JobPostponed, JobEnded>;
 using MemoryEvents = std::vector<MemoryEvent>;
 
 }  // namespace respool

@@ -1,6 +1,7 @@
 #include "events/time.h"
 
 #include <fmt/format.h>
+#include <toml++/toml.h>
 
 namespace respool {
 
@@ -12,6 +13,20 @@ std::string iso_time(Time time) {
                      static_cast<unsigned>(date.month()), static_cast<unsigned>(date.day()),
                      clock.hours().count(), clock.minutes().count(), clock.seconds().count(),
                      clock.subseconds().count());
+}
+
+Result<Time> parse_time(std::string_view text) try {
+  using namespace std::chrono;
+  // TOML's times are RFC 3339's, so its parser serves.
+  const toml::table parsed = toml::parse(fmt::format("t = {}", text));
+  const auto read = parsed["t"].value<toml::date_time>();
+  if (!read || !read->offset || parsed.size() != 1) throw std::invalid_argument("no time with a zone");
+  const auto& [date, clock, offset] = *read;
+  return sys_days(year(date.year) / date.month / date.day) + hours(clock.hour) +
+         minutes(clock.minute - offset->minutes) + seconds(clock.second) +
+         microseconds(clock.nanosecond / 1000);
+} catch (const std::exception&) {
+  return fail(Code::invalid_argument, "must be a time with its zone, such as 2027-01-02T12:00:00Z");
 }
 
 }  // namespace respool

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <string>
 
+#include "events/error.h"
+
 namespace respool {
 
 using Duration = std::chrono::microseconds;
@@ -16,5 +18,8 @@ inline Duration from_seconds(double seconds) {
 
 /// Such as "2027-01-02T12:00:00.000000+00:00".
 std::string iso_time(Time time);
+
+/// Reads an RFC 3339 time. One with no zone is refused, since it could mean any of several.
+Result<Time> parse_time(std::string_view text);
 
 }  // namespace respool

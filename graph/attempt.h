@@ -7,6 +7,7 @@
 #include <variant>
 
 #include "events/calls.h"
+#include "events/store_calls.h"
 #include "graph/graph.h"
 #include "graph/privacy.h"
 #include "graph/thread.h"
@@ -36,11 +37,6 @@ struct RunContext {
   const ToolCatalog* tools = nullptr;
 };
 
-struct ItemRead {
-  Names ns;
-  std::string key;
-};
-
 /// Updates the document at `ns` and `key` with what `messages` say.
 struct Extraction {
   Names ns;
@@ -53,7 +49,7 @@ struct Extraction {
 /// Asks that a `once` be noted as begun, so that it may run.
 struct Permission {};
 
-using Request = std::variant<ChatRequest, ToolRequest, ItemRead, Extraction, Permission>;
+using Request = std::variant<ChatRequest, ToolRequest, StoreOperation, Extraction, Permission>;
 
 struct Call {
   EffectKey key;

@@ -70,13 +70,19 @@ Json Runtime::once(const std::function<Json()>& action) {
   unwind(Waiting{});  // so that the result is on disk before the node does anything else
 }
 
-Json Runtime::get_item(Names ns, std::string key) {
-  const EffectKey effect_key = next_key(EffectKind::store_read);
-  const Effect* effect = recorded(effect_key);
+Json Runtime::store(StoreOperation operation) {
+  if (std::holds_alternative<PutItem>(operation))
+    return result_of(next_key(EffectKind::store_write), std::move(operation));
+  const EffectKey key = next_key(EffectKind::store_read);
+  const Effect* effect = recorded(key);
   if (effect && effect->error) throw NodeError(*effect->error);
-  const auto fetched = attempt_.fetched.find(effect_key);
+  const auto fetched = attempt_.fetched.find(key);
   if (fetched != attempt_.fetched.end()) return json_of(fetched->second);
-  unwind(Waiting{{{effect_key, ItemRead{std::move(ns), std::move(key)}}}});
+  unwind(Waiting{{{key, std::move(operation)}}});
+}
+
+Json Runtime::get_item(Names ns, std::string key) {
+  return member(store(GetItem{{std::move(ns), std::move(key)}}), "value");
 }
 
 void Runtime::extract(Extraction extraction) {

@@ -56,7 +56,11 @@ class Runtime {
   /// If a crash cuts it off, this throws `cancelled` from then on. `action` must not use the Runtime.
   Json once(const std::function<Json()>& action);
 
-  /// The value of an item in long-term memory, or null.
+  /// Reads or writes long-term memory, and returns what its HTTP route would: the item or null for GetItem,
+  /// {"version"} for PutItem, {"items"} for SearchItems, {"namespaces"} for ListNamespaces. A write names
+  /// this run as its origin, and lands once however often the run is cut off.
+  Json store(StoreOperation operation);
+  /// The value of an item, or null.
   Json get_item(Names ns, std::string key);
   /// Queues a durable job that updates a document from messages, and waits until it has.
   void extract(Extraction extraction);

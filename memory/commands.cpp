@@ -1,34 +1,73 @@
 #include "memory/commands.h"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "events/limits.h"
-#include "events/value.h"
 
 namespace respool {
 namespace {
 
 Result<> check_key(std::string_view key) { return check_name("an item's key", key, kMaxItemKeyBytes); }
 
-}  // namespace
-
-Result<MemoryEvents> decide(const Namespace& /*space*/, const PutItem& command) {
-  RESPOOL_CHECK(check_key(command.key));
-  if (!command.value.is_object()) return fail(Code::invalid_argument, "an item's value must be an object");
-  return MemoryEvents{ItemPut{command.key, blob_of(command.value)}};
+Error conflict(const std::string& key, std::uint64_t actual, std::uint64_t expected) {
+  const auto describe = [](std::uint64_t version) {
+    return version == 0 ? "absent" : fmt::format("at version {}", version);
+  };
+  return {Code::version_conflict,
+          fmt::format("item \"{}\" is {}, not {}; read it again", key, describe(actual), describe(expected))};
 }
 
-Result<MemoryEvents> decide(const Namespace& space, const DeleteItem& command) {
-  if (!space.latest(command.key).value) return MemoryEvents();
-  return MemoryEvents{ItemDeleted{command.key}};
+}  // namespace
+
+Result<> check_item_key(const ItemKey& at) {
+  RESPOOL_CHECK(check_labels(at.ns));
+  return check_key(at.key);
+}
+
+Result<ItemChange> change_of(const PutItem& put) {
+  RESPOOL_CHECK(check_item_key(put.at));
+  if (!put.value.is_object() && !put.value.is_null())
+    return fail(Code::invalid_argument, "an item's value must be an object");
+  if (put.ttl && *put.ttl <= Duration(0))
+    return fail(Code::invalid_argument, "an item's time to live must be above zero");
+  return ItemChange{{.key = put.at.key,
+                     .value = put.value.is_null() ? "" : to_text(put.value),
+                     .ttl = put.ttl,
+                     .indexing = put.indexing},
+                    put.if_version};
+}
+
+Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command) {
+  MemoryEvents events;
+  if (space.version_made_by(command.origin.call)) return events;
+  std::map<std::string_view, std::uint64_t> changed;  // by this command so far
+  for (const auto& [put, if_version] : command.changes) {
+    std::uint64_t& version = changed.emplace(put.key, space.entry(put.key).version).first->second;
+    if (if_version && *if_version != version) return fail(conflict(put.key, version, *if_version));
+    const std::uint64_t next = space.changes + events.size() + 1;
+    if (put.value.empty()) {
+      if (std::exchange(version, 0) != 0) events.emplace_back(ItemDeleted{put.key, next, command.origin});
+      continue;
+    }
+    auto& event = std::get<ItemPut>(events.emplace_back(put));
+    event.version = version = next;
+    event.origin = command.origin;
+  }
+  return events;
+}
+
+Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command) {
+  MemoryEvents events;
+  for (const std::string& key : command.keys) {
+    if (space.entry(key).ttl) events.emplace_back(ItemRefreshed{key});
+  }
+  return events;
 }
 
 Result<MemoryEvents> decide(const Namespace& space, const RunJob& command) {
   RESPOOL_CHECK(check_key(command.job.key));
-  const JobId& id = command.job.origin.job;
-  if (space.is_queued(id) || std::ranges::find(space.done, id) != space.done.end()) return MemoryEvents();
+  const CallId& id = command.job.origin.call;
+  if (space.is_queued(id) || space.version_made_by(id)) return MemoryEvents();
   if (space.jobs.size() >= kMaxJobsPerNamespace) {
     return fail(Code::overloaded,
                 fmt::format("the namespace already has {} jobs waiting", kMaxJobsPerNamespace));
@@ -36,10 +75,13 @@ Result<MemoryEvents> decide(const Namespace& space, const RunJob& command) {
   return MemoryEvents{JobQueued{command.job}};
 }
 
-Result<Revision> look_up(const Namespace& space, const GetItem& query) {
-  if (!query.version) return space.latest(query.key);
-  if (auto revision = space.revision(query.key, *query.version)) return std::move(*revision);
-  return fail(Code::not_found, fmt::format("item \"{}\" has no version {}", query.key, *query.version));
+MemoryEvents expire_items(const Namespace& space, Time now) {
+  MemoryEvents events;
+  for (const auto& [at, key] : space.expiries) {
+    if (at > now) break;
+    events.emplace_back(ItemExpired{key, space.changes + events.size() + 1});
+  }
+  return events;
 }
 
 }  // namespace respool

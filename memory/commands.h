@@ -1,27 +1,29 @@
 #pragma once
 
-#include "events/json.h"
+#include "events/store_calls.h"
 #include "memory/namespace.h"
 
-// What can be asked of a namespace. Each `decide` returns events or an error and does no I/O.
+// What can be asked of a namespace's actor. Each `decide` returns events or an error and does no I/O.
 namespace respool {
 
-struct PutItem {
-  using Reply = void;
-  std::string key;
-  Json value;  // an object
+/// One item's part of a write, checked and ready to log.
+struct ItemChange {
+  ItemPut put;  // with no value, it deletes
+  std::optional<std::uint64_t> if_version;
 };
 
-/// Succeeds also if there is no such item.
-struct DeleteItem {
-  using Reply = void;
-  std::string key;
+Result<ItemChange> change_of(const PutItem& put);
+
+/// Makes all of the changes, in order, or none.
+struct WriteItems {
+  using Reply = Written;
+  std::vector<ItemChange> changes;
+  Origin origin;
 };
 
-struct GetItem {
-  using Reply = Revision;
-  std::string key;
-  std::optional<std::uint64_t> version;  // by default the latest
+struct RefreshItems {
+  using Reply = void;
+  std::vector<std::string> keys;
 };
 
 /// Queues a job unless it is known, and replies when it has ended.
@@ -30,18 +32,13 @@ struct RunJob {
   JobSpec job;
 };
 
-Result<MemoryEvents> decide(const Namespace& space, const PutItem& command);
-Result<MemoryEvents> decide(const Namespace& space, const DeleteItem& command);
+Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command);
+Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command);
 Result<MemoryEvents> decide(const Namespace& space, const RunJob& command);
-Result<Revision> look_up(const Namespace& space, const GetItem& query);
 
-template <class Command>
-bool needs_past(const Namespace& space, const Command& command) {
-  if constexpr (std::is_same_v<Command, GetItem>) {
-    return command.version && !space.revision(command.key, *command.version);
-  } else {
-    return false;
-  }
-}
+/// Comes before every command, so that none can revive an item whose time is up.
+MemoryEvents expire_items(const Namespace& space, Time now);
+
+Result<> check_item_key(const ItemKey& at);
 
 }  // namespace respool

@@ -62,11 +62,12 @@ Result<Json> proposal_in(const Json& answer, const std::string& tool) {
 
 }  // namespace
 
-ChatRequest extraction_request(const JobSpec& job, const Revision& stored, const List& messages) {
+ChatRequest extraction_request(const JobSpec& job, const Item& stored, const List& messages) {
   const Json schema = json_of(job.schema);
   const std::string tool = tool_name(schema);
-  const std::string material = fmt::format("Stored record: {}\nConversation: {}", stored.value.bytes_or("{}"),
-                                           to_text(transcript_of(messages)));
+  const std::string material =
+      fmt::format("Stored record: {}\nConversation: {}", stored.value.empty() ? "{}" : stored.value,
+                  to_text(transcript_of(messages)));
   const Blob message = blob_of({{"type", "human"}, {"content", material}});
   return {
       .model = job.model,
@@ -77,11 +78,11 @@ ChatRequest extraction_request(const JobSpec& job, const Revision& stored, const
       .must_call = true};
 }
 
-Result<Json> extracted_document(const JobSpec& job, const Revision& stored, const Json& answer) {
+Result<Extracted> extracted_document(const JobSpec& job, const Item& stored, const Json& answer) {
   const Json schema = json_of(job.schema);
   RESPOOL_TRY(proposal, proposal_in(answer, tool_name(schema)));
   const Json& known = member(schema, "properties");
-  Json document = stored.value ? json_of(stored.value) : Json::object();
+  Json document = stored.value.empty() ? Json::object() : from_text(stored.value);
   for (const auto& item : proposal.items()) {
     const bool is_invented = known.is_object() && !known.contains(item.key()) &&
                              !document.contains(item.key()) && !schema.contains("additionalProperties");
@@ -91,29 +92,28 @@ Result<Json> extracted_document(const JobSpec& job, const Revision& stored, cons
     if (!item.value().is_null()) document[item.key()] = item.value();
   }
   const auto valid = validate(document, schema);
-  if (valid) return document;
+  const bool is_same = to_text(document) == (stored.value.empty() ? "{}" : stored.value);
+  if (valid) return Extracted{stored.version, is_same ? std::nullopt : std::optional(std::move(document))};
   return fail(Code::extraction_failed,
               "the model's answer does not fit the schema at " + valid.error().message);
 }
 
-MemoryEvents conclude_job(const Namespace& space, std::uint64_t version, const Result<Json>& document,
-                          Time now) {
+MemoryEvents conclude_job(const Namespace& space, const Result<Extracted>& attempt, Time now) {
   const Job& job = space.jobs.front();
   const Origin& origin = job.spec.origin;
-  if (!document) {
-    const Code code = document.error().code;
+  if (!attempt) {
+    const auto& [code, message] = attempt.error();
     const bool is_final = code == Code::not_found || code == Code::model_not_set ||
                           code == Code::model_refused || job.failures + 1 >= kMaxAttempts;
-    if (!is_final) return {JobPostponed{document.error(), now + kFirstBackoff * (1U << job.failures)}};
-    return {JobEnded{origin.job,
-                     Error{Code::extraction_failed, fmt::format("\"{}\" was not updated: {}", job.spec.key,
-                                                                document.error().message)}}};
+    if (!is_final) return {JobPostponed{attempt.error(), now + kFirstBackoff * (1U << job.failures)}};
+    return {JobEnded{origin.call, Error{Code::extraction_failed,
+                                        fmt::format("\"{}\" was not updated: {}", job.spec.key, message)}}};
   }
-  const Revision stored = space.latest(job.spec.key);
-  if (stored.version != version) return {};
-  const Blob value = blob_of(*document);
-  if (value.bytes() == stored.value.bytes_or("{}")) return {JobEnded{origin.job}};
-  return {ItemPut{job.spec.key, value, origin}, JobEnded{origin.job}};
+  const Entry stored = space.entry(job.spec.key);
+  if (stored.version != attempt->version) return {};
+  if (!attempt->document) return {JobEnded{origin.call}};
+  return {ItemPut{job.spec.key, space.changes + 1, to_text(*attempt->document), origin, stored.ttl},
+          JobEnded{origin.call}};
 }
 
 }  // namespace respool

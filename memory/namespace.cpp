@@ -2,24 +2,53 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "events/limits.h"
 #include "events/stream.h"
 
 namespace respool {
 namespace {
 
-// A job is delivered again only by a run that a restart cut off, which resumes at once.
-constexpr std::size_t kRememberedJobs = 4 * kMaxJobsPerNamespace;
-
-void revise(Namespace& space, const std::string& key, const Blob& value, Time time) {
-  const Revision last = space.latest(key);
-  space.items[key].push_back({++space.changes, value, last.value ? last.created_at : time, time});
+void note_call(Namespace& space, const CallId& call) {
+  if (!call || !space.calls.insert_or_assign(call, space.changes).second) return;
+  space.calls_by_age.push_back(call);
+  if (space.calls_by_age.size() <= kRememberedCalls) return;
+  space.calls.erase(space.calls_by_age.front());
+  space.calls_by_age.pop_front();
 }
 
-void on(Namespace& space, const ItemPut& event, Time time) { revise(space, event.key, event.value, time); }
-void on(Namespace& space, const ItemDeleted& event, Time time) { revise(space, event.key, {}, time); }
+/// An entry at version 0 removes the item.
+void set_entry(Namespace& space, const std::string& key, const Entry& entry) {
+  const auto place = space.items.try_emplace(key).first;
+  Entry& stored = place->second;
+  if (stored.ttl) space.expiries.erase({stored.touched_at + *stored.ttl, key});
+  if (entry.ttl) space.expiries.insert({entry.touched_at + *entry.ttl, key});
+  stored = entry;
+  if (entry.version == 0) space.items.erase(place);
+}
+
+void on(Namespace& space, const ItemPut& event, Time time) {
+  space.changes = event.version;
+  set_entry(space, event.key, {event.version, event.ttl, time});
+  note_call(space, event.origin.call);
+}
+
+void on(Namespace& space, const ItemDeleted& event, Time /*time*/) {
+  space.changes = event.version;
+  set_entry(space, event.key, {});
+  note_call(space, event.origin.call);
+}
+
+void on(Namespace& space, const ItemRefreshed& event, Time time) {
+  Entry entry = space.entry(event.key);
+  entry.touched_at = time;
+  set_entry(space, event.key, entry);
+}
+
+void on(Namespace& space, const ItemExpired& event, Time /*time*/) {
+  space.changes = event.version;
+  set_entry(space, event.key, {});
+}
+
 void on(Namespace& space, const JobQueued& event, Time /*time*/) { space.jobs.push_back({event.job}); }
 
 void on(Namespace& space, const JobPostponed& event, Time /*time*/) {
@@ -29,65 +58,36 @@ void on(Namespace& space, const JobPostponed& event, Time /*time*/) {
 
 void on(Namespace& space, const JobEnded& event, Time /*time*/) {
   space.jobs.pop_front();
-  if (!event.error) space.done.push_back(event.job);
-  if (space.done.size() > kRememberedJobs) space.done.pop_front();
+  if (!event.error) note_call(space, event.job);
 }
 
 }  // namespace
 
-Result<std::string> namespace_name(const Labels& labels) {
-  for (const std::string& label : labels) {
-    if (label.empty()) return fail(Code::invalid_argument, "a namespace's labels cannot be empty");
-  }
-  // A label may hold a dot, as an email address does, so the dots that join labels are kept distinct.
-  std::string name;
-  for (const std::string& label : labels) {
-    if (!name.empty()) name += '.';
-    for (const char c : label) name += c == '.' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  }
-  RESPOOL_CHECK(check_name("a namespace", name, kMaxNamespaceBytes));
-  return name;
-}
-
-bool Namespace::is_queued(const JobId& job) const {
-  return std::ranges::any_of(jobs, [&](const Job& queued) { return queued.spec.origin.job == job; });
-}
-
-Revision Namespace::latest(std::string_view key) const {
+Entry Namespace::entry(std::string_view key) const {
   const auto item = items.find(key);
-  return item == items.end() ? Revision() : item->second.back();
+  return item == items.end() ? Entry() : item->second;
 }
 
-std::optional<Revision> Namespace::revision(std::string_view key, std::uint64_t version) const {
-  if (version == 0) return Revision();
-  const auto item = items.find(key);
-  if (item == items.end()) return std::nullopt;
-  const auto found = std::ranges::lower_bound(item->second, version, {}, &Revision::version);
-  return found != item->second.end() && found->version == version ? std::optional(*found) : std::nullopt;
+bool Namespace::is_queued(const CallId& job) const {
+  return std::ranges::any_of(jobs, [&](const Job& queued) { return queued.spec.origin.call == job; });
+}
+
+std::optional<std::uint64_t> Namespace::version_made_by(const CallId& call) const {
+  const auto found = calls.find(call);
+  return found == calls.end() ? std::nullopt : std::optional(found->second);
 }
 
 void apply(Namespace& space, const MemoryEvent& event, Time time) {
   std::visit([&](const auto& typed) { on(space, typed, time); }, event);
 }
 
-Namespace present_of(const Namespace& space) {
-  Namespace present{.has_past = false, .changes = space.changes, .jobs = space.jobs, .done = space.done};
-  for (const auto& [key, revisions] : space.items) present.items[key] = {revisions.back()};
-  return present;
-}
-
-void add_past(Namespace& space, Namespace whole) {
-  for (const auto& [key, past] : whole.items) {
-    auto& revisions = space.items.at(key);
-    const auto known = std::ranges::lower_bound(past, revisions.front().version, {}, &Revision::version);
-    revisions.insert(revisions.begin(), past.begin(), known);
-  }
-  space.has_past = true;
-}
-
+/// With items that expire, a job under way keeps the stream due on every tick, so that no expiry slips.
 std::optional<Time> due_of(const Namespace& space) {
-  if (space.jobs.empty()) return std::nullopt;
-  return space.jobs.front().retry_at.value_or(kDueAtRestart);
+  const std::optional<Time> expiry =
+      space.expiries.empty() ? std::nullopt : std::optional(space.expiries.begin()->at);
+  if (space.jobs.empty()) return expiry;
+  const Time job = space.jobs.front().retry_at.value_or(kDueAtRestart);
+  return expiry ? std::max(std::min(job, *expiry), kDueAtRestart + Duration(1)) : job;
 }
 
 }  // namespace respool

@@ -3,25 +3,28 @@
 #include <deque>
 #include <map>
 #include <optional>
+#include <set>
 
 #include "events/memory_events.h"
 
-// The state of one namespace of long-term memory: the fold of its events.
+// The state of one namespace of long-term memory: the fold of its events. It holds only what deciding
+// needs. Values and history are in rows (persistence/item_tables.h), and are read from there.
 namespace respool {
 
-using Labels = std::vector<std::string>;
-
-/// The labels joined by dots, with any dot of their own escaped; this names the namespace's stream.
-Result<std::string> namespace_name(const Labels& labels);
-
-/// An item as one change left it.
-struct Revision {
-  std::uint64_t version = 0;  // counts the namespace's changes; 0 if the item has never existed
-  Blob value;                 // none if it is deleted
-  Time created_at;
-  Time updated_at;
+struct Entry {
+  std::uint64_t version = 0;  // 0 if there is no such item
+  std::optional<Duration> ttl;
+  Time touched_at;  // last put or refreshed
 };
-BOOST_DESCRIBE_STRUCT(Revision, (), (version, value, created_at, updated_at))
+BOOST_DESCRIBE_STRUCT(Entry, (), (version, ttl, touched_at))
+
+struct Expiry {
+  Time at;
+  std::string key;
+
+  auto operator<=>(const Expiry&) const = default;
+};
+BOOST_DESCRIBE_STRUCT(Expiry, (), (at, key))
 
 struct Job {
   JobSpec spec;
@@ -33,25 +36,29 @@ BOOST_DESCRIBE_STRUCT(Job, (), (spec, failures, retry_at))
 struct Namespace {
   using Event = MemoryEvent;
 
-  bool has_past = true;  // false if it was loaded from a snapshot, which has each item's last revision only
+  bool has_past = true;  // a snapshot leaves nothing out
   std::uint64_t changes = 0;
-  std::map<std::string, std::vector<Revision>, std::less<>> items;  // oldest revision first
-  std::deque<Job> jobs;                                             // the first is the one being worked on
-  std::deque<JobId> done;  // the last jobs that succeeded, so that a second delivery is known for one
+  std::map<std::string, Entry, std::less<>> items;
+  std::set<Expiry> expiries;
+  std::deque<Job> jobs;  // the first is the one being worked on
+  /// The last calls that took effect, each with the version that it made, so that a repeat is known for one.
+  std::map<CallId, std::uint64_t> calls;
+  std::deque<CallId> calls_by_age;
 
-  bool is_queued(const JobId& job) const;
-  Revision latest(std::string_view key) const;
-  /// None if that revision is not in memory.
-  std::optional<Revision> revision(std::string_view key, std::uint64_t version) const;
+  Entry entry(std::string_view key) const;
+  bool is_queued(const CallId& job) const;
+  std::optional<std::uint64_t> version_made_by(const CallId& call) const;
 };
-BOOST_DESCRIBE_STRUCT(Namespace, (), (has_past, changes, items, jobs, done))
+BOOST_DESCRIBE_STRUCT(Namespace, (), (changes, items, expiries, jobs, calls, calls_by_age))
 
 void apply(Namespace& space, const MemoryEvent& event, Time time);
 
 // What the shell asks of every kind of state; graph/thread.h describes each.
 inline bool needs_past(const Namespace& /*space*/, const MemoryEvent& /*event*/) { return false; }
-Namespace present_of(const Namespace& space);
-void add_past(Namespace& space, Namespace whole);
+inline const Namespace& present_of(const Namespace& space) {
+  return space;
+}  // NOLINT(bugprone-return-const-ref-from-parameter)
+inline void add_past(Namespace& /*space*/, const Namespace& /*whole*/) {}
 inline bool ends_stream(const MemoryEvent& /*event*/) { return false; }
 std::optional<Time> due_of(const Namespace& space);
 

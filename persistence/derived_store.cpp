@@ -1,7 +1,5 @@
 #include "persistence/derived_store.h"
 
-#include <array>
-
 #include <spdlog/spdlog.h>
 
 #include "events/limits.h"
@@ -23,21 +21,16 @@ void drop_ended_snapshots(Transaction& txn, std::span<const Record> records) {
   }
 }
 
-constexpr std::array kProjections = {
-    Projection{"snapshots", drop_ended_snapshots},
-    Projection{"threads", project_threads},
-};
-
 Position cursor_of(const Transaction& txn, const Projection& projection) {
   const auto row = txn.get(kCursors, projection.name);
   return row ? leading_number(*row) : 0;
 }
 
 /// Starts over if the file is ahead of the log, as it is when the log alone was restored from a backup.
-Position starting_cursor(Database& database, Position log_end) {
+Position starting_cursor(Database& database, const std::vector<Projection>& projections, Position log_end) {
   Transaction txn = database.write();
   const auto cursor = [&](const Projection& projection) { return cursor_of(txn, projection); };
-  const auto [least, most] = std::ranges::minmax(kProjections, {}, cursor);
+  const auto [least, most] = std::ranges::minmax(projections, {}, cursor);
   if (cursor(most) <= log_end) return cursor(least);
   for (Table table = 0; table < derived_tables::names().size(); ++table) txn.clear(table);
   txn.commit();
@@ -46,18 +39,23 @@ Position starting_cursor(Database& database, Position log_end) {
 
 }  // namespace
 
-Result<std::unique_ptr<DerivedStore>> DerivedStore::open(const DataFolder& folder, Journal& journal) {
+Result<std::unique_ptr<DerivedStore>> DerivedStore::open(const DataFolder& folder, Journal& journal,
+                                                         std::vector<Projection> projections) {
+  projections.push_back({"snapshots", drop_ended_snapshots});
+  projections.push_back({"threads", project_threads});
   const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::lagging;
   return guarded([&] {
-    return std::make_unique<DerivedStore>(DatabaseOptions{folder.file("derived.mdb"), derived_tables::names(), sync},
-                                          journal);
+    return std::make_unique<DerivedStore>(
+        DatabaseOptions{folder.file("derived.mdb"), derived_tables::names(), sync}, journal,
+        std::move(projections));
   });
 }
 
-DerivedStore::DerivedStore(DatabaseOptions options, Journal& journal)
+DerivedStore::DerivedStore(DatabaseOptions options, Journal& journal, std::vector<Projection> projections)
     : journal_(journal),
+      projections_(std::move(projections)),
       database_(std::move(options)),
-      cursor_(starting_cursor(database_, journal.end())),
+      cursor_(starting_cursor(database_, projections_, journal.end())),
       worker_([this](const std::stop_token& stop) { work_until(stop); }) {}
 
 void DerivedStore::save_snapshot(const StreamKey& stream, Snapshot snapshot) {
@@ -74,8 +72,8 @@ std::optional<Snapshot> DerivedStore::snapshot(const StreamKey& stream) const {
   return found.value_or(std::nullopt);
 }
 
-void DerivedStore::when_current(Callback<> done) {
-  if (lag() == 0) return done({});
+void DerivedStore::when_current(StreamKind kind, Callback<> done) {
+  if (cursor_ >= journal_.end(kind)) return done({});
   {
     const std::scoped_lock lock(queue_mutex_);
     waiters_.push_back(std::move(done));
@@ -117,7 +115,7 @@ void DerivedStore::project_page() {
   const auto page = journal_.follow(cursor_, kPageBytes);
   if (!page) throw StorageError(page.error().code, page.error().message);
   Transaction txn = database_.write();
-  for (const Projection& projection : kProjections) {
+  for (const Projection& projection : projections_) {
     const Position cursor = cursor_of(txn, projection);
     const auto unseen = std::ranges::upper_bound(page->records, cursor, {}, &Record::position);
     projection.project(txn, {unseen, page->records.end()});
@@ -144,7 +142,8 @@ Result<> DerivedStore::compact() {
     const std::scoped_lock lock(write_mutex_);
     catch_up({});
     auto replacement = database_.begin_replacement();
-    for (Table table = 0; table < derived_tables::names().size(); ++table) copy_rows(database_.read(), replacement, table);
+    for (Table table = 0; table < derived_tables::names().size(); ++table)
+      copy_rows(database_.read(), replacement, table);
     // The copy's last commit may be undone by a power cut, so it must be one that holds no rows.
     Transaction last(replacement, Transaction::Mode::write);
     last.put(kCursors, "compacted", ordered(cursor_));

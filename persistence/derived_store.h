@@ -23,18 +23,20 @@ BOOST_DESCRIBE_STRUCT(Snapshot, (), (version, bytes))
 /// One thread follows the journal and writes them in batches, off the commit path. Any thread may call it.
 class DerivedStore {
  public:
-  static Result<std::unique_ptr<DerivedStore>> open(const DataFolder& folder, Journal& journal);
+  /// Keeps the thread index, and `projections` besides.
+  static Result<std::unique_ptr<DerivedStore>> open(const DataFolder& folder, Journal& journal,
+                                                    std::vector<Projection> projections);
 
-  DerivedStore(DatabaseOptions options, Journal& journal);
+  DerivedStore(DatabaseOptions options, Journal& journal, std::vector<Projection> projections);
 
   /// Keeps `snapshot`, whose record must be durable, in place of the stream's last one. It may be lost.
   void save_snapshot(const StreamKey& stream, Snapshot snapshot);
   /// None if there is none or it is damaged. It may be of an earlier incarnation.
   std::optional<Snapshot> snapshot(const StreamKey& stream) const;
 
-  /// Calls `done` once the projections cover every append that has succeeded, so that a client reads its
-  /// own writes. It runs on the caller's thread or the store's, and must not block.
-  void when_current(Callback<> done);
+  /// Calls `done` once the projections cover every append of this kind that has succeeded, so that a client
+  /// reads its own writes. It runs on the caller's thread or the store's, and must not block.
+  void when_current(StreamKind kind, Callback<> done);
   /// For queries of the projections. Throws StorageError.
   Transaction read() const { return database_.read(); }
   /// How many positions the projections are behind the log.
@@ -51,6 +53,7 @@ class DerivedStore {
   void write_snapshots(const std::map<StreamKey, Snapshot>& snapshots);
 
   Journal& journal_;
+  std::vector<Projection> projections_;
   Database database_;
   std::atomic<Position> cursor_;  // of the projection that is furthest behind
   std::mutex write_mutex_;

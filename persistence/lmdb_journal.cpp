@@ -18,7 +18,8 @@ class LmdbJournal final : public Journal {
  public:
   explicit LmdbJournal(DatabaseOptions options)
       : database_(std::move(options)),
-        end_(end_of(database_.read())),
+        thread_end_(end_of(database_.read())),
+        memory_end_(thread_end_.load()),
         writer_([this](const std::stop_token& stop) { write_until(stop); }) {}
 
   void append(Record record, std::optional<Time> due, Callback<> done) override {
@@ -66,7 +67,10 @@ class LmdbJournal final : public Journal {
     });
   }
 
-  Position end() const override { return end_; }
+  Position end() const override { return std::max(thread_end_, memory_end_); }
+  Position end(StreamKind kind) const override {
+    return kind == StreamKind::thread ? thread_end_ : memory_end_;
+  }
 
   Result<std::vector<StreamKey>> due(Time from, Time until) const override {
     return guarded([&] {
@@ -140,11 +144,16 @@ class LmdbJournal final : public Journal {
       }
     }
     txn.commit();
-    end_ = end;
+    for (const Append& append : batch) {
+      if (append.outcome)
+        (append.record.stream.kind == StreamKind::thread ? thread_end_ : memory_end_) =
+            append.record.position;
+    }
   }
 
   Database database_;
-  std::atomic<Position> end_;
+  std::atomic<Position> thread_end_;
+  std::atomic<Position> memory_end_;
   std::mutex compaction_mutex_;
   std::mutex commit_mutex_;
   std::mutex queue_mutex_;

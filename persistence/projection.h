@@ -15,14 +15,23 @@ inline constexpr Table kSnapshots = 1;    // stream -> snapshot
 inline constexpr Table kThreads = 2;      // see thread_index.cpp
 inline constexpr Table kThreadTerms = 3;  // likewise
 
-inline std::vector<std::string> names() { return {"cursors", "snapshots", "threads", "thread_terms"}; }
+inline constexpr Table kNamespaces = 4;  // these five: see item_tables.cpp
+inline constexpr Table kLiveItems = 5;
+inline constexpr Table kPastItems = 6;
+inline constexpr Table kItemHistory = 7;
+inline constexpr Table kItemChanges = 8;
+
+inline std::vector<std::string> names() {
+  return {"cursors",    "snapshots",  "threads",      "thread_terms", "namespaces",
+          "live_items", "past_items", "item_history", "item_changes"};
+}
 }  // namespace derived_tables
 
 /// Rows made from the log, which can be dropped and made again.
 struct Projection {
   std::string_view name;  // keys its cursor
   /// Brings the rows up to date with the next `records`, whose streams may have ended since. Throws.
-  void (*project)(Transaction& txn, std::span<const Record> records);
+  std::function<void(Transaction& txn, std::span<const Record> records)> project;
 };
 
 }  // namespace respool

@@ -1,54 +1,88 @@
 #include "gateway/agent_server/namespaces.h"
 #include "gateway/routes.h"
+#include "memory/item_json.h"
+#include "memory/operations.h"
 
 namespace respool {
 namespace {
 
-/// GET joins labels with dots, so an item under a dotted label could never be read back.
-NamespaceAddress read_namespace(Fields& fields) {
-  NamespaceAddress address{fields.texts("namespace")};
-  for (const std::string& label : address.labels) {
-    if (label.find('.') != std::string::npos)
-      fields.refuse("namespace", "cannot have a label that holds a dot");
-  }
-  return address;
+/// With an Idempotency-Key, a write that is sent again lands once.
+Result<StoreCaller> caller_of(const Exchange& exchange) {
+  const std::string_view key = http::find(exchange.request.headers, "idempotency-key");
+  if (key.empty()) return StoreCaller();
+  RESPOOL_CHECK(check_name("the Idempotency-Key", key, kMaxIdBytes));
+  // The body is part of it, so a key that is used again for another write cannot swallow that write.
+  return StoreCaller{
+      .origin = {.call = {format_uuid(hash_uuid(std::string(key) + '\0' + exchange.request.body))}}};
+}
+
+template <class Operation>
+Result<> perform(Exchange& exchange, const Json& given) {
+  Fields fields(given);
+  Operation operation;
+  read_operation(fields, operation);
+  RESPOOL_CHECK(fields.status());
+  RESPOOL_TRY(caller, caller_of(exchange));
+  exchange.engine.store().perform(
+      caller, operation, [reply = exchange.json_reply()](const Result<typename Operation::Reply>& answer) {
+        reply(answer ? Result<JsonText>(reply_json(*answer)) : fail(answer.error()));
+      });
+  return {};
+}
+
+template <class Operation>
+Result<> perform_body(Exchange& exchange) {
+  return perform<Operation>(exchange, exchange.body);
+}
+
+Result<> get_item(Exchange& exchange) {
+  const auto given = [&](std::string_view name) { return http::find(exchange.request.query, name); };
+  Json query;
+  query["namespace"] = dotted_namespace(given("namespace")).labels;
+  query["key"] = given("key");
+  if (!given("as_of").empty()) query["as_of"] = given("as_of");
+  if (!given("refresh_ttl").empty()) query["refresh_ttl"] = exchange.query_flag("refresh_ttl");
+  return perform<GetItem>(exchange, query);
+}
+
+/// The Agent Server's writes answer with no body, so the new version is in the ETag.
+Result<> write_item(Exchange& exchange, const Fields& fields, const PutItem& put) {
+  RESPOOL_CHECK(fields.status());
+  RESPOOL_TRY(caller, caller_of(exchange));
+  exchange.engine.store().perform(
+      caller, put, [responder = exchange.responder](const Result<Written>& written) {
+        if (!written) return responder->respond(response_for(written.error()));
+        responder->respond(
+            {.status = 204, .headers = {{"etag", '"' + std::to_string(written->version) + '"'}}});
+      });
+  return {};
 }
 
 Result<> put_item(Exchange& exchange) {
   Fields fields(exchange.body);
-  const NamespaceAddress address = read_namespace(fields);
-  PutItem command{fields.required_text("key"), fields.object("value")};
-  refuse_unsupported(fields, {"ttl"});
-  RESPOOL_CHECK(fields.status());
-  exchange.engine.send(address, std::move(command), exchange.empty_reply());
-  return {};
+  PutItem put;
+  read_operation(fields, put);
+  // GET joins labels with dots, so it could never read such an item back.
+  for (const std::string& label : put.at.ns) {
+    if (label.find('.') != std::string::npos)
+      fields.refuse("namespace", "cannot have a label that holds a dot; /respool/store/batch takes one");
+  }
+  return write_item(exchange, fields, put);
 }
 
 Result<> delete_item(Exchange& exchange) {
   Fields fields(exchange.body);
-  const NamespaceAddress address = read_namespace(fields);
-  DeleteItem command{fields.required_text("key")};
+  return write_item(exchange, fields, read_deletion(fields));
+}
+
+Result<> batch(Exchange& exchange) {
+  Fields fields(exchange.body);
+  std::vector<StoreOperation> operations;
+  if (!fields.has("operations")) fields.refuse("operations", "is required");
+  for (Fields& operation : fields.children("operations")) operations.push_back(read_batched(operation));
   RESPOOL_CHECK(fields.status());
-  exchange.engine.send(address, std::move(command), exchange.empty_reply());
-  return {};
-}
-
-JsonText item_json(const Labels& labels, const std::string& key, const Revision& item) {
-  if (!item.value) return "null";
-  JsonWriter out;
-  out.begin_object().key("namespace").json(labels).key("key").text(key).key("value").raw(item.value.bytes());
-  out.key("created_at").text(iso_time(item.created_at)).key("updated_at").text(iso_time(item.updated_at));
-  return out.end_object().take();
-}
-
-Result<> get_item(Exchange& exchange) {
-  const NamespaceAddress address = dotted_namespace(http::find(exchange.request.query, "namespace"));
-  const std::string key(http::find(exchange.request.query, "key"));
-  RESPOOL_CHECK(check_name("\"key\"", key, kMaxItemKeyBytes));
-  exchange.engine.send(
-      address, GetItem{key}, [reply = exchange.json_reply(), address, key](const Result<Revision>& found) {
-        reply(found.map([&](const Revision& item) { return item_json(address.labels, key, item); }));
-      });
+  RESPOOL_TRY(caller, caller_of(exchange));
+  exchange.engine.store().batch(caller, std::move(operations), exchange.json_reply());
   return {};
 }
 
@@ -59,6 +93,13 @@ Routes store_routes() {
       {"PUT", "/store/items", put_item},
       {"GET", "/store/items", get_item},
       {"DELETE", "/store/items", delete_item},
+      {"POST", "/store/items/search", perform_body<SearchItems>},
+      {"POST", "/store/namespaces", perform_body<ListNamespaces>},
+      {"POST", "/respool/store/batch", batch},
+      {"POST", "/respool/store/history", perform_body<ItemHistory>},
+      {"POST", "/respool/store/diff", perform_body<DiffItems>},
+      {"POST", "/respool/store/undo", perform_body<UndoChange>},
+      {"POST", "/respool/store/changes", perform_body<FollowChanges>},
   };
 }
 

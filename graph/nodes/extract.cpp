@@ -6,7 +6,7 @@ namespace respool {
 
 NodeFunction extract_node(ExtractNode node) {
   return [node = std::move(node)](const State& state, Runtime& runtime) {
-    ItemRead item = node.item.resolve(variables_of(state, runtime));
+    ItemKey item = node.item.resolve(variables_of(state, runtime));
     const List messages = state.list(node.channel);
     if (const auto turn = last_of_type(messages, "human")) {
       runtime.extract({.ns = std::move(item.ns),

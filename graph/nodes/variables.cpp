@@ -27,8 +27,8 @@ LazyJson find_variable(std::string_view name, const State& state, const Runtime&
 
 }  // namespace
 
-ItemRead ItemAddress::resolve(const Lookup& lookup) const {
-  ItemRead item;
+ItemKey ItemAddress::resolve(const Lookup& lookup) const {
+  ItemKey item;
   for (const Template& label : ns) item.ns.push_back(render_filled(label, lookup));
   item.key = render_filled(key, lookup);
   return item;
@@ -44,7 +44,7 @@ Lookup variables_of(const State& state, Runtime& runtime, const MemoryItems& ite
   if (items.empty()) return without_memory;
   Json values;
   for (const auto& [name, address] : items) {
-    ItemRead item = address.resolve(without_memory);
+    ItemKey item = address.resolve(without_memory);
     values[name] = runtime.get_item(std::move(item.ns), std::move(item.key));
   }
   return [without_memory, memory = LazyJson::owned(std::move(values))](std::string_view name) {

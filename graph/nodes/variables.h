@@ -14,7 +14,7 @@ struct ItemAddress {
   Template key;
 
   /// Throws if a variable is blank, or all who lack that value would share one item.
-  ItemRead resolve(const Lookup& lookup) const;
+  ItemKey resolve(const Lookup& lookup) const;
 };
 
 /// Items to read, by the name that each gets under `memory`.

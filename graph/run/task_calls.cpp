@@ -1,6 +1,6 @@
 // The half of TaskRun that makes a node's calls to the outside and records them.
 
-#include <boost/hof/match.hpp>
+#include <boost/hof/first_of.hpp>
 #include <fmt/format.h>
 
 #include "graph/messages.h"
@@ -8,6 +8,20 @@
 
 namespace respool {
 namespace {
+
+/// Holds no value, so that a thread's log has no copy of a memory.
+Json summary_of(const StoreOperation& operation) {
+  const auto of_search = [](const SearchItems& search) -> Json {
+    return {{"namespace_prefix", search.prefix}, {"query", search.query}, {"filter", search.filter}};
+  };
+  const auto of_list = [](const ListNamespaces& list) -> Json {
+    return {{"prefix", list.prefix}, {"suffix", list.suffix}};
+  };
+  const auto of_item = [](const auto& item) -> Json {
+    return {{"namespace", item.at.ns}, {"key", item.at.key}};
+  };
+  return std::visit(boost::hof::first_of(of_search, of_list, of_item), operation);
+}
 
 /// The request as a person would want to read it later.
 Effect record_of(const Request& request, const Mask& mask) {
@@ -21,15 +35,18 @@ Effect record_of(const Request& request, const Mask& mask) {
   const auto of_tool = [](const ToolRequest& tool) {
     return Effect{blob_of({{"name", tool.name}, {"arguments", tool.arguments}})};
   };
-  const auto of_item = [](const auto& item) -> decltype(item.key, Effect()) {
-    return {blob_of({{"namespace", item.ns}, {"key", item.key}})};
+  const auto of_store = [](const StoreOperation& operation) {
+    return Effect{blob_of(summary_of(operation))};
   };
   // Its job reads the messages from this record, so they must stand as they are.
   if (const auto* extraction = std::get_if<Extraction>(&request)) {
-    return {mask.over(of_item(*extraction).request), {}, extraction->messages};
+    return {mask.over(blob_of({{"namespace", extraction->ns}, {"key", extraction->key}})),
+            {},
+            extraction->messages};
   }
   const Effect effect = std::visit(
-      boost::hof::match(of_chat, of_tool, of_item, [](const Permission&) { return Effect(); }), request);
+      boost::hof::first_of(of_chat, of_tool, of_store, [](const auto& /*other*/) { return Effect(); }),
+      request);
   return {mask.over(effect.request), mask.over(effect.system), mask.over(effect.messages)};
 }
 

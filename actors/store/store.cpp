@@ -1,0 +1,119 @@
+#include "actors/store/store.h"
+
+#include "actors/services.h"
+#include "actors/store/search.h"
+
+namespace respool {
+namespace {
+
+/// A node's call finishes work that has been admitted already, so it is never refused.
+std::string sender_of(const StoreCaller& caller, const std::string& name) {
+  return caller.origin.run ? "" : share_of(caller.space, {}, name);
+}
+
+}  // namespace
+
+Result<> check_prefix(const Labels& prefix) { return prefix.empty() ? Result<>() : check_labels(prefix); }
+
+void Store::with_view(const std::string& space, std::function<void(const Result<ItemView>&)> use) {
+  if (const auto sound = check_space(space); !sound) return use(fail(sound.error()));
+  services_.derived->when_current(StreamKind::memory, [&services = services_, space, use = std::move(use)](
+                                                          const Result<>& current) mutable {
+    if (!current) return use(fail(current.error()));
+    services.readers.post([&services, space, use = std::move(use)] {
+      const auto txn = guarded([&] { return services.derived->read(); });
+      txn ? use(ItemView{*txn, space, system_time()}) : use(fail(txn.error()));
+    });
+  });
+}
+
+template <class Query>
+void Store::read_rows(const StoreCaller& caller, const Result<>& sound, const Query& query,
+                      Callback<typename Query::Reply> done) {
+  if (!sound) return done(fail(sound.error()));
+  read<typename Query::Reply>(
+      caller.space, [query](const ItemView& view) { return read_items(view, query); }, std::move(done));
+}
+
+void Store::write(const StoreCaller& caller, const Labels& ns, std::vector<ItemChange> changes,
+                  Callback<Written> done) {
+  if (const auto sound = check_space(caller.space); !sound) return done(fail(sound.error()));
+  const std::string name = namespace_name(ns);
+  services_.gateway.deliver(make_letter({caller.space, StreamKind::memory, name}, sender_of(caller, name),
+                                        WriteItems{std::move(changes), caller.origin}, std::move(done)));
+}
+
+/// A refresh that fails, as on a full disk, does not fail the read.
+void Store::refresh(const StoreCaller& caller, std::span<const Item> items, Callback<> done) {
+  std::map<std::string, RefreshItems> by_namespace;
+  for (const Item& item : items) {
+    if (item.expires_at) by_namespace[namespace_name(item.at.ns)].keys.push_back(item.at.key);
+  }
+  const std::shared_ptr<void> last_one_answers(nullptr, [done = std::move(done)](void*) { done({}); });
+  for (auto& [name, command] : by_namespace) {
+    services_.gateway.deliver(make_letter({caller.space, StreamKind::memory, name}, {}, std::move(command),
+                                          [last_one_answers](const Result<>&) {}));
+  }
+}
+
+void Store::perform(const StoreCaller& caller, const GetItem& query, Callback<std::optional<Item>> done) {
+  const bool refreshes = query.refresh_ttl && !query.as_of;
+  read_rows(caller, check_item_key(query.at), query,
+            [this, caller, refreshes, done = std::move(done)](Result<std::optional<Item>> item) {
+              if (!refreshes || !item || !*item || !(*item)->expires_at) return done(std::move(item));
+              refresh(caller, {&**item, 1}, [done, item](const Result<>&) { done(item); });
+            });
+}
+
+void Store::perform(const StoreCaller& caller, const PutItem& put, Callback<Written> done) {
+  auto change = checked_change(put);
+  if (!change) return done(fail(change.error()));
+  std::vector<ItemChange> changes;
+  changes.push_back(std::move(*change));
+  write(caller, put.at.ns, std::move(changes), std::move(done));
+}
+
+void Store::perform(const StoreCaller& caller, const SearchItems& query, Callback<std::vector<Item>> done) {
+  if (const auto sound = check_prefix(query.prefix); !sound) return done(fail(sound.error()));
+  const bool refreshes = query.refresh_ttl && !query.as_of;
+  search(services_, caller.space, query,
+         [this, caller, refreshes, done = std::move(done)](Result<std::vector<Item>> items) {
+           const auto expires = [](const Item& item) { return item.expires_at.has_value(); };
+           if (!refreshes || !items || std::ranges::none_of(*items, expires)) return done(std::move(items));
+           refresh(caller, *items, [done, items](const Result<>&) { done(items); });
+         });
+}
+
+void Store::perform(const StoreCaller& caller, const ListNamespaces& query,
+                    Callback<std::vector<Labels>> done) {
+  read_rows(caller, check_prefix(query.prefix), query, std::move(done));
+}
+
+void Store::perform(const StoreCaller& caller, const ItemHistory& query, Callback<std::vector<Item>> done) {
+  read_rows(caller, check_item_key(query.at), query, std::move(done));
+}
+
+void Store::perform(const StoreCaller& caller, const UndoChange& undo, Callback<Written> done) {
+  if (const auto sound = check_labels(undo.ns); !sound) return done(fail(sound.error()));
+  const auto reverse = [this, caller, ns = undo.ns, done = std::move(done)](Result<Reversal> reversal) {
+    reversal ? write(caller, ns, {{std::move(reversal->put), reversal->if_version}}, done)
+             : done(fail(reversal.error()));
+  };
+  read<Reversal>(caller.space, [undo](const ItemView& view) { return reversal_of(view, undo); }, reverse);
+}
+
+void Store::perform(const StoreCaller& caller, const DiffItems& query,
+                    Callback<std::vector<Difference>> done) {
+  read_rows(caller, check_prefix(query.prefix), query, std::move(done));
+}
+
+void Store::perform(const StoreCaller& caller, const FollowChanges& query, Callback<ChangePage> done) {
+  read_rows(caller, check_prefix(query.prefix), query, std::move(done));
+}
+
+void Store::perform(const StoreCaller& caller, const FetchRevisions& query,
+                    Callback<std::vector<Item>> done) {
+  read_rows(caller, {}, query, std::move(done));
+}
+
+}  // namespace respool

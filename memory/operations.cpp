@@ -1,0 +1,150 @@
+#include "memory/operations.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "events/limits.h"
+
+namespace respool {
+namespace {
+
+constexpr double kLongestTtlMinutes = 100.0 * 365 * 24 * 60;
+
+std::size_t read_size(Fields& fields, std::string_view key, std::size_t fallback, std::size_t max) {
+  return fields.integer(key, static_cast<std::int64_t>(fallback), 0, static_cast<std::int64_t>(max));
+}
+
+template <class Query>
+void read_page(Fields& fields, Query& query) {
+  query.limit = read_size(fields, "limit", query.limit, kMaxPageSize);
+  if constexpr (requires { query.offset; }) query.offset = read_size(fields, "offset", 0, INT32_MAX);
+}
+
+std::optional<std::uint64_t> read_version(Fields& fields, std::string_view key) {
+  return fields.has(key) ? std::optional(read_size(fields, key, 0, INT64_MAX)) : std::nullopt;
+}
+
+std::optional<Time> read_time(Fields& fields, std::string_view key) {
+  if (!fields.has(key)) return std::nullopt;
+  const auto time = parse_time(fields.text(key));
+  if (!time) fields.refuse(key, time.error().message);
+  return time.value_or(Time());
+}
+
+ItemKey read_place(Fields& fields) { return {fields.texts("namespace"), fields.required_text("key")}; }
+
+std::vector<float> read_vector(Fields& fields) {
+  const Json& given = fields.any("vector");
+  if (given.is_null()) return {};
+  if (given.is_array() && given.size() <= kMaxVectorDimensions &&
+      std::ranges::all_of(given, &Json::is_number)) {
+    auto vector = given.get<std::vector<float>>();
+    const bool is_finite = std::ranges::all_of(vector, [](float x) { return std::isfinite(x); });
+    if (is_finite && std::ranges::any_of(vector, [](float x) { return x != 0; })) return vector;
+  }
+  fields.refuse("vector",
+                fmt::format("must be a list of 1 to {} finite numbers, not all zero", kMaxVectorDimensions));
+  return {};
+}
+
+Indexing read_indexing(Fields& fields) {
+  Indexing indexing;
+  const Json& index = fields.any("index");
+  if (index == false) indexing.fields.emplace();
+  if (!index.is_null() && !index.is_boolean()) indexing.fields = fields.texts("index");
+  if (fields.has("turn")) {
+    Fields turn = fields.child("turn");
+    indexing.turn = {turn.text("conversation"), turn.text("speaker"), turn.text("date")};
+    turn.refuse_unknown();
+  }
+  const std::vector<float> vector = read_vector(fields);
+  indexing.vector.assign(reinterpret_cast<const char*>(vector.data()), vector.size() * sizeof(float));
+  indexing.vector_model = fields.text("vector_model");
+  return indexing;
+}
+
+template <class Operation>
+StoreOperation read_as(Fields& fields) {
+  Operation operation;
+  read_operation(fields, operation);
+  return operation;
+}
+
+}  // namespace
+
+void read_operation(Fields& fields, GetItem& query) {
+  query = {read_place(fields), read_time(fields, "as_of"), fields.flag("refresh_ttl", true)};
+}
+
+void read_operation(Fields& fields, PutItem& put) {
+  put = read_deletion(fields);
+  put.value = fields.object("value");
+  if (put.value.is_null()) fields.refuse("value", "is required, and must be an object");
+  put.indexing = read_indexing(fields);
+  if (fields.has("ttl")) put.ttl = from_seconds(60 * fields.number("ttl", 0, 0, kLongestTtlMinutes));
+}
+
+PutItem read_deletion(Fields& fields) {
+  return {.at = read_place(fields), .if_version = read_version(fields, "if_version")};
+}
+
+void read_operation(Fields& fields, SearchItems& query) {
+  query.prefix = fields.texts("namespace_prefix");
+  query.query = fields.text("query");
+  query.filter = fields.object("filter");
+  query.as_of = read_time(fields, "as_of");
+  query.refresh_ttl = fields.flag("refresh_ttl", true);
+  query.mode = fields.choice<SearchMode>("mode").value_or(query.mode);
+  query.vector = read_vector(fields);
+  query.vector_model = fields.text("vector_model");
+  if (fields.has("threshold")) query.threshold = fields.number("threshold", 0, -1, 1e6);
+  query.recency_weight = fields.number("recency_weight", 0, 0, 1);
+  if (fields.has("half_life_days"))
+    query.half_life = from_seconds(86400 * fields.number("half_life_days", 1, 1e-6, 36500));
+  read_page(fields, query);
+}
+
+void read_operation(Fields& fields, ListNamespaces& query) {
+  query.prefix = fields.texts("prefix");
+  query.suffix = fields.texts("suffix");
+  if (fields.has("max_depth")) query.max_depth = fields.integer("max_depth", 1, 1, INT32_MAX);
+  read_page(fields, query);
+}
+
+void read_operation(Fields& fields, ItemHistory& query) {
+  query.at = read_place(fields);
+  query.before = read_version(fields, "before");
+  read_page(fields, query);
+}
+
+void read_operation(Fields& fields, UndoChange& undo) {
+  if (!fields.has("version")) fields.refuse("version", "is required");
+  undo = {fields.texts("namespace"), read_version(fields, "version").value_or(0)};
+}
+
+void read_operation(Fields& fields, DiffItems& query) {
+  if (!fields.has("from")) fields.refuse("from", "is required");
+  query.prefix = fields.texts("namespace_prefix");
+  query.from = read_time(fields, "from").value_or(Time());
+  query.to = read_time(fields, "to");
+  read_page(fields, query);
+}
+
+void read_operation(Fields& fields, FollowChanges& query) {
+  query.prefix = fields.texts("namespace_prefix");
+  query.cursor = fields.text("cursor");
+  read_page(fields, query);
+}
+
+StoreOperation read_batched(Fields& fields) {
+  const std::string op = fields.required_text("op");
+  fields.choice("op", {"get", "put", "delete", "search", "list_namespaces"});
+  if (op == "put") return read_as<PutItem>(fields);
+  if (op == "delete") return read_deletion(fields);
+  if (op == "search") return read_as<SearchItems>(fields);
+  return op == "get" ? read_as<GetItem>(fields) : read_as<ListNamespaces>(fields);
+}
+
+}  // namespace respool

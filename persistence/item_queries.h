@@ -1,0 +1,29 @@
+#pragma once
+
+#include "persistence/item_tables.h"
+
+// The reads of long-term memory that need no ranking. Each throws StorageError or DecodeError.
+namespace respool {
+
+/// One consistent view of one space.
+struct ItemView {
+  const Transaction& txn;
+  const std::string& space;
+  Time now;
+};
+
+std::optional<Item> read_items(const ItemView& view, const GetItem& query);
+std::vector<Item> read_items(const ItemView& view, const ItemHistory& query);
+std::vector<Item> read_items(const ItemView& view, const FetchRevisions& query);
+std::vector<Labels> read_items(const ItemView& view, const ListNamespaces& query);
+std::vector<Difference> read_items(const ItemView& view, const DiffItems& query);
+ChangePage read_items(const ItemView& view, const FollowChanges& query);
+
+/// The put, or with no value the deletion, that takes a change back, and the version that it expects.
+struct Reversal {
+  ItemPut put;
+  std::uint64_t if_version = 0;
+};
+Reversal reversal_of(const ItemView& view, const UndoChange& undo);
+
+}  // namespace respool
