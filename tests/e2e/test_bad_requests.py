@@ -100,7 +100,7 @@ MALFORMED = [
     (RUN, b'{"assistant_id": "echo"}\0 trailing', "JSON"),
     (RUN, b'{"assistant_id": "echo", "input": {"messages": "\xff"}}', "UTF-8"),
     (RUN, b'{"assistant_id": "echo", "metadata": {"n": NaN}}', "JSON"),
-    (RUN, b'{"assistant_id": "echo", "metadata": {"n": 1e999}}', "1e999"),
+    (RUN, b'{"assistant_id": "echo", "metadata": {"n": 1e999}}', "overflow"),
     (RUN, [], "object"),
     (RUN, {}, "assistant_id"),
     (RUN, run_with(assistant_id=7), "assistant_id"),

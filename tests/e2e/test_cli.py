@@ -189,9 +189,10 @@ def test_load_plays_the_users_side_of_a_conversations_file(api, tmp_path):
     assert sorted(map(api.texts, api.search())) == [echoed(["alone"]), echoed(["你好", "再见"])]
 
 
-def test_load_names_the_line_that_it_cannot_read(tmp_path):
+@pytest.mark.parametrize("line", ['{"messages": [', '{"messages": [{"role": "usr", "content": "hi"}]}'])
+def test_load_names_the_line_that_it_cannot_read(tmp_path, line):
     file = tmp_path / "chats.jsonl"
-    file.write_text('{"messages": ["fine"]}\n{"messages": [\n')
+    file.write_text('{"messages": ["fine"]}\n' + line)
 
     assert "chats.jsonl:2" in complaint_of("load", "--conversations", file)
 

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from tests.e2e.api import as_user, echoed
 from tests.e2e.files import files_holding
+from tests.e2e.stand_ins import ToolCall
 from tests.e2e.waiting import wait_until
 
 
@@ -32,6 +33,17 @@ def test_a_deleted_threads_text_is_gone_from_every_file(api, data):
     assert not files_holding(data, "doomed")
     assert api.search() == ["kept"]
     assert api.history("kept") == kept
+
+
+def test_a_deleted_threads_text_is_gone_after_a_profile_was_extracted_from_it(api, model, data):
+    model.script = lambda asked: ToolCall("UserProfile", {"user_name": "Ada"}) if asked.tool_names else "Hi"
+    api.say("gone", "I am Ada, and this is a doomed-message", "profile", config=as_user("ada"))
+
+    api.call("DELETE", "/threads/gone")
+    api.compact()
+
+    assert not files_holding(data, "doomed-message")
+    assert api.item(["memory", "ada"], "user_memory")["user_name"] == "Ada"
 
 
 def test_a_reused_id_keeps_only_its_new_conversation(api, data):

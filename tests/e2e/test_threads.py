@@ -119,3 +119,18 @@ def test_a_deleted_threads_id_starts_afresh_and_its_late_run_is_dropped(api, mod
     assert len(api.history("t")) == 3
     assert len(api.call("GET", "/threads/t/runs")) == 1
     assert api.send("GET", f"/threads/t/state/{old}").status_code == 404
+
+
+@pytest.mark.parametrize(("on_disconnect", "status"), [("cancel", "interrupted"), ("continue", "success")])
+def test_a_client_that_leaves_chooses_what_becomes_of_its_run(api, model, on_disconnect, status):
+    gate = model.hold()
+    events = api.stream("t", "chatbot", input=saying("hi"), on_disconnect=on_disconnect)
+    _, metadata = next(events)
+    gate.wait_for(1)
+
+    events.close()
+    if on_disconnect == "continue":
+        gate.open()
+
+    api.join("t", metadata["run_id"])
+    assert api.get_run("t", metadata["run_id"])["status"] == status
