@@ -149,17 +149,16 @@ class GatewayActor final : public caf::event_based_actor {
   std::map<std::string, Lane> lanes_;
 };
 
-struct Config : caf::actor_system_config {
-  Config() {
-    // Work stealing polls, which costs more than it gains when most messages come from other threads.
-    set("scheduler.policy", caf::atom("sharing"));
-    set("scheduler.max-threads", std::max(1U, std::thread::hardware_concurrency()));
-  }
-};
-
 }  // namespace
 
 struct Gateway::System {
+  struct Config : caf::actor_system_config {
+    Config() {
+      // Work stealing polls, which costs more than it gains when most messages come from other threads.
+      set("scheduler.policy", caf::atom("sharing"));
+      set("scheduler.max-threads", std::max(1U, std::thread::hardware_concurrency()));
+    }
+  };
   explicit System(Services& services) : actors(config), gateway(actors.spawn<GatewayActor>(&services)) {}
 
   Config config;

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <fstream>
 
+#include <boost/algorithm/string.hpp>
 #include <fmt/core.h>
 
 #include "events/json.h"
