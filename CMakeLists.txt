@@ -20,8 +20,8 @@ respool_layer(events
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
 respool_layer(graph USES respool::events)
 respool_embed(graph/builtins.cpp graph/builtin/*.toml)
-respool_layer(memory USES respool::events)
-respool_layer(models USES respool::events PRIVATE CURL::libcurl spdlog::spdlog)
+respool_layer(memory USES respool::events PRIVATE ICU::uc ${STEMMER})
+respool_layer(models USES respool::events PRIVATE CURL::libcurl ICU::uc ${CMAKE_DL_LIBS} spdlog::spdlog)
 respool_layer(actors
   USES respool::graph respool::memory respool::models respool::persistence PRIVATE ${CAF_CORE} spdlog::spdlog)
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)

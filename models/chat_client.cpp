@@ -22,11 +22,6 @@ struct ChatCall {
   Callback<Json> done;
 };
 
-Code model_code(Code code) {
-  if (code == Code::cancelled || code == Code::timed_out) return code;
-  return code == Code::invalid_argument ? Code::model_refused : Code::model_failed;
-}
-
 void end_with(const ChatCall& call, Code code, const std::string& reason) {
   const ModelSettings& model = call.model;
   const std::string shown = safe_to_show(reason, secrets_of(model.base_url, model.api_key, model.headers));

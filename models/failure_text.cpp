@@ -15,6 +15,11 @@ constexpr std::size_t kShortestUrlSecret = 12;  // a shorter part of a URL is a 
 
 }  // namespace
 
+Code model_code(Code code) {
+  if (code == Code::cancelled || code == Code::timed_out) return code;
+  return code == Code::invalid_argument ? Code::model_refused : Code::model_failed;
+}
+
 std::string error_text(const Json& body) {
   if (body.is_string()) return body.get<std::string>();
   if (body.is_array() && body.size() == 1) return error_text(body.front());

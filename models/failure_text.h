@@ -11,6 +11,9 @@
 // What a service said about a failure, made fit to store and to show.
 namespace respool {
 
+/// The code that a call to a model ends with when the transport gave `code`.
+Code model_code(Code code);
+
 /// The message in an error body, in any of the shapes that services use; failing that, the whole body.
 std::string error_text(const Json& body);
 

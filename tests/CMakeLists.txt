@@ -14,3 +14,6 @@ foreach(layer events persistence graph memory models actors http gateway load cl
     set_tests_properties(${layer} PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20270102")
   endif()
 endforeach()
+
+add_executable(embedding_probe embedding/probe.cpp)
+target_link_libraries(embedding_probe PRIVATE respool::models)
