@@ -8,6 +8,7 @@
 
 #include "events/json_writer.h"
 #include "http/server.h"
+#include "load/simulated_embeddings.h"
 #include "load/simulated_reply.h"
 
 namespace respool::load {
@@ -50,9 +51,16 @@ class PacedSimulator final : public Simulator {
 
  private:
   void accept(const http::Request& request, http::ResponderPtr responder) {
-    static const std::vector<std::string> kRoute = {"v1", "chat", "completions"};
-    if (request.method != "POST" || request.path != kRoute) {
-      return responder->respond(refusal(404, "the simulator serves only POST /v1/chat/completions"));
+    static const std::vector<std::string> kChatRoute = {"v1", "chat", "completions"};
+    static const std::vector<std::string> kEmbeddingsRoute = {"v1", "embeddings"};
+    if (request.method == "POST" && request.path == kEmbeddingsRoute) {
+      auto body = simulated_embeddings(request.body);
+      return responder->respond(body ? http::Response{.body = std::move(*body)}
+                                     : refusal(400, body.error().message));
+    }
+    if (request.method != "POST" || request.path != kChatRoute) {
+      return responder->respond(
+          refusal(404, "the simulator serves only POST /v1/chat/completions and /v1/embeddings"));
     }
     auto reply = SimulatedReply::to(request.body);
     if (!reply) return responder->respond(refusal(400, reply.error().message));

@@ -16,8 +16,8 @@ struct SimulatorOptions {
 };
 
 /// Serves POST /v1/chat/completions as an OpenAI-compatible service does, with made-up answers (see
-/// SimulatedReply). It shows what the plumbing costs, and says nothing about the quality of any model.
-/// A waiting call holds no thread.
+/// SimulatedReply), and POST /v1/embeddings, at once (see simulated_embeddings). It shows what the plumbing
+/// costs, and says nothing about the quality of any model. A waiting call holds no thread.
 class Simulator {
  public:
   /// Serves on its own threads until destroyed.

@@ -1,5 +1,7 @@
 #include "load/simulator.h"
 
+#include <numeric>
+
 #include <gmock/gmock.h>
 
 #include "http/client.h"
@@ -126,6 +128,24 @@ TEST(SchemaExampleTest, EndsOnSchemasThatDoNot) {
       100'000);
   EXPECT_EQ(to_text(example_of(json(R"({"properties": {"next": {"$ref": "#"}}})"))).find("null"),
             std::string::npos);
+}
+
+TEST_F(SimulatorTest, EmbeddingsAreCloseWhenTextsShareWords) {
+  start({});
+  const std::string body = R"({"input": ["Green tea!", "tea, GREEN", "black tea", "bicycle", ""]})";
+  const Json reply = json(client->call({"POST", "/embeddings", body}).value().body);
+  const auto closeness = [&](std::size_t first, std::size_t second) {
+    const auto a = reply.at("data").at(first).at("embedding").get<std::vector<double>>();
+    const auto b = reply.at("data").at(second).at("embedding").get<std::vector<double>>();
+    return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+  };
+  EXPECT_EQ(reply["model"], "simulated");
+  EXPECT_EQ(reply["data"][0]["embedding"].size(), 384);
+  EXPECT_NEAR(closeness(0, 1), 1, 1e-6);
+  EXPECT_NEAR(closeness(0, 2), 0.5, 1e-6);
+  EXPECT_EQ(closeness(0, 3), 0);
+  EXPECT_EQ(closeness(4, 4), 1);
+  EXPECT_EQ(client->call({"POST", "/embeddings", R"({"input": []})"}).value().status, 400);
 }
 
 }  // namespace

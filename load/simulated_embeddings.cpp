@@ -1,0 +1,64 @@
+#include "load/simulated_embeddings.h"
+
+#include <cctype>
+#include <cmath>
+#include <numeric>
+
+#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/algorithm/string/split.hpp>
+#include <fmt/ranges.h>
+#include <xxhash.h>
+
+#include "events/fields.h"
+#include "events/json_writer.h"
+
+namespace respool::load {
+namespace {
+
+constexpr std::size_t kMaxEmbeddingInputs = 2048;  // OpenAI's
+
+std::vector<std::string> lower_case_words(const std::string& text) {
+  std::vector<std::string> words;
+  const auto ends_word = [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; };
+  boost::split(words, boost::to_lower_copy(text), ends_word);
+  std::erase(words, "");
+  return words;
+}
+
+std::vector<float> bag_of_words(const std::vector<std::string>& words, std::size_t dimensions) {
+  std::vector<float> counts(dimensions);
+  for (const std::string& word : words) ++counts[XXH3_64bits(word.data(), word.size()) % dimensions];
+  if (words.empty()) counts.front() = 1;
+  const float length = std::sqrt(std::inner_product(counts.begin(), counts.end(), counts.begin(), 0.0F));
+  for (float& count : counts) count /= length;
+  return counts;
+}
+
+}  // namespace
+
+Result<std::string> simulated_embeddings(std::string_view request_body) {
+  RESPOOL_TRY(request, parse_json(request_body));
+  Fields fields(request);
+  const std::vector<std::string> texts = fields.texts("input");
+  const auto dimensions = static_cast<std::size_t>(fields.integer("dimensions", 384, 1, 8192));
+  if (texts.empty() || texts.size() > kMaxEmbeddingInputs) {
+    fields.refuse("input", fmt::format("must hold 1 to {} texts", kMaxEmbeddingInputs));
+  }
+  RESPOOL_CHECK(fields.status());
+
+  JsonWriter body;
+  body.begin_object().key("object").text("list").key("model").text("simulated").key("data").begin_array();
+  std::size_t tokens = 0;
+  for (std::int64_t index = 0; const std::string& text : texts) {
+    const std::vector<std::string> words = lower_case_words(text);
+    tokens += words.size();
+    body.begin_object().key("object").text("embedding").key("index").number(index++);
+    body.key("embedding")
+        .raw(fmt::format("[{}]", fmt::join(bag_of_words(words, dimensions), ",")))
+        .end_object();
+  }
+  body.end_array().key("usage").json({{"prompt_tokens", tokens}, {"total_tokens", tokens}});
+  return body.end_object().take();
+}
+
+}  // namespace respool::load
