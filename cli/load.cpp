@@ -62,6 +62,7 @@ Result<Target> open_target(const LoadArguments& arguments, Sandbox& sandbox) {
   if (arguments.client.url || arguments.client.data)
     return Target::open(arguments.client, std::move(options));
   RESPOOL_TRY(folder, sandbox.make_folder());
+  options.engine.embedder.reset();  // a service would charge for the made-up text
   if (arguments.graph != "echo") RESPOOL_CHECK(sandbox.simulate_models(arguments.pace, options.engine));
   return Target::open({.data = folder}, std::move(options));
 }

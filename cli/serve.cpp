@@ -17,8 +17,16 @@ std::string describe_data(const EngineOptions& engine) {
 std::string describe_model(const EngineOptions& engine) {
   const auto model = engine.models.find(kDefaultModel);
   if (model != engine.models.end()) return model->second.model;
-  return fmt::format("none, so graphs that need one will fail; echo works without.\n       {}",
+  return fmt::format("none, so graphs that need one will fail; echo works without.\n        {}",
                      kHowToSetModel);
+}
+
+std::string describe_search(const EngineOptions& engine) {
+  if (!engine.embedder) return "by keyword; an embedder adds meaning (./dev embedder, or docs/settings.md)";
+  const EmbedderSettings& embedder = *engine.embedder;
+  const bool is_builtin = embedder.base_url.empty();
+  return fmt::format("by keyword and meaning, with {} at {}", is_builtin ? "the model" : embedder.model,
+                     is_builtin ? embedder.folder.string() : origin_of(embedder.base_url).value_or(""));
 }
 
 std::string shell_word(std::string_view text) {
@@ -30,8 +38,9 @@ std::string shell_word(std::string_view text) {
 
 std::string welcome(const ServiceOptions& options, std::string_view url, std::string_view program) {
   constexpr std::string_view kText = R"(Respool is serving on {url}
-Data:  {data}
-Model: {model}
+Data:   {data}
+Model:  {model}
+Search: {search}
 
 Try these in another terminal{key_note}:
   {program} chat --url {url} --graph {graph} --thread demo
@@ -44,6 +53,7 @@ Try these in another terminal{key_note}:
   return fmt::format(kText, fmt::arg("url", url), fmt::arg("program", shell_word(program)),
                      fmt::arg("data", describe_data(options.engine)),
                      fmt::arg("model", describe_model(options.engine)),
+                     fmt::arg("search", describe_search(options.engine)),
                      fmt::arg("graph", options.engine.models.contains(kDefaultModel) ? "chatbot" : "echo"),
                      fmt::arg("key_note", has_key ? ", with RESPOOL_API_KEY set" : ""),
                      fmt::arg("key_header", has_key ? R"( -H "x-api-key: $RESPOOL_API_KEY")" : ""));

@@ -11,6 +11,7 @@
 #include "events/limits.h"
 #include "events/toml_file.h"
 #include "graph/files/load.h"
+#include "models/embedding/builtin_embedder.h"
 #include "models/tool_url.h"
 
 namespace respool {
@@ -81,7 +82,7 @@ Headers read_headers(Fields& table, bool may_have_openai_key) {
   return headers;
 }
 
-/// The keys that models and tools share. `settings` comes with its defaults.
+/// The keys that every outside service has. `settings` comes with its defaults.
 void read_service(Fields& table, auto& settings, bool may_have_openai_key) {
   if (table.has("api_key_env")) settings.api_key = read_secret(table, "api_key_env", may_have_openai_key);
   settings.headers = read_headers(table, may_have_openai_key);
@@ -90,13 +91,18 @@ void read_service(Fields& table, auto& settings, bool may_have_openai_key) {
   read_seconds(table, "backoff_seconds", settings.first_backoff);
 }
 
-/// A model at the default model's base URL shares its key; any other gets only the key that it names.
+/// A service at the default model's base URL shares its key; any other gets only the key that it names.
+void read_model_service(Fields& table, auto& settings, const ModelSettings& default_model) {
+  check(table, "base_url", origin_of(settings.base_url));
+  const bool is_default_service =
+      endpoint_url(settings.base_url, "") == endpoint_url(default_model.base_url, "");
+  if (is_default_service) settings.api_key = default_model.api_key;
+  read_service(table, settings, is_default_service);
+}
+
 ModelSettings read_model(Fields& table, const ModelSettings& fallback) {
   ModelSettings model{.base_url = table.text("base_url", fallback.base_url), .model = table.text("model")};
-  check(table, "base_url", origin_of(model.base_url));
-  const bool is_default_service = endpoint_url(model.base_url, "") == endpoint_url(fallback.base_url, "");
-  if (is_default_service) model.api_key = fallback.api_key;
-  read_service(table, model, is_default_service);
+  read_model_service(table, model, fallback);
   model.extra_body = table.object("extra_body");
   read_seconds(table, "timeout_seconds", model.deadline);
   read_seconds(table, "idle_timeout_seconds", model.idle_timeout);
@@ -104,14 +110,16 @@ ModelSettings read_model(Fields& table, const ModelSettings& fallback) {
   return model;
 }
 
-std::map<std::string, ModelSettings> read_models(Fields tables) {
-  Fields default_table = tables.child(kDefaultModel);
+ModelSettings read_default_model(Fields default_table) {
   const std::string base_url =
       default_table.text("base_url", environment("OPENAI_BASE_URL", ModelSettings().base_url));
   ModelSettings default_model =
       read_model(default_table, {.base_url = base_url, .api_key = environment(kOpenAiKey)});
   if (default_model.model.empty()) default_model.model = environment("RESPOOL_MODEL");
+  return default_model;
+}
 
+std::map<std::string, ModelSettings> read_models(Fields tables, const ModelSettings& default_model) {
   std::map<std::string, ModelSettings> models;
   if (!default_model.model.empty()) models[kDefaultModel] = default_model;
   for (const std::string& name : tables.keys()) {
@@ -121,6 +129,51 @@ std::map<std::string, ModelSettings> read_models(Fields tables) {
     table.required_text("model");
   }
   return models;
+}
+
+/// `base_url` has no default, so that stored text goes only where the file says.
+EmbedderSettings read_service_embedder(Fields& table, const ModelSettings& default_model) {
+  EmbedderSettings embedder{.base_url = table.required_text("base_url"), .model = table.text("model")};
+  read_model_service(table, embedder, default_model);
+  if (table.has("dimensions")) embedder.dimensions = read_count(table, "dimensions", 1, 65'536);
+  embedder.batch_size = read_count(table, "batch_size", embedder.batch_size, 2048);
+  embedder.max_text_bytes = read_count(table, "max_text_bytes", embedder.max_text_bytes, kMebibyte);
+  embedder.english_only = table.flag("english_only");
+  read_seconds(table, "timeout_seconds", embedder.timeout);
+  table.refuse_unknown();
+  table.required_text("model");
+  return embedder;
+}
+
+/// Missing files are a mistake only if the embedder `is_required`.
+std::optional<EmbedderSettings> read_builtin_embedder(Fields& table, bool is_required) {
+  EmbedderSettings embedder = default_builtin_embedder();
+  embedder.folder = table.text("folder", embedder.folder.string());
+  embedder.runtime = table.text("runtime", embedder.runtime.string());
+  embedder.threads = read_count(table, "threads", embedder.threads, 256);
+  embedder.english_only = table.flag("english_only", embedder.english_only);
+  table.refuse_unknown();
+  const Result<> found = check_builtin_embedder(embedder);
+  if (found) return embedder;
+  if (is_required) {
+    table.refuse(
+        "", fmt::format("cannot start: {}; `./dev embedder` sets up the default one", found.error().message));
+  }
+  return std::nullopt;
+}
+
+Result<std::optional<EmbedderSettings>> read_embedder(Fields table, const ModelSettings& default_model) {
+  std::string kind = environment("RESPOOL_EMBEDDER");
+  if (!kind.empty() && kind != "none" && kind != "builtin") {
+    return fail(Code::invalid_argument, R"(RESPOOL_EMBEDDER must be "none" or "builtin")");
+  }
+  if (!table.keys().empty()) {
+    const std::vector<std::string> kinds{"builtin", "service", "none"};
+    kind = kinds[table.choice("kind", kinds).value_or(table.has("base_url") || table.has("model") ? 1 : 0)];
+  }
+  if (kind == "none") return std::nullopt;
+  if (kind == "service") return read_service_embedder(table, default_model);
+  return read_builtin_embedder(table, kind == "builtin");
 }
 
 void read_tool_service(Fields& table, ToolSettings& tool) {
@@ -199,7 +252,10 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
     engine.memory_budget_bytes = read_count(top, "memory_budget_mb", 0, 16'000'000) * kMebibyte;
   }
   engine.workers = read_count(top, "workers", engine.workers, 1024);
-  engine.models = read_models(top.child("models"));
+  const ModelSettings default_model = read_default_model(top.child("models").child(kDefaultModel));
+  engine.models = read_models(top.child("models"), default_model);
+  RESPOOL_TRY(embedder, read_embedder(top.child("embedder"), default_model));
+  engine.embedder = std::move(embedder);
   engine.tools = read_tools(top.child("tools"));
   top.refuse_unknown();
   RESPOOL_CHECK(top.status());

@@ -42,9 +42,13 @@ def respool_binary() -> Path:
 
 
 def clean_env(overrides: Mapping[str, str] | None = None) -> dict[str, str]:
-    """This process's environment without model keys or Respool settings, plus `overrides`."""
+    """This process's environment without model keys or Respool settings, plus `overrides`.
+
+    It turns the embedder off, so that results do not depend on what is installed. To have one, set
+    RESPOOL_EMBEDDER to "builtin" or pass a settings file with an `[embedder]` table.
+    """
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_CLEARED_PREFIXES)}
-    return {**kept, **(overrides or {})}
+    return {**kept, "RESPOOL_EMBEDDER": "none", **(overrides or {})}
 
 
 class Server:

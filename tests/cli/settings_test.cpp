@@ -18,10 +18,11 @@ class SettingsTest : public testing::Test {
  protected:
   SettingsTest() {
     for (const char* name : {"OPENAI_BASE_URL", "OPENAI_API_KEY", "RESPOOL_MODEL", "RESPOOL_API_KEY",
-                             "TAVILY_API_KEY", "TAVILY_BASE_URL", "OTHER_KEY"}) {
+                             "TAVILY_API_KEY", "TAVILY_BASE_URL", "OTHER_KEY", "RESPOOL_EMBEDDER"}) {
       unsetenv(name);
     }
     fs::current_path(mkdtemp(folder_.data()));
+    set("XDG_CACHE_HOME", folder_.c_str());
   }
   ~SettingsTest() override {
     fs::current_path(started_in_);
@@ -29,6 +30,13 @@ class SettingsTest : public testing::Test {
   }
 
   static void set(const char* name, const char* value) { setenv(name, value, 1); }
+  static void pretend_to_install_embedder() {
+    fs::create_directories("respool/embedder/all-MiniLM-L6-v2");
+    for (const char* file :
+         {"libonnxruntime.so", "all-MiniLM-L6-v2/model.onnx", "all-MiniLM-L6-v2/tokenizer.json"}) {
+      std::ofstream(fs::path("respool/embedder") / file) << "stand-in";
+    }
+  }
   static Result<ServiceOptions> load(const std::string& text) {
     std::ofstream("respool.toml") << text;
     return load_settings({}, {});
@@ -122,6 +130,44 @@ TEST_F(SettingsTest, AMistakeIsReportedWithItsPlace) {
 TEST_F(SettingsTest, AKeyWrittenInPlaceOfItsVariableIsNotQuoted) {
   EXPECT_EQ(refusal("[models.default]\napi_key_env = 'sk-canary'"),
             R"(respool.toml:2: "models.default.api_key_env" must name an environment variable that is set)");
+}
+
+TEST_F(SettingsTest, TheDefaultEmbedderIsBuiltInOrNoneAndNeverAService) {
+  set("OPENAI_API_KEY", "sk-1");
+  set("OPENAI_BASE_URL", "http://127.0.0.1:1/v1");
+  EXPECT_FALSE(load("").value().engine.embedder);
+  pretend_to_install_embedder();
+  const EmbedderSettings embedder = load("").value().engine.embedder.value();
+  EXPECT_EQ(embedder.base_url, "");
+  EXPECT_TRUE(embedder.english_only);
+  EXPECT_THAT(refusal("[embedder]\nmodel = 'small'"), HasSubstr("embedder.base_url"));
+}
+
+TEST_F(SettingsTest, TheFileThenTheEnvironmentChoosesTheEmbedder) {
+  set("RESPOOL_EMBEDDER", "builtin");
+  EXPECT_THAT(refusal(""), HasSubstr("./dev embedder"));
+  pretend_to_install_embedder();
+  EXPECT_FALSE(load("[embedder]\nkind = 'none'").value().engine.embedder);
+  set("RESPOOL_EMBEDDER", "none");
+  EXPECT_FALSE(load("").value().engine.embedder);
+  EXPECT_EQ(load("[embedder]\nthreads = 2").value().engine.embedder.value().threads, 2);
+  EXPECT_THAT(refusal("[embedder]\nfolder = 'absent'"), HasSubstr("absent must hold"));
+  EXPECT_THAT(refusal("[embedder]\nfoldr = 'absent'"), HasSubstr("did you mean \"folder\""));
+  set("RESPOOL_EMBEDDER", "off");
+  EXPECT_THAT(refusal(""), HasSubstr("RESPOOL_EMBEDDER must be"));
+}
+
+TEST_F(SettingsTest, AnEmbedderSharesTheKeyOnlyAtTheDefaultModelsBaseUrl) {
+  set("OPENAI_API_KEY", "sk-1");
+  set("OPENAI_BASE_URL", "http://127.0.0.1:1/v1");
+  const auto embedder_at = [](const std::string& url) {
+    return load("[embedder]\nmodel = 'small'\ndimensions = 8\nbase_url = '" + url + "'")
+        .value()
+        .engine.embedder.value();
+  };
+  EXPECT_EQ(embedder_at("http://127.0.0.1:1/v1").api_key, "sk-1");
+  EXPECT_EQ(embedder_at("http://127.0.0.1:2/v1").api_key, "");
+  EXPECT_EQ(embedder_at("http://127.0.0.1:2/v1").dimensions, 8);
 }
 
 }  // namespace
