@@ -32,7 +32,7 @@ respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlo
 respool_program(respool cli/main.cpp USES respool::cli)
 
 if(RESPOOL_TESTS)
-  respool_program(embedded examples/embedded.cpp USES respool::gateway)
+  respool_program(tally examples/tally.cpp USES respool::gateway)
   enable_testing()
   add_subdirectory(tests)
 endif()

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 
 #include <spdlog/spdlog.h>
 
@@ -89,8 +90,8 @@ class Shell : public caf::event_based_actor {
   void after_this(Step step) { steps_.push_back(std::move(step)); }
 
   void after_time(Time time, Step step) {
-    delayed_send(this, std::max(Duration(0), time - system_time()),
-                 Continuation{of_this_life(std::move(step))});
+    timers_.emplace(time, std::move(step));
+    set_alarm();
   }
 
   Inbox own_inbox() {
@@ -122,7 +123,9 @@ class Shell : public caf::event_based_actor {
 
   void open_letters() {
     while (!held_.empty() && !is_loading_) {
-      if (!pipeline_) return load();
+      // Appends of a state that was dropped may still land, and loading must see them.
+      if (!pipeline_ && appending_ == 0) load();
+      if (!pipeline_) return;
       Letter& letter = *held_.front();
       if (!open_own(letter) && !open(letter)) return load_past();
       held_.pop_front();
@@ -156,9 +159,11 @@ class Shell : public caf::event_based_actor {
 
   void append() {
     auto [record, snapshot] = pipeline_->close_record(stream_);
+    ++appending_;
     services_.journal->append(
-        std::move(record), due_of(state()), [this, inbox = own_inbox()](const Result<>& outcome) {
-          inbox([this, outcome] { outcome ? on_appended() : recover_from(outcome.error()); });
+        std::move(record), due_of(state()),
+        [this, self = caf::actor(this), life = life_](const Result<>& outcome) {
+          caf::anon_send(self, Continuation{[this, life, outcome] { on_appended(life, outcome); }});
         });
     if (!snapshot) return;
     after_sync([this, snapshot = std::move(*snapshot)]() mutable {
@@ -166,9 +171,28 @@ class Shell : public caf::event_based_actor {
     });
   }
 
-  void on_appended() {
+  void on_appended(std::uint64_t life, const Result<>& outcome) {
+    --appending_;
+    if (life != life_) return;
+    if (!outcome) return recover_from(outcome.error());
     pipeline_->on_durable();
+    release_watchers();
+  }
+
+  void release_watchers() {
     for (const Step& watcher : std::exchange(watchers_, {})) watcher();
+  }
+
+  /// CAF keeps a delayed message until it is due, so there is one for the earliest timer, not one for each.
+  void set_alarm() {
+    if (timers_.empty() || alarm_at_ <= timers_.begin()->first) return;
+    alarm_at_ = timers_.begin()->first;
+    const Step ring = [this, at = alarm_at_] {
+      if (alarm_at_ == at) alarm_at_ = Time::max();
+      while (!timers_.empty() && timers_.begin()->first <= at) timers_.extract(timers_.begin()).mapped()();
+      set_alarm();
+    };
+    delayed_send(this, std::max(Duration(0), alarm_at_ - system_time()), Continuation{ring});
   }
 
   /// Calls `read` on the pool, and `use` back here with what it returns.
@@ -202,9 +226,7 @@ class Shell : public caf::event_based_actor {
     if (query.waits && pipeline_->sequence() <= query.after) {
       // Whichever comes first, a record or the time, ends the wait.
       watchers_.emplace_back([this, query, reply] { read_records({query.after, query.limit}, reply); });
-      return after_time(system_time() + kLongestWatch, [this] {
-        for (const Step& watcher : std::exchange(watchers_, {})) watcher();
-      });
+      return after_time(system_time() + kLongestWatch, [this] { release_watchers(); });
     }
     after_sync([this, query, reply] {
       services_.readers.post(
@@ -217,10 +239,10 @@ class Shell : public caf::event_based_actor {
   /// Unfinished work is taken up again after a pause, so that a full disk is not tried in a tight loop.
   void recover_from(const Error& error) {
     drop(error);
-    delayed_send(this, kPauseAfterFailure, Continuation{[this] {
-                   is_recovering_ = false;
-                   services_.gateway.deliver(make_letter(stream_, {}, Wake{}, nullptr));
-                 }});
+    after_time(stamp_.now() + kPauseAfterFailure, [this] {
+      is_recovering_ = false;
+      if (services_.options.resume_work) services_.gateway.deliver(make_letter(stream_, {}, Wake{}, nullptr));
+    });
     is_recovering_ = true;
   }
 
@@ -231,21 +253,16 @@ class Shell : public caf::event_based_actor {
     for (const LetterPtr& letter : std::exchange(held_, {})) letter->refuse(error);
     steps_.clear();
     watchers_.clear();
+    timers_.clear();
     pipeline_.reset();
     is_loading_ = false;
-  }
-
-  Step of_this_life(Step step) {
-    return [this, life = life_, step = std::move(step)] {
-      if (life == life_) step();
-    };
   }
 
   void publish_presence() {
     const std::size_t bytes = kOwnBytes + (pipeline_ ? pipeline_->weight() : 0);
     if (bytes != presence_->bytes) services_.residency.bytes += bytes - presence_->bytes.exchange(bytes);
-    const bool is_busy = is_loading_ || is_recovering_ || !steps_.empty() || !watchers_.empty() ||
-                         is_working() || (pipeline_ && !pipeline_->is_settled());
+    const bool is_busy = is_loading_ || is_recovering_ || appending_ > 0 || !steps_.empty() ||
+                         !watchers_.empty() || is_working() || (pipeline_ && !pipeline_->is_settled());
     presence_->idle_after = is_busy ? Presence::kBusy : letters_;
   }
 
@@ -257,6 +274,9 @@ class Shell : public caf::event_based_actor {
   std::deque<LetterPtr> held_;  // while loading
   std::deque<Step> steps_;
   std::vector<Step> watchers_;  // of the next record
+  std::multimap<Time, Step> timers_;
+  Time alarm_at_ = Time::max();
+  std::size_t appending_ = 0;
   std::uint64_t letters_ = 0;
   std::uint64_t life_ = 0;  // rises when the state is dropped, so that late steps of the old one are ignored
   bool is_loading_ = false;

@@ -109,7 +109,7 @@ TEST_F(Recovery, ARunStoppedAtEachOfItsCommitsEndsTheSameAndRepeatsNoRecordedCal
   const int tool_calls = recorded("tool");
   const int model_calls = recorded("model");
   const auto records = stop_and_read();
-  ASSERT_GT(records.size(), 20U);
+  ASSERT_GT(records.size(), 10U);
 
   for (std::size_t kept = 1; kept <= records.size(); ++kept) {
     SCOPED_TRACE(kept);

@@ -1,7 +1,7 @@
 // A program that links Respool, adds a graph of its own, calls it in process and then serves it.
 //
-//   build/embedded         calls the graph twice on one thread
-//   build/embedded 8123    then serves it, as assistant "tally", until Enter is pressed
+//   build/tally         calls the graph twice on one thread
+//   build/tally 8123    then serves it, as assistant "tally", until Enter is pressed
 
 #include <iostream>
 

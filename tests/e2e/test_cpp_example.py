@@ -5,11 +5,11 @@ import subprocess
 
 import httpx
 
-from tools.servers import respool_binary
+from tools.servers import build_folder
 
 
 def test_the_example_calls_its_graph_in_process_and_then_serves_the_same_thread():
-    program = respool_binary().with_name("embedded")
+    program = build_folder() / "tally"
     with subprocess.Popen([program, "0"], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as example:
         outputs = [json.loads(example.stdout.readline()) for _ in range(2)]
         url = example.stdout.readline().split()[-1]
