@@ -8,6 +8,7 @@
 #include <lmdb.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include "events/limits.h"
@@ -57,6 +58,11 @@ int descriptor_of(MDB_env* env) {
   int descriptor = -1;
   check(mdb_env_get_fd(env, &descriptor));
   return descriptor;
+}
+
+bool is_disk_full(MDB_env* env) {
+  struct statvfs disk{};
+  return fstatvfs(descriptor_of(env), &disk) == 0 && disk.f_bavail * disk.f_frsize < kMebibyte;
 }
 
 }  // namespace
@@ -153,7 +159,11 @@ void Transaction::erase(Table table, std::string_view key) {
 
 void Transaction::clear(Table table) { check(mdb_drop(txn_.get(), environment_->tables_[table], 0)); }
 
-void Transaction::commit() { check(mdb_txn_commit(txn_.release())); }
+void Transaction::commit() {
+  const int status = mdb_txn_commit(txn_.release());
+  // LMDB reports a short write, which is how a disk fills up, as EIO.
+  check(status == EIO && is_disk_full(environment_->env_.get()) ? ENOSPC : status);
+}
 
 Database::Database(DatabaseOptions options)
     : options_(std::move(options)), current_(std::make_shared<Environment>(options_)) {
