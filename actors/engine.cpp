@@ -36,6 +36,7 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal, {item_projection()}));
   auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(folder),
                                              std::move(journal), std::move(derived));
+  RESPOOL_CHECK(services->search.start());
   if (services->options.resume_work) services->gateway.start_waking();
   return std::unique_ptr<Engine>(new Engine(std::move(services)));
 }
@@ -73,7 +74,8 @@ void Engine::compact(Callback<Compaction> done) {
 Store& Engine::store() { return services_->store; }
 
 Stats Engine::stats() const {
-  return {services_->residency.actors, services_->residency.bytes, services_->derived->lag()};
+  return {services_->residency.actors, services_->residency.bytes, services_->derived->lag(),
+          services_->search.graph_lag()};
 }
 
 Names Engine::graph_names() const { return services_->graphs.names(); }

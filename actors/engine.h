@@ -28,6 +28,7 @@ struct Stats {
   std::size_t live_actors = 0;
   std::size_t resident_bytes = 0;
   std::uint64_t projection_lag = 0;
+  std::uint64_t vector_index_lag = 0;
 };
 
 /// Respool in a process: the actors, their storage and their workers, behind plain C++. Any thread may

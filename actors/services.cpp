@@ -16,7 +16,8 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataF
       journal(std::move(journal)),
       derived(std::move(derived)),
       outside(*this),
-      store(*this) {}
+      store(*this),
+      search(*this) {}
 
 Services::~Services() {
   gateway.stop();

@@ -4,6 +4,7 @@
 #include "actors/options.h"
 #include "actors/outside.h"
 #include "actors/pool.h"
+#include "actors/store/search.h"
 #include "actors/store/store.h"
 #include "graph/graph_set.h"
 #include "graph/run/node_cache.h"
@@ -32,6 +33,7 @@ struct Services {
   std::unique_ptr<DerivedStore> derived;
   Outside outside;
   Store store;
+  Search search;  // its threads call the members above
 };
 
 }  // namespace respool

@@ -34,6 +34,8 @@ inline constexpr std::size_t kMaxRunsPerThread = 256;        // running and wait
 inline constexpr std::size_t kMaxJobsPerNamespace = 1024;
 inline constexpr std::size_t kMaxBatchOperations = 10'000;
 inline constexpr std::size_t kMaxVectorDimensions = 16384;
+inline constexpr std::size_t kMaxIndexedFields = 64;    // each path is followed at each put
+inline constexpr std::size_t kMaxVectorsPerItem = 256;  // further matches share the last vector
 inline constexpr std::size_t kRememberedCalls = 16384;  // per namespace; a repeat follows its call closely
 inline constexpr std::size_t kMaxAppendsInFlight = 4;   // per actor; later events share the next record
 

@@ -19,9 +19,11 @@ Result<> info(Exchange& exchange) {
 }
 
 Result<> stats(Exchange& exchange) {
-  const auto [actors, bytes, lag] = exchange.engine.stats();
-  exchange.json_reply()(
-      to_text({{"live_actors", actors}, {"resident_bytes", bytes}, {"projection_lag", lag}}));
+  const auto [actors, bytes, lag, vector_lag] = exchange.engine.stats();
+  exchange.json_reply()(to_text({{"live_actors", actors},
+                                 {"resident_bytes", bytes},
+                                 {"projection_lag", lag},
+                                 {"vector_index_lag", vector_lag}}));
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "events/limits.h"
+#include "memory/search/indexing.h"
 
 namespace respool {
 namespace {
@@ -15,6 +16,21 @@ Error conflict(const std::string& key, std::uint64_t actual, std::uint64_t expec
   };
   return {Code::version_conflict,
           fmt::format("item \"{}\" is {}, not {}; read it again", key, describe(actual), describe(expected))};
+}
+
+/// A model's vectors have one length within a namespace.
+Result<> check_dimensions(const Namespace& space, const WriteItems& command) {
+  std::map<std::string_view, std::size_t> lengths;  // by model
+  for (const ItemChange& change : command.changes) {
+    const Indexing& indexing = change.put.indexing;
+    const std::size_t given = dimensions_of(indexing);
+    if (given == 0) continue;
+    const auto stored = space.dimensions.find(indexing.vector_model);
+    const std::size_t first = stored == space.dimensions.end() ? given : stored->second;
+    const std::size_t expected = lengths.emplace(indexing.vector_model, first).first->second;
+    if (given != expected) return fail(dimension_mismatch(indexing.vector_model, expected, given));
+  }
+  return {};
 }
 
 }  // namespace
@@ -40,6 +56,7 @@ Result<ItemChange> change_of(const PutItem& put) {
 Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command) {
   MemoryEvents events;
   if (space.version_made_by(command.origin.call)) return events;
+  RESPOOL_CHECK(check_dimensions(space, command));
   std::map<std::string_view, std::uint64_t> changed;  // by this command so far
   for (const auto& [put, if_version] : command.changes) {
     std::uint64_t& version = changed.emplace(put.key, space.entry(put.key).version).first->second;

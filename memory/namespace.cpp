@@ -4,6 +4,7 @@
 
 #include "events/limits.h"
 #include "events/stream.h"
+#include "memory/search/indexing.h"
 
 namespace respool {
 namespace {
@@ -29,6 +30,8 @@ void set_entry(Namespace& space, const std::string& key, const Entry& entry) {
 void on(Namespace& space, const ItemPut& event, Time time) {
   space.changes = event.version;
   set_entry(space, event.key, {event.version, event.ttl, time});
+  const Indexing& indexing = event.indexing;
+  if (!indexing.vector.empty()) space.dimensions[indexing.vector_model] = dimensions_of(indexing);
   note_call(space, event.origin.call);
 }
 

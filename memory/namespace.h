@@ -44,12 +44,13 @@ struct Namespace {
   /// The last calls that took effect, each with the version that it made, so that a repeat is known for one.
   std::map<CallId, std::uint64_t> calls;
   std::deque<CallId> calls_by_age;
+  std::map<std::string, std::size_t> dimensions;  // of callers' vectors, by model
 
   Entry entry(std::string_view key) const;
   bool is_queued(const CallId& job) const;
   std::optional<std::uint64_t> version_made_by(const CallId& call) const;
 };
-BOOST_DESCRIBE_STRUCT(Namespace, (), (changes, items, expiries, jobs, calls, calls_by_age))
+BOOST_DESCRIBE_STRUCT(Namespace, (), (changes, items, expiries, jobs, calls, calls_by_age, dimensions))
 
 void apply(Namespace& space, const MemoryEvent& event, Time time);
 

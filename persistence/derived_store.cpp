@@ -81,6 +81,15 @@ void DerivedStore::when_current(StreamKind kind, Callback<> done) {
   wanted_.notify_one();
 }
 
+Result<> DerivedStore::write(const std::function<void(Transaction&)>& change) {
+  return guarded([&] {
+    const std::scoped_lock lock(write_mutex_);
+    Transaction txn = database_.write();
+    change(txn);
+    txn.commit();
+  });
+}
+
 std::uint64_t DerivedStore::lag() const {
   const Position end = journal_.end();
   return end - std::min<Position>(end, cursor_);

@@ -39,6 +39,8 @@ class DerivedStore {
   void when_current(StreamKind kind, Callback<> done);
   /// For queries of the projections. Throws StorageError.
   Transaction read() const { return database_.read(); }
+  /// Commits what `change` writes, between the projections' batches. Blocks.
+  Result<> write(const std::function<void(Transaction&)>& change);
   /// How many positions the projections are behind the log.
   std::uint64_t lag() const;
 

@@ -17,6 +17,11 @@ ItemRow item_row(std::string_view bytes) { return unseal(bytes).read<ItemRow>();
 
 bool has_expired(const ItemRow& row, Time now) { return row.expires_at().value_or(Time::max()) <= now; }
 
+bool stands_at(const ItemRow& row, const Moment& moment) {
+  const Time at = moment.as_of.value_or(Time::max());
+  return row.updated_at <= at && (row.replaced_at ? *row.replaced_at > at : !has_expired(row, moment.now));
+}
+
 }  // namespace
 
 std::optional<ItemRows> ItemRows::of(const Transaction& txn, std::string_view space, const Labels& ns) {
@@ -61,13 +66,15 @@ std::optional<ItemRow> ItemRows::revision(std::uint64_t version) const {
   return row ? std::optional(item_row(*row)) : std::nullopt;
 }
 
+std::optional<ItemRow> ItemRows::revision_at(std::uint64_t version, const Moment& moment) const {
+  const auto row = moment.as_of ? revision(version) : live_revision(version);
+  return row && stands_at(*row, moment) ? row : std::nullopt;
+}
+
 void ItemRows::for_each_item(const Moment& moment, const RowVisitor& visit) const {
-  const Time at = moment.as_of.value_or(Time::max());
-  scan(derived_tables::kLiveItems,
-       [&](const ItemRow& row) { return row.updated_at > at || has_expired(row, moment.now) || visit(row); });
-  if (!moment.as_of) return;
-  scan(derived_tables::kPastItems,
-       [&](const ItemRow& row) { return row.updated_at > at || row.replaced_at <= at || visit(row); });
+  const auto visit_standing = [&](const ItemRow& row) { return !stands_at(row, moment) || visit(row); };
+  scan(derived_tables::kLiveItems, visit_standing);
+  if (moment.as_of) scan(derived_tables::kPastItems, visit_standing);
 }
 
 void ItemRows::for_each_revision(const RowVisitor& visit) const {

@@ -69,6 +69,8 @@ class ItemRows {
   std::optional<ItemRow> revision(std::uint64_t version) const;
   /// The same, if it is its item's value now.
   std::optional<ItemRow> live_revision(std::uint64_t version) const;
+  /// The same, if it is its item's value at `moment`.
+  std::optional<ItemRow> revision_at(std::uint64_t version, const Moment& moment) const;
 
   /// Visits the items at `moment`. Those that still stand come newest first, and then, for a moment in the
   /// past, those replaced since, again newest first; false from `visit` ends only the one pass.

@@ -21,9 +21,16 @@ inline constexpr Table kPastItems = 6;
 inline constexpr Table kItemHistory = 7;
 inline constexpr Table kItemChanges = 8;
 
+inline constexpr Table kVectorSets = 9;  // these five: see vector_tables.cpp
+inline constexpr Table kVectors = 10;
+inline constexpr Table kVectorCodes = 11;
+inline constexpr Table kVectorGraphs = 12;
+inline constexpr Table kEmbeddingQueue = 13;
+
 inline std::vector<std::string> names() {
-  return {"cursors",    "snapshots",  "threads",      "thread_terms", "namespaces",
-          "live_items", "past_items", "item_history", "item_changes"};
+  return {"cursors",    "snapshots",    "threads",       "thread_terms",   "namespaces",
+          "live_items", "past_items",   "item_history",  "item_changes",   "vector_sets",
+          "vectors",    "vector_codes", "vector_graphs", "embedding_queue"};
 }
 }  // namespace derived_tables
 

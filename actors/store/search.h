@@ -1,13 +1,41 @@
 #pragma once
 
+#include "actors/store/embedding_worker.h"
 #include "actors/store/store.h"
+#include "actors/store/vector_graphs.h"
 
 namespace respool {
 
 /// Refuses a put that is unsound, its indexing included.
 Result<ItemChange> checked_change(const PutItem& put);
 
-void search(Services& services, const std::string& space, const SearchItems& query,
-            Callback<std::vector<Item>> done);
+/// Answers searches, and owns the background work that they depend on. docs/search.md says how they rank.
+/// Any thread may call it, and `done` runs on any thread.
+class Search {
+ public:
+  explicit Search(Services& services);
+  /// Call once, before the first search. If the embedder is new, every item is queued for it.
+  Result<> start();
+
+  void find(const std::string& space, const SearchItems& query, Callback<std::vector<Item>> done);
+
+  /// How many revisions a vector search scans only because their graph is still being built.
+  std::uint64_t graph_lag() const;
+
+ private:
+  struct Request;
+  using SharedRequest = std::shared_ptr<Request>;
+
+  bool needs_embedding(const SearchItems& query) const;
+  void embed_query(const SharedRequest& request);
+  void read(const SharedRequest& request, bool may_wait);
+  void read_when_embedded(const SharedRequest& request, Backlog backlog);
+  std::vector<Item> items_for(const ItemView& view, const Request& request) const;
+
+  Services& services_;
+  VectorGraphs graphs_;
+  std::optional<Transport> transport_;
+  std::optional<EmbeddingWorker> embedding_;  // none without an embedder
+};
 
 }  // namespace respool

@@ -76,12 +76,13 @@ void Store::perform(const StoreCaller& caller, const PutItem& put, Callback<Writ
 void Store::perform(const StoreCaller& caller, const SearchItems& query, Callback<std::vector<Item>> done) {
   if (const auto sound = check_prefix(query.prefix); !sound) return done(fail(sound.error()));
   const bool refreshes = query.refresh_ttl && !query.as_of;
-  search(services_, caller.space, query,
-         [this, caller, refreshes, done = std::move(done)](Result<std::vector<Item>> items) {
-           const auto expires = [](const Item& item) { return item.expires_at.has_value(); };
-           if (!refreshes || !items || std::ranges::none_of(*items, expires)) return done(std::move(items));
-           refresh(caller, *items, [done, items](const Result<>&) { done(items); });
-         });
+  services_.search.find(caller.space, query,
+                        [this, caller, refreshes, done = std::move(done)](Result<std::vector<Item>> items) {
+                          const auto expires = [](const Item& item) { return item.expires_at.has_value(); };
+                          if (!refreshes || !items || std::ranges::none_of(*items, expires))
+                            return done(std::move(items));
+                          refresh(caller, *items, [done, items](const Result<>&) { done(items); });
+                        });
 }
 
 void Store::perform(const StoreCaller& caller, const ListNamespaces& query,

@@ -54,6 +54,7 @@ void KeywordScorer::add(std::string_view terms) {
   const TermsView view(terms);
   const auto document = static_cast<std::uint32_t>(lengths_.size());
   lengths_.push_back(view.length());
+  if (view.length().text + view.length().label > 0) ++with_words_;
   for (std::size_t i = 0; i < query_.size(); ++i) {
     const TermCount count = view.count(query_[i]);
     if (count.text + count.label > 0) postings_[i].push_back({document, count});
@@ -68,12 +69,13 @@ std::vector<float> KeywordScorer::length_penalties(const Conversations& conversa
       lengths[document] += weight * lengths_[neighbour].text;
     });
   }
-  const auto mean = static_cast<float>(std::accumulate(lengths.begin(), lengths.end(), 0.0) / lengths.size());
+  const auto mean = static_cast<float>(std::accumulate(lengths.begin(), lengths.end(), 0.0) / with_words_);
   for (float& length : lengths) length = kSaturation * (1 - kLengthWeight + kLengthWeight * length / mean);
   return lengths;
 }
 
 std::vector<float> KeywordScorer::scores(const Conversations& conversations) const {
+  if (with_words_ == 0) return std::vector(lengths_.size(), kNoScore);
   const std::vector<float> penalties = length_penalties(conversations);
   std::vector<float> totals(lengths_.size());
   std::vector<float> frequencies(lengths_.size());
@@ -90,14 +92,15 @@ std::vector<float> KeywordScorer::scores(const Conversations& conversations) con
         count_in(neighbour, weight * posting.count.text);
       });
     }
-    const float rarity = std::log1p((totals.size() - holders.size() + 0.5F) / (holders.size() + 0.5F));
+    const float rarity =
+        std::log1p((std::max(with_words_, holders.size()) - holders.size() + 0.5F) / (holders.size() + 0.5F));
     for (const std::uint32_t document : holders) {
       const float frequency = std::exchange(frequencies[document], 0);
       totals[document] += rarity * frequency / (frequency + penalties[document]);
     }
     holders.clear();
   }
-  const float best = totals.empty() ? 0 : std::ranges::max(totals);
+  const float best = std::ranges::max(totals);
   for (float& total : totals) total = total > 0 ? total / best : kNoScore;
   return totals;
 }

@@ -74,6 +74,7 @@ class KeywordScorer {
   std::vector<Term> query_;
   std::vector<std::vector<Posting>> postings_;  // for each term of the query
   std::vector<TermCount> lengths_;
+  std::size_t with_words_ = 0;  // the others, such as items that are not indexed, make no word rarer
 };
 
 /// One score from 0 to 1 for each document, to which its keyword score and its cosine contribute equally.
