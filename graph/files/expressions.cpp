@@ -58,15 +58,18 @@ MemoryItems ExpressionReader::memory(Fields& node) {
   return items;
 }
 
-ItemAddress ExpressionReader::address(Fields& item) const {
-  ItemAddress address;
+std::vector<Template> ExpressionReader::labels(Fields& item) const {
+  std::vector<Template> labels;
   for (const std::string& label : item.texts("namespace")) {
     if (label.empty()) item.refuse("namespace", "cannot have an empty label");
-    address.ns.push_back(parse(label, item, "namespace"));
+    labels.push_back(parse(label, item, "namespace"));
   }
-  if (address.ns.empty()) item.refuse("namespace", "is required");
-  address.key = parse(item.required_text("key"), item, "key");
-  return address;
+  if (labels.empty()) item.refuse("namespace", "is required");
+  return labels;
+}
+
+ItemAddress ExpressionReader::address(Fields& item) const {
+  return {labels(item), parse(item.required_text("key"), item, "key")};
 }
 
 Template ExpressionReader::text(Fields& fields, std::string_view key) const {

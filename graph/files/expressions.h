@@ -27,6 +27,8 @@ class ExpressionReader {
 
   /// The items of the table `memory`, which may be named from here on.
   MemoryItems memory(Fields& node);
+  /// From `namespace`.
+  std::vector<Template> labels(Fields& item) const;
   /// From `namespace` and `key`.
   ItemAddress address(Fields& item) const;
 

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/files/store_kinds.h"
 #include "graph/nodes/extract.h"
 #include "graph/nodes/model.h"
 #include "graph/nodes/tools.h"
@@ -14,42 +15,13 @@ namespace {
 
 using enum Reducer;
 
-/// A channel that a node writes.
-struct Sink {
-  std::string name;
-  Reducer reducer = last_value;
-
-  /// A list channel gains `value` as one element.
-  Command take(Json value) const {
-    Command command;
-    command.update[name] = reducer == append ? Json::array({std::move(value)}) : std::move(value);
-    return command;
-  }
-};
-
 Names names_of(const Reducers& channels) {
   Names names;
   for (const auto& [name, reducer] : channels) names.push_back(name);
   return names;
 }
 
-/// The node's `channel`, whose reducer must be one of `usable`.
-Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable) {
-  const std::string name = source.fields.text("channel", fallback);
-  if (name.empty()) source.fields.refuse("channel", "is required");
-  check_known(source.fields, "channel", "channel", name, names_of(source.channels));
-  const auto found = source.channels.find(name);
-  if (found == source.channels.end()) return {};
-  if (std::ranges::find(usable, found->second) == usable.end()) {
-    Names reducers;
-    for (const Reducer reducer : usable) reducers.emplace_back(name_of(reducer));
-    source.fields.refuse("channel", fmt::format("names \"{}\", whose reducer is {}; this node needs: {}",
-                                                name, name_of(found->second), fmt::join(reducers, ", ")));
-  }
-  return {name, found->second};
-}
-
-/// The same for a channel that the node also reads.
+/// `read_channel` for a channel that the node also reads.
 Sink read_conversation(NodeSource& source, std::initializer_list<Reducer> usable) {
   Sink channel = read_channel(source, "messages", usable);
   if (std::ranges::find(source.given, channel.name) == source.given.end()) {
@@ -194,9 +166,27 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"interrupt", read_interrupt},
     {"subgraph", read_subgraph},
     {"extract", read_extract},
+    {"read", read_store_read},
+    {"search", read_store_search},
+    {"write", read_store_write},
 });
 
 }  // namespace
+
+Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable) {
+  const std::string name = source.fields.text("channel", fallback);
+  if (name.empty()) source.fields.refuse("channel", "is required");
+  check_known(source.fields, "channel", "channel", name, names_of(source.channels));
+  const auto found = source.channels.find(name);
+  if (found == source.channels.end()) return {};
+  if (std::ranges::find(usable, found->second) == usable.end()) {
+    Names reducers;
+    for (const Reducer reducer : usable) reducers.emplace_back(name_of(reducer));
+    source.fields.refuse("channel", fmt::format("names \"{}\", whose reducer is {}; this node needs: {}",
+                                                name, name_of(found->second), fmt::join(reducers, ", ")));
+  }
+  return {name, found->second};
+}
 
 NodeBody read_node_body(NodeSource source) {
   Names names;

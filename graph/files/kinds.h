@@ -21,6 +21,22 @@ struct NodeSource {
   const FindSubgraph& find_subgraph;
 };
 
+/// A channel that a node writes.
+struct Sink {
+  std::string name;
+  Reducer reducer = Reducer::last_value;
+
+  /// A list channel gains `value` as one element.
+  Command take(Json value) const {
+    Command command;
+    command.update[name] = reducer == Reducer::append ? Json::array({std::move(value)}) : std::move(value);
+    return command;
+  }
+};
+
+/// The node's `channel`, whose reducer must be one of `usable`.
+Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable);
+
 using NodeBody = std::variant<NodeFunction, Graph>;
 
 /// Reads `kind` and the keys that belong to that kind. After a mistake the result must not be run.
