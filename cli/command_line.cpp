@@ -119,6 +119,73 @@ void describe_compact(CLI::App& app, ClientArguments& arguments) {
   app.footer("Example:\n  respool compact --url http://127.0.0.1:8123");
 }
 
+void add_item(CLI::App& app, StoreArguments& arguments) {
+  app.add_option("namespace", arguments.labels, "Labels joined by dots")->required()->check(kNotEmpty);
+  app.add_option("key", arguments.key, "The item's key")->required()->check(kNotEmpty);
+  add_client(app, arguments.client);
+}
+
+void add_if_version(CLI::App& app, StoreArguments& arguments) {
+  app.add_option("--if-version", arguments.if_version, "Fail unless the item is at this version; 0 if absent")
+      ->check(between(0, INT64_MAX));
+}
+
+void add_as_of(CLI::App& app, StoreArguments& arguments) {
+  app.add_option("--as-of", arguments.as_of, "Read the store as it was at this ISO 8601 time")
+      ->check(kNotEmpty);
+}
+
+void describe_store_put(CLI::App& app, StoreArguments& arguments) {
+  app.description("Create or replace an item");
+  add_item(app, arguments);
+  app.add_option("value", arguments.value, "A JSON object, or - to read it from standard input")->required();
+  app.add_option("--ttl", arguments.ttl_minutes, "Minutes until it expires, unless it is read");
+  auto* index =
+      app.add_option("--index", arguments.index, "A field to index; may be repeated (default: all)");
+  index->allow_extra_args(false);
+  app.add_flag("--no-index", arguments.no_index, "Let no query match it")->excludes(index);
+  add_if_version(app, arguments);
+  add_local_settings(app, arguments.settings);
+  app.footer(R"(Example:
+  respool store put users.ada drink '{"text": "Likes green tea"}')");
+}
+
+void describe_store_get(CLI::App& app, StoreArguments& arguments) {
+  app.description("Print an item's value");
+  add_item(app, arguments);
+  add_as_of(app, arguments);
+  app.footer("Example:\n  respool store get users.ada drink --as-of 2026-05-01T12:00:00Z");
+}
+
+void describe_store_delete(CLI::App& app, StoreArguments& arguments) {
+  app.description("Delete an item; its history stays");
+  add_item(app, arguments);
+  add_if_version(app, arguments);
+  app.footer("Example:\n  respool store delete users.ada drink");
+}
+
+void describe_store_search(CLI::App& app, StoreArguments& arguments) {
+  app.description("Find items under a namespace prefix");
+  app.add_option("prefix", arguments.labels, "Labels joined by dots (default: every namespace)");
+  app.add_option("query", arguments.query, "Words to rank by (default: newest first)");
+  add_client(app, arguments.client);
+  app.add_option("--filter", arguments.filter, "A JSON filter that values must match");
+  app.add_option("--limit", arguments.limit, "How many to list (default 10)")
+      ->check(between(1, kMaxPageSize));
+  add_as_of(app, arguments);
+  add_local_settings(app, arguments.settings);
+  app.footer(R"(Examples:
+  respool store search users.ada 'green tea'
+  respool store search users --filter '{"rank": {"$gte": 10}}')");
+}
+
+void describe_store_history(CLI::App& app, StoreArguments& arguments) {
+  app.description("List an item's changes, newest first");
+  add_item(app, arguments);
+  app.add_option("--limit", arguments.limit, "How many to list (default 30)")->check(kCount);
+  app.footer("Example:\n  respool store history users.ada drink");
+}
+
 void describe_check_graphs(CLI::App& app, CheckGraphsArguments& arguments) {
   app.description("Load graph files, and report the first mistake at each path");
   app.add_option("paths", arguments.paths, "Graph files, or folders of them")->required()->check(kNotEmpty);
@@ -182,6 +249,12 @@ class CommandLine {
     add("history", describe_history, history);
     add("events", describe_events, events);
     add("compact", describe_compact, compact);
+    CLI::App& store = *app_.add_subcommand("store", "Read and write long-term memory")->require_subcommand(1);
+    add_under(store, "put", describe_store_put, store_put);
+    add_under(store, "get", describe_store_get, store_get);
+    add_under(store, "delete", describe_store_delete, store_delete);
+    add_under(store, "search", describe_store_search, store_search);
+    add_under(store, "history", describe_store_history, store_history, {.limit = 30});
     CLI::App& graph = *app_.add_subcommand("graph", "Check and draw graph files")->require_subcommand(1);
     add_under(graph, "check", describe_check_graphs, check_graphs);
     add_under(graph, "draw", describe_draw_graph, draw_graph);

@@ -62,6 +62,27 @@ Result<> events(const EventsArguments& arguments);
 
 Result<> compact(const ClientArguments& arguments);
 
+struct StoreArguments {
+  ClientArguments client;
+  SettingsArguments settings;  // for the embedder
+  std::string labels;          // joined by dots
+  std::string key;
+  std::string value;  // JSON, or "-" for standard input
+  std::string query;
+  std::optional<std::string> filter;  // JSON
+  std::optional<std::string> as_of;
+  std::optional<double> ttl_minutes;
+  std::optional<std::uint64_t> if_version;
+  std::vector<std::string> index;
+  bool no_index = false;
+  std::size_t limit = 10;
+};
+Result<> store_put(const StoreArguments& arguments);
+Result<> store_get(const StoreArguments& arguments);
+Result<> store_delete(const StoreArguments& arguments);
+Result<> store_search(const StoreArguments& arguments);
+Result<> store_history(const StoreArguments& arguments);
+
 struct CheckGraphsArguments {
   std::vector<std::string> paths;  // files and folders
 };

@@ -42,7 +42,7 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
   return target;
 }
 
-Result<Target> Target::inspect(const ClientArguments& arguments) {
+Result<Target> Target::inspect(const ClientArguments& arguments, ServiceOptions options) {
   const std::filesystem::path folder = arguments.data.value_or(kDefaultDataFolder);
   // Opening any other folder would put a new log in it.
   if (!arguments.url && !std::filesystem::exists(folder / "FORMAT")) {
@@ -50,7 +50,6 @@ Result<Target> Target::inspect(const ClientArguments& arguments) {
                 fmt::format("there is no data folder at {}: name one with --data, or a server with --url",
                             folder.string()));
   }
-  ServiceOptions options;
   options.engine.resume_work = false;
   return open(arguments, std::move(options));
 }

@@ -15,7 +15,7 @@ class Target {
   /// The server at --url, or one started with `options` on the data folder, which is created if missing.
   static Result<Target> open(const ClientArguments& arguments, ServiceOptions options);
   /// The same, but the folder must exist, and work that a crash cut off is left as it is.
-  static Result<Target> inspect(const ClientArguments& arguments);
+  static Result<Target> inspect(const ClientArguments& arguments, ServiceOptions options = {});
 
   http::Client& client() { return *client_; }
   bool is_in_process() const { return service_ != nullptr; }
