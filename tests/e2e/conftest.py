@@ -6,6 +6,7 @@ import pytest
 from tests.e2e.api import Api
 from tests.e2e.files import EXAMPLE_GRAPHS
 from tests.e2e.stand_ins import ScriptedModel, SearchStandIn
+from tests.e2e.store import Store
 from tools.servers import serve
 
 
@@ -51,6 +52,11 @@ def start(tmp_path, data, model):
 @pytest.fixture
 def api(start) -> Api:
     return start()
+
+
+@pytest.fixture
+def store(api) -> Store:
+    return Store(api)
 
 
 @pytest.fixture

@@ -9,6 +9,7 @@ from tests.e2e.api import echoed, id_of
 from tests.e2e.command import complaint_of, respool, try_respool
 from tests.e2e.files import files_holding, files_in
 from tests.e2e.stand_ins import Refusal, reply_to
+from tests.e2e.store import now
 from tests.e2e.waiting import wait_until
 from tools.servers import clean_env, respool_binary
 
@@ -217,3 +218,31 @@ def test_load_with_no_target_leaves_nothing_and_calls_no_real_model(tmp_path, mo
     assert (report["turns"], report["errors"], report["lost"]) == (12, 0, 0)
     assert not model.requests
     assert not files_in(tmp_path)
+
+
+def test_store_puts_finds_and_deletes_items(target):
+    where = target()
+    respool("store", "put", "users.ada", "drink", '{"text": "green tea", "cups": 2}', *where)
+    before = now()
+    respool("store", "put", "users.ada", "drink", "-", *where, stdin='\ufeff{"text": "black coffee"}\r\n')
+    respool("store", "put", "users.bob", "drink", '{"text": "coffee"}', "--no-index", "--ttl", 5, *where)
+
+    def found(*args) -> list[list[str]]:
+        return [item["namespace"] for item in objects(respool("store", "search", *args, "--json", *where))]
+
+    assert objects(respool("store", "get", "users.ada", "drink", *where)) == [{"text": "black coffee"}]
+    assert "green tea" in respool("store", "get", "users.ada", "drink", "--as-of", before, *where)
+    assert found("users", "coffee") == [["users", "ada"], ["users", "bob"]]
+    assert found("--filter", '{"text": "coffee"}') == [["users", "bob"]]
+    assert "black coffee" in respool("store", "search", "users.ada", *where)
+
+    assert "at version 2" in complaint_of("store", "delete", "users.ada", "drink", "--if-version", 1, *where)
+    respool("store", "delete", "users.ada", "drink", *where)
+    assert "no item" in complaint_of("store", "get", "users.ada", "drink", *where)
+    _, deleted, coffee, tea = respool("store", "history", "users.ada", "drink", *where).splitlines()
+    assert ("(deleted)" in deleted, "coffee" in coffee, "tea" in tea) == (True, True, True)
+
+
+def test_store_refuses_a_value_that_is_no_object_before_it_makes_a_folder(data):
+    assert "JSON object" in complaint_of("store", "put", "users.ada", "drink", "tea", "--data", data)
+    assert not data.exists()

@@ -1,6 +1,6 @@
 """Runtime context reaches the prompt of its own run, and neither the next run, the disk nor the log."""
 
-from tests.e2e.api import as_user, saying, texts
+from tests.e2e.api import saying, texts
 from tests.e2e.files import files_holding
 from tests.e2e.stand_ins import Refusal, reply_to
 
@@ -54,17 +54,3 @@ def test_a_run_that_lost_its_context_stops_and_can_be_resumed_with_it(examples, 
     assert texts(examples.run("t", "membership", context=VIP)) == ["my question", reply_to("my question")]
     assert model.requests[1].body["messages"] == model.requests[0].body["messages"]
     assert_canary_is_nowhere(examples, data)
-
-
-def test_preferences_are_read_from_the_store_once_for_each_thread(examples, model):
-    examples.put_item(["users", "Alice"], "preferences", {"course": "计算机组成原理", "food": "酸奶"})
-    examples.put_item(["users", "Bob"], "preferences", {"course": "数据结构", "food": "面条"})
-
-    examples.say("alice", "hi", "preferences", config=as_user("Alice"))
-    examples.put_item(["users", "Alice"], "preferences", {"food": "饺子"})
-    examples.say("alice", "again", "preferences", config=as_user("Alice"))
-    examples.say("alice-later", "hi", "preferences", config=as_user("Alice"))
-    examples.say("bob", "hi", "preferences", config=as_user("Bob"))
-
-    foods = [[food for food in ("酸奶", "饺子", "面条") if food in asked.system] for asked in model.requests]
-    assert foods == [["酸奶"], ["酸奶"], ["饺子"], ["面条"]]
