@@ -20,8 +20,10 @@ from bench import (
     machine,
     many_threads,
     one_client,
+    store,
     streaming,
     throughput,
+    vectors,
     waiting_runs,
 )
 from bench.peer import postgres
@@ -39,6 +41,8 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "loop": loop.run,
     "fan_out": fan_out.run,
     "waiting_runs": waiting_runs.run,
+    "store": store.run,
+    "vectors": vectors.run,
 }
 PEER_PACKAGES = ["langgraph", "langgraph-checkpoint-postgres", "langgraph-checkpoint-sqlite", "psycopg"]
 

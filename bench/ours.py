@@ -29,10 +29,10 @@ class Client:
         self._connection.close()
 
     def get(self, path: str) -> Any:
-        return self._request("GET", path, None)
+        return self.request("GET", path, None)
 
     def post(self, path: str, body: object) -> Any:
-        return self._request("POST", path, json.dumps(body).encode())
+        return self.request("POST", path, json.dumps(body).encode())
 
     def run(self, thread: str, graph: str, values: object, **options: object) -> Any:
         """Runs `graph` to its end, creating the thread if need be, and returns the final state."""
@@ -41,7 +41,7 @@ class Client:
         require("__error__" not in state, f"a run of {graph} failed: {state.get('__error__')}")
         return state
 
-    def _request(self, method: str, path: str, body: bytes | None) -> Any:
+    def request(self, method: str, path: str, body: bytes | None) -> Any:
         self._connection.request(method, path, body, {"Content-Type": "application/json"})
         response = self._connection.getresponse()
         reply = response.read()

@@ -26,6 +26,10 @@ def ratio_at_most(bound: float) -> Target:
     return Target(bound, is_minimum=False, on_ratio=True)
 
 
+def at_least(bound: float) -> Target:
+    return Target(bound, is_minimum=True, on_ratio=False)
+
+
 def at_most(bound: float) -> Target:
     return Target(bound, is_minimum=False, on_ratio=False)
 
@@ -48,6 +52,8 @@ class Row:
     def verdict(self) -> str:
         if self.target is None:
             return ""
+        if self.target.on_ratio and not self.peer:
+            return "NO PEER"
         value = self.ratio if self.target.on_ratio else statistics.median(self.ours)
         return "met" if self.target.is_met(value) else "NOT MET"
 

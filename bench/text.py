@@ -17,10 +17,15 @@ def messages() -> list[str]:
     return textwrap.wrap(" ".join(prose), MESSAGE_CHARACTERS)
 
 
-def turn_input(index: int) -> dict[str, Any]:
-    """The input of a chat turn. No text repeats within the first thousand."""
+def message(index: int) -> str:
+    """No text repeats within the first thousand."""
     texts = messages()
-    return {"messages": [{"role": "user", "content": texts[index % len(texts)]}]}
+    return texts[index % len(texts)]
+
+
+def turn_input(index: int) -> dict[str, Any]:
+    """The input of a chat turn."""
+    return {"messages": [{"role": "user", "content": message(index)}]}
 
 
 def _is_prose(paragraph: str) -> bool:

@@ -1,0 +1,87 @@
+"""Calls a second to the store at 64 clients, with 1,000 items a user among 100,000."""
+
+from dataclasses import replace
+
+from bench import our_store
+from bench.items import Call, Items, Vectors
+from bench.ours import Client
+from bench.peer import store as peer_store
+from bench.peer.postgres import NO_PGVECTOR, postgres, with_pgvector
+from bench.plan import Plan
+from bench.report import Row, ratio_at_least
+from tools.servers import serve
+
+CLIENTS = 64
+ITEMS_PER_USER = 1000
+SECONDS = 2
+TRIAL_SECONDS = 0.7
+MOST_REPEATS = 3
+DISTINCT_REQUESTS = 20_000
+CHECKED_REPLIES = 20
+
+Rates = dict[Call, list[float]]
+
+
+def run(plan: Plan) -> list[Row]:
+    items = Items(plan.size(100_000), ITEMS_PER_USER)
+    stored = items.vectors()
+    ours = measure_ours(plan, items, stored)
+    peer, notes = measure_peer(plan, items, stored)
+    return [
+        Row(
+            f"{call.value} a second, {CLIENTS} clients",
+            ours[call],
+            peer.get(call, ()),
+            ratio_at_least(3 if call.writes else 5),
+            f"Respool's client is wrk over HTTP; {notes.get(call, NO_PGVECTOR)}",
+        )
+        for call in Call
+    ]
+
+
+def measure_ours(plan: Plan, items: Items, stored: Vectors) -> Rates:
+    rates = {}
+    picks = items.picks(plan.size(DISTINCT_REQUESTS))
+    file = plan.new_folder() / "requests"
+    with serve(plan.new_folder()) as server:
+        our_store.fill(server, items, stored)
+        for call in Call:
+            our_store.write_requests(file, [our_store.request(items, call, number) for number in picks])
+            rates[call] = [our_store.rate(server, file, CLIENTS, SECONDS) for _ in range(repeats(plan))]
+            with Client(server) as client:
+                # wrk builds a request or two that it never sends, so the first few are passed over.
+                for number in picks[CHECKED_REPLIES : 2 * CHECKED_REPLIES]:
+                    reply = client.request(*our_store.request(items, read_after(call), number))
+                    items.check(stored, call, number, our_store.found_in(reply))
+    return rates
+
+
+def measure_peer(plan: Plan, items: Items, stored: Vectors) -> tuple[Rates, dict[Call, str]]:
+    """Tries each set-up for each call, then repeats the best."""
+    rates: Rates = {}
+    notes: dict[Call, str] = {}
+    programs = with_pgvector(plan)
+    if programs is None:
+        return rates, notes
+    with postgres(plan, programs) as address, peer_store.players() as players:
+        peer_store.fill(address, items, stored)
+        for call in Call:
+            trials = [
+                peer_store.StoreLoad(address, items, call, setup, CLIENTS, TRIAL_SECONDS)
+                for setup in peer_store.STORE_SETUPS
+            ]
+            best = replace(max(trials, key=players.rate), seconds=SECONDS)
+            rates[call] = [players.rate(best) for _ in range(repeats(plan))]
+            notes[call] = f"LangGraph's is the fastest of {len(trials)}: {best.setup}."
+            for number in items.picks(CHECKED_REPLIES):
+                items.check(stored, call, number, peer_store.found(address, items, read_after(call), number))
+    return rates, notes
+
+
+def repeats(plan: Plan) -> int:
+    return min(plan.repeats, MOST_REPEATS)
+
+
+def read_after(call: Call) -> Call:
+    """The call whose reply shows whether `call` works."""
+    return Call.GET if call.writes else call
