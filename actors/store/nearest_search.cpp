@@ -74,6 +74,7 @@ class NearestSearch {
   }
 
   void scan(const SearchedNamespace& ns, std::uint64_t after) {
+    if (candidates_.empty()) candidates_.reserve(ns.vectors->count);
     ns.vectors->for_each_code(search_.view.txn, after, [&](std::uint64_t version, std::string_view codes) {
       candidates_.push_back({search_.vector.estimate(codes), version, &ns});
       return true;

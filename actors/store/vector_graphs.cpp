@@ -11,6 +11,7 @@ namespace respool {
 namespace {
 
 constexpr auto kGraphPollInterval = std::chrono::milliseconds(200);
+constexpr auto kLongestLoadAtStart = std::chrono::milliseconds(500);
 constexpr std::size_t kNodesPerRound = 256;  // a read transaction stays open meanwhile
 constexpr std::size_t kLeastNodesToSave = 1024;
 
@@ -62,6 +63,14 @@ bool extend_graph(const Transaction& txn, const VectorSet& set, VectorGraphs::Gr
 std::uint64_t VectorGraphs::version_of(std::uint64_t label) { return label / kMaxVectorsPerItem; }
 
 void VectorGraphs::start() {
+  // A graph loads in the time of a few scans, so a short wait here spares the first searches theirs. Whatever
+  // fails or is left over falls to the thread.
+  const auto deadline = std::chrono::steady_clock::now() + kLongestLoadAtStart;
+  (void)guarded([&] {
+    for (const VectorSet& set : VectorSet::all_large(derived_.read())) {
+      if (std::chrono::steady_clock::now() < deadline) open(set);
+    }
+  });
   thread_ = std::jthread([this](const std::stop_token& stop) { work_until(stop); });
 }
 
