@@ -30,6 +30,8 @@ Result<std::string> call_function(const FunctionTool& tool, const Json& argument
   return tool.call(arguments, key);
 } catch (const std::exception& error) {
   return fail(Code::tool_failed, error.what());
+} catch (...) {
+  return fail(Code::tool_failed, "the tool threw something that is no std::exception");
 }
 
 /// Hands `start` to `pool` once the lane has a place for it.

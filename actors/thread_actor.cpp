@@ -111,8 +111,6 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
       record(RunStarted{spec.id});
       RESPOOL_TRY(opening, open_run(state(), *graph, spec, live_->labels, stamp()));
       for (const ThreadEvent& event : opening) record(event);
-    } else {
-      RESPOOL_CHECK(check_can_resume(*graph, state(), *state().latest()));
     }
     if (spec.has_private_values && !caller.context) return fail(context_lost());
     GraphRun::start(

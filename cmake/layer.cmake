@@ -9,6 +9,9 @@ option(CMAKE_UNITY_BUILD "Compile each folder's files in batches" ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
+if(CMAKE_UNITY_BUILD)
+  add_compile_options(-Wno-subobject-linkage) # in a batch, g++ takes each source for a header
+endif()
 if(RESPOOL_SANITIZE)
   add_compile_options(-fsanitize=${RESPOOL_SANITIZE} -fno-sanitize-recover=all -g1)
   add_link_options(-fsanitize=${RESPOOL_SANITIZE})

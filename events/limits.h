@@ -16,6 +16,8 @@ inline constexpr std::size_t kMaxPageBytes =
     512 * kMebibyte;  // each checkpoint of a page holds a whole state
 inline constexpr std::size_t kMaxUnsentStreamBytes = 256 * kMebibyte;  // then a stalled reader is dropped
 inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
+inline constexpr std::size_t kMaxMetadataBytes = kMebibyte;  // of a thread; each value in it is indexed
+inline constexpr std::size_t kMaxPatternedLength = 2000;     // std::regex recurses for each character
 
 // Names
 inline constexpr std::size_t kMaxStoreKeyBytes = 511;  // fixed when LMDB is built

@@ -78,13 +78,12 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
   return run;
 }
 
-/// Naming a checkpoint means taking its step again, unless the run only answers or edits the latest, or
-/// the latest was saved for this very purpose.
+/// Naming a checkpoint means taking its step again, unless the run answers the latest, or the latest was
+/// saved for this very purpose.
 bool forks(const Thread& thread, const Checkpoint& base, const RunSpec& run) {
   if (!run.from) return false;
   if (&base != thread.latest()) return true;
-  const bool has_command = run.resume || !run.update.empty() || !run.go_to.empty();
-  return !has_command && base.header.source != Source::update && base.header.source != Source::fork;
+  return !run.resume && base.header.source != Source::update && base.header.source != Source::fork;
 }
 
 Result<ThreadEvents> continue_from(const Graph& graph, const Checkpoint& base, const RunSpec& run,
@@ -139,7 +138,12 @@ Result<ThreadEvents> decide(const Thread& thread, const CreateThread& command, c
   if (thread.exists && command.may_exist) return ThreadEvents();
   if (thread.exists)
     return fail(Code::already_exists, fmt::format("thread \"{}\" already exists", setting.thread_id.text));
-  return ThreadEvents{ThreadDescribed{command.metadata.is_null() ? "{}" : to_text(command.metadata),
+  std::string metadata = command.metadata.is_null() ? "{}" : to_text(command.metadata);
+  if (metadata.size() > kMaxMetadataBytes) {
+    return fail(Code::too_large,
+                fmt::format("a thread's metadata is limited to {} bytes", kMaxMetadataBytes));
+  }
+  return ThreadEvents{ThreadDescribed{std::move(metadata),
                                       std::string(text_member(command.metadata, "graph_id")),
                                       user_of(command.metadata)}};
 }

@@ -160,7 +160,14 @@ std::string text_of(const Json& message) {
   return text;
 }
 
+bool has_removal(const List& written) {
+  bool found = false;
+  written.for_each([&](const Blob& message) { found = found || is_removal(message); });
+  return found;
+}
+
 Result<> add_messages(ChannelEditor& state, const std::string& channel, const List& written) {
+  if (written.empty()) return {};
   const std::vector<Blob> updates = written.to_vector();
   const auto reset = std::find_if(updates.rbegin(), updates.rend(), [](const Blob& message) {
     return quoted_id(message) == kRemoveAll && is_removal(message);

@@ -23,4 +23,6 @@ std::string text_of(const Json& message);
 /// an error; one of the id "__remove_all__" keeps only what follows it.
 Result<> add_messages(ChannelEditor& state, const std::string& channel, const List& written);
 
+bool has_removal(const List& written);
+
 }  // namespace respool

@@ -4,13 +4,13 @@
 #include <array>
 
 #include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
 
 namespace respool {
 namespace {
 
 // Masking anything shorter would blot out ordinary text, and hide little.
 constexpr std::size_t kShortestMasked = 3;
+constexpr std::size_t kLongestLabel = 32;
 
 constexpr auto kSecretWords =
     std::to_array<std::string_view>({"secret", "password", "passwd", "passphrase", "credential",
@@ -42,17 +42,20 @@ bool is_secret_text(const Json& value) {
   return std::ranges::any_of(kSecretStarts, starts) || is_url_with_password(text);
 }
 
-/// A list is kept or withheld whole.
-bool list_holds_secret(const Json& value) {
-  if (!value.is_array()) return false;
-  return std::ranges::any_of(value, [](Json element) {
-    return is_secret_text(element) || list_holds_secret(element) || !take_secrets(element).is_null();
+bool is_secret(const std::string& name, const Json& value);
+
+bool holds_secret(const Json& value) {
+  if (value.is_array()) return std::ranges::any_of(value, holds_secret);
+  if (!value.is_object()) return is_secret_text(value);
+  return std::ranges::any_of(value.get_ref<const Json::object_t&>(), [](const auto& item) {
+    return is_secret(item.first, item.second) || (item.second.is_object() && holds_secret(item.second));
   });
 }
 
+/// A list is kept or withheld whole; an object is looked into by the caller.
 bool is_secret(const std::string& name, const Json& value) {
   if (name == "user_id" || value.is_null() || value.is_boolean()) return false;
-  return is_secret_name(name) || is_secret_text(value) || list_holds_secret(value);
+  return is_secret_name(name) || (!value.is_object() && holds_secret(value));
 }
 
 }  // namespace
@@ -79,33 +82,49 @@ void Mask::hide(const Json& values, const std::string& name) {
   }
   if (values.is_null() || values.is_boolean()) return;
   const std::string json = to_text(values);
-  Hidden hidden{json, json, "[" + name + "]"};
-  if (values.is_string()) hidden = {values.get<std::string>(), json.substr(1, json.size() - 2), hidden.label};
-  if (hidden.text.size() < kShortestMasked) return;
-  const auto length = [](const Hidden& other) { return other.text.size(); };
-  hidden_.insert(std::ranges::upper_bound(hidden_, hidden.text.size(), std::greater(), length), hidden);
+  const std::string text = values.is_string() ? values.get<std::string>() : json;
+  if (text.size() < kShortestMasked) return;
+  for (const std::string& form : {text, values.is_string() ? json.substr(1, json.size() - 2) : json}) {
+    labels_.emplace(form, "[" + name.substr(0, kLongestLabel) + "]");
+    first_bytes_.set(static_cast<unsigned char>(form[0]));
+  }
+}
+
+/// The first hidden value in `text`, and the longest of those that start there.
+std::optional<Mask::Match> Mask::find(std::string_view text, std::size_t from) const {
+  for (std::size_t at = from; at < text.size() && !labels_.empty(); ++at) {
+    if (!first_bytes_[static_cast<unsigned char>(text[at])]) continue;
+    // The greatest value not above `rest` is its longest prefix, or else shares the only part that can be.
+    for (std::string_view rest = text.substr(at); rest.size() >= kShortestMasked;) {
+      const auto above = labels_.upper_bound(rest);
+      if (above == labels_.begin()) break;
+      const auto& [value, label] = *std::prev(above);
+      if (rest.starts_with(value)) return Match{at, value.size(), &label};
+      rest = rest.substr(0, std::ranges::mismatch(rest, value).in1 - rest.begin());
+    }
+  }
+  return std::nullopt;
 }
 
 std::string Mask::over(std::string text) const {
-  for (const Hidden& hidden : hidden_) {
-    boost::replace_all(text, hidden.text, hidden.label);
-    if (hidden.escaped != hidden.text) boost::replace_all(text, hidden.escaped, hidden.label);
+  std::string masked;
+  std::size_t copied = 0;
+  for (auto match = find(text, 0); match; match = find(text, copied)) {
+    masked.append(text, copied, match->at - copied).append(*match->label);
+    copied = match->at + match->size;
   }
-  return text;
+  return copied == 0 ? text : masked.append(text, copied);
 }
 
 Blob Mask::over(const Blob& json) const {
-  const auto occurs = [&](const Hidden& hidden) {
-    return json.bytes().find(hidden.escaped) != std::string_view::npos;
-  };
-  if (std::ranges::none_of(hidden_, occurs)) return json;
+  if (!find(json.bytes(), 0)) return json;
   Json value = json_of(json);
   mask_within(value);
   return blob_of(value);
 }
 
 List Mask::over(const List& elements) const {
-  if (hidden_.empty()) return elements;
+  if (labels_.empty()) return elements;
   std::vector<Blob> masked;
   elements.for_each([&](const Blob& element) { masked.push_back(over(element)); });
   return List(masked);

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <bitset>
+#include <map>
+#include <optional>
 #include <string>
-#include <vector>
 
 #include "events/value.h"
 
@@ -23,15 +25,17 @@ class Mask {
   List over(const List& elements) const;
 
  private:
-  struct Hidden {
-    std::string text;
-    std::string escaped;  // as it stands in JSON
-    std::string label;
+  struct Match {
+    std::size_t at;
+    std::size_t size;
+    const std::string* label;
   };
 
+  std::optional<Match> find(std::string_view text, std::size_t from) const;
   void mask_within(Json& value) const;
 
-  std::vector<Hidden> hidden_;  // longest first, since one may hold another
+  std::map<std::string, std::string, std::less<>> labels_;  // by value, also as it stands in JSON
+  std::bitset<256> first_bytes_;
 };
 
 }  // namespace respool

@@ -82,15 +82,19 @@ Result<> extend(const std::string& name, const Channel& channel, ChannelEditor& 
                 const ChannelWrites& writes) {
   if (state.find(name)->shape != Shape::array)
     return bad_update(name, "holds no list; overwrite it with one");
-  List appended;
+  // Writes are joined, so that a wide fan-out looks through the conversation once and not once a task.
+  List joined;
   for (const Write* write : writes) {
-    if (channel.reducer == Reducer::append) {
-      appended = appended + write->value.list;
+    const List& written = write->value.list;
+    if (channel.reducer == Reducer::messages && has_removal(written)) {
+      RESPOOL_CHECK(add_messages(state, name, std::exchange(joined, {})));
+      RESPOOL_CHECK(add_messages(state, name, written));
     } else {
-      RESPOOL_CHECK(add_messages(state, name, write->value.list));
+      joined = joined + written;
     }
   }
-  state.splice(name, state.find(name)->list.size(), 0, appended);
+  if (channel.reducer == Reducer::messages) return add_messages(state, name, joined);
+  state.splice(name, state.find(name)->list.size(), 0, joined);
   return {};
 }
 

@@ -40,12 +40,13 @@ Result<TaskResult> routed(const Graph& graph, const Node& node, const Checkpoint
   const bool is_latest = base == place.thread.latest(place.ns);
   const std::int64_t step = base ? base->header.step + 1 : 0;
   const RunContext context{.thread = thread_id, .subject = place.thread.about.subject, .tools = &no_tools};
-  Channels values;
-  if (base) values = is_latest ? values_so_far(graph, *base) : base->values;
+  ChannelEditor state(!base ? Channels() : is_latest ? values_so_far(graph, *base) : base->values);
+  initialise(graph, state);
+  expire_ephemerals(graph, state);
   Outcome outcome = run_attempt({.run = std::make_shared<RunContext>(context),
                                  .graph = &graph,
                                  .node = &node,
-                                 .values = std::move(values),
+                                 .values = state.channels(),
                                  .step = step,
                                  .stop = step + kDefaultRecursionLimit,
                                  .now = place.stamp.now(),

@@ -52,6 +52,21 @@ Result<> reduce_all(const Graph& graph, ChannelEditor& state, std::span<const Co
   return reduce(graph, state, writes);
 }
 
+/// What still waits once the tasks that are due at `base` are over: all of them, or those that `is_over`.
+template <class IsOver>
+Names waiting_after(const Graph& graph, const Checkpoint& base, IsOver is_over) {
+  if (base.header.waiting.empty()) return {};
+  Triggers triggers(graph, base.header.waiting);
+  for (const Task& task : base.header.next) {
+    if (is_over(task)) triggers.consume(task);
+  }
+  return triggers.waiting();
+}
+
+Names waiting_after(const Graph& graph, const Checkpoint& base) {
+  return waiting_after(graph, base, [](const Task& /*task*/) { return true; });
+}
+
 Result<> plan_next(const Graph& graph, std::span<const Contribution> contributions, CheckpointHeader& header,
                    Stamp& stamp) {
   Triggers triggers(graph, std::move(header.waiting));
@@ -87,7 +102,10 @@ CheckpointSaved input_checkpoint(const Graph& graph, const Checkpoint* base, Wri
   header.next.push_back({{place.stamp.uuid()}, kStart});
   header.input = std::move(input);
   ChannelEditor state = editor_of(graph, base);
-  if (base && !base->header.next.empty()) expire_ephemerals(graph, state);
+  if (base && !base->header.next.empty()) {
+    header.waiting = waiting_after(graph, *base);
+    expire_ephemerals(graph, state);
+  }
   return {std::move(header), state.take_deltas()};
 }
 
@@ -103,6 +121,7 @@ Result<CheckpointSaved> loop_checkpoint(const Graph& graph, const Checkpoint& ba
   const auto finished = finished_tasks(graph, base);
   CheckpointHeader header = child_header(&base, Source::loop, place);
   header.last_nodes = node_names_of(base.header.next);
+  header.waiting = waiting_after(graph, base);
   ChannelEditor state = editor_of(graph, &base);
   expire_ephemerals(graph, state);
   RESPOOL_CHECK(reduce_all(graph, state, finished));
@@ -112,17 +131,24 @@ Result<CheckpointSaved> loop_checkpoint(const Graph& graph, const Checkpoint& ba
 
 Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* base, Contribution edit,
                                           const Placement& place) {
-  // At an older checkpoint the finished tasks belong to the branch that went on from it.
+  // At an older checkpoint the finished tasks belong to the branch that went on from it, unless
+  // the edit only ends their step.
   const bool is_latest = base && base == place.thread.latest(place.ns);
-  auto contributions = is_latest ? finished_tasks(graph, *base) : std::vector<Contribution>();
+  auto contributions =
+      is_latest || (base && !edit.node) ? finished_tasks(graph, *base) : std::vector<Contribution>();
   if (edit.node) std::erase_if(contributions, [&](const Contribution& done) { return !done.node; });
   CheckpointHeader header = child_header(base, Source::update, place);
+  if (base) {
+    header.waiting = waiting_after(graph, *base, [&](const Task& task) {
+      return !edit.node || (is_latest && base->progress_of(task.id).result);
+    });
+  }
   ChannelEditor state = editor_of(graph, base);
-  expire_ephemerals(graph, state);
+  if (edit.node || (base && !base->header.next.empty())) expire_ephemerals(graph, state);
   RESPOOL_CHECK(reduce_all(graph, state, contributions));
   RESPOOL_CHECK(reduce_all(graph, state, {&edit, 1}));
   contributions.push_back(edit);
-  if (edit.node) RESPOOL_CHECK(plan_next(graph, contributions, header, place.stamp));
+  RESPOOL_CHECK(plan_next(graph, contributions, header, place.stamp));
   return CheckpointSaved{std::move(header), state.take_deltas()};
 }
 
@@ -132,7 +158,14 @@ Result<CheckpointAmended> amend(const Graph& graph, const Checkpoint& base, cons
   const Contribution contribution{nullptr, &command};
   RESPOOL_CHECK(reduce_all(graph, state, {&contribution, 1}));
   Triggers triggers(graph, base.header.waiting);
-  triggers.add(command.targets);
+  std::vector<Target> targets = command.targets;
+  // A deferred node that is already due would otherwise run a second time.
+  std::erase_if(targets, [&](const Target& target) {
+    return !target.arg && std::ranges::any_of(base.header.next, [&](const Task& task) {
+      return !task.arg && task.node == target.node;
+    });
+  });
+  triggers.add(targets);
   if (base.header.next.empty()) triggers.release_deferred();
   return CheckpointAmended{base.header.at, state.take_deltas(), triggers.tasks(base.header.next, stamp),
                            triggers.waiting()};
@@ -140,14 +173,19 @@ Result<CheckpointAmended> amend(const Graph& graph, const Checkpoint& base, cons
 
 Channels values_so_far(const Graph& graph, const Checkpoint& checkpoint) {
   if (checkpoint.progress.empty()) return checkpoint.values;
+  const auto finished = finished_tasks(graph, checkpoint);
+  if (finished.empty()) return checkpoint.values;
   ChannelEditor state(checkpoint.values);
-  return reduce_all(graph, state, finished_tasks(graph, checkpoint)) ? state.channels() : checkpoint.values;
+  expire_ephemerals(graph, state);
+  return reduce_all(graph, state, finished) ? state.channels() : checkpoint.values;
 }
 
 Result<> check_can_resume(const Graph& graph, const Thread& thread, const Checkpoint& checkpoint) {
   for (const Task& task : checkpoint.header.next) {
     const Node* node = graph.find_node(task.node);
-    const Checkpoint* child = thread.latest(child_namespace(checkpoint.header.at.ns, task));
+    const bool has_subgraphs = thread.lineages.size() > 1;
+    const Checkpoint* child =
+        has_subgraphs ? thread.latest(child_namespace(checkpoint.header.at.ns, task)) : nullptr;
     if (!node || (child && !node->subgraph)) {
       return fail(
           Code::graph_changed,

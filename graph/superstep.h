@@ -41,7 +41,7 @@ CheckpointSaved fork_checkpoint(const Checkpoint& base, const Placement& place);
 Result<CheckpointSaved> loop_checkpoint(const Graph& graph, const Checkpoint& base, const Placement& place);
 
 /// Ends the step of `base` with an edit, made after the writes of the tasks that had finished. Without a
-/// node to make it as, nothing is due afterwards.
+/// node to make it as, the unfinished tasks are dropped and nothing takes their place.
 Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* base, Contribution edit,
                                           const Placement& place);
 

@@ -151,7 +151,11 @@ void ThreadView::write_task(const Checkpoint& checkpoint, const Task& task, std:
   out_.json(task.arg ? Json{"__pregel_push", send_index, false} : Json{"__pregel_pull", task.node});
   progress.failure ? out_.key("error").text(progress.failure->error.message) : out_.key("error").null();
   write_interrupts(out_.key("interrupts"), interrupts_of(questions_of(thread_, checkpoint, task)));
-  write_update(out_.key("result"), progress.result ? progress.result->writes : Writes());
+  if (progress.result && progress.result->writes.empty()) {
+    out_.key("result").raw("{}");
+  } else {
+    write_update(out_.key("result"), progress.result ? progress.result->writes : Writes());
+  }
 
   const std::string ns = child_namespace(checkpoint.header.at.ns, task);
   const Checkpoint* child = thread_.latest(ns);

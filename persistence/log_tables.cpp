@@ -66,7 +66,9 @@ bool add_record(Transaction& txn, const Record& record, std::optional<Time> due)
 
 void copy_live(const Transaction& from, const std::shared_ptr<Environment>& to, Position followed) {
   copy_rows(from, to, kRecords, {}, [&](Row row) {
-    const Record record = decode_record(row).record;
+    const auto stored = guarded([&] { return decode_record(row); });
+    if (!stored) return true;  // nobody knows whose it is, and it must not keep the others from going
+    const Record& record = stored->record;
     if (record.ends_stream) return record.position > followed;
     const StreamVersion live = head_of(from, record.stream).version;
     return live.sequence > 0 && live.incarnation == record.version.incarnation;

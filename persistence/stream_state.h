@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <ranges>
 
 #include "events/event_codec.h"
 #include "events/event_json.h"
@@ -46,7 +47,7 @@ StreamState<State> restore(const Snapshot& snapshot) {
   Decoder in(snapshot.bytes, &own);
   in.read(stream.state);
   const auto lists = in.read<std::vector<List>>();
-  for (auto list = lists.rbegin(); list != lists.rend(); ++list) stream.table.note_list(*list, std::nullopt);
+  for (const List& list : lists | std::views::reverse) stream.table.note_list(list, std::nullopt);
   for (std::uint64_t i = 0; i < own.count(); ++i) {
     if (const auto number = in.read<std::optional<std::uint64_t>>()) stream.table.add(*own.find(i), *number);
   }
@@ -77,8 +78,11 @@ class StreamReader {
       out.begin_array();
       for (const Record& record : records) {
         if (record.version.sequence > after + limit) break;
-        JsonWriter skipped;
-        write_record(record.version.sequence > after ? out : skipped, record, start.table);
+        if (record.version.sequence > after) {
+          write_record(out, record, start.table);
+        } else {
+          for_each_event(record, [&](const EncodedEvent& encoded) { encoded.decode<Event>(start.table); });
+        }
       }
       return out.end_array().take();
     });

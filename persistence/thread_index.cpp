@@ -31,10 +31,10 @@ std::string term(const std::string& fact) { return ordered(XXH3_64bits(fact.data
 std::string status_term(ThreadStatus status) { return term(std::string(name_of(status))); }
 std::string every_thread_term() { return term("thread"); }
 
+/// `path` is itself a hash, so that a long key is not copied for every value under it.
 void add_metadata_terms(const Json& value, const std::string& path, Terms& terms) {
   if (value.is_object()) {
-    for (const auto& item : value.items())
-      add_metadata_terms(item.value(), path + to_text(item.key()), terms);
+    for (const auto& item : value.items()) add_metadata_terms(item.value(), term(path + item.key()), terms);
   } else if (value.is_number()) {
     terms.insert(term(path + to_text(value.get<double>())));  // 1 equals 1.0
   } else {

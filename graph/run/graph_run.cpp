@@ -14,12 +14,6 @@ bool names(const Names& list, const std::string& node) {
          std::ranges::any_of(list, [&](const std::string& name) { return name == node || name == "*"; });
 }
 
-bool wrote_state(const Checkpoint& checkpoint) {
-  return std::ranges::any_of(checkpoint.progress, [](const auto& entry) {
-    return entry.second.result && !entry.second.result->writes.empty();
-  });
-}
-
 }  // namespace
 
 void GraphRun::start(RunScope& scope, const Graph& graph, Place place, std::optional<Writes> input,
@@ -41,7 +35,7 @@ void GraphRun::begin(std::optional<Writes> input) {
   const bool is_own = base && base->header.run == scope_.spec.id;
   stop_ = is_own ? base->header.stop : last_step_from(base, scope_.spec.recursion_limit);
   if (!base) scope_.host.commit(input_checkpoint(graph_, nullptr, std::move(*input), placement()));
-  scope_.stream.began(latest());
+  scope_.stream.began(graph_, latest());
   schedule_step();
 }
 
@@ -67,10 +61,17 @@ void GraphRun::open_step() {
   }
   if (checkpoint.header.next.empty()) return done_(Finished{});
 
+  // A step may have been planned by another version of the graph.
+  if (auto runnable = check_can_resume(graph_, scope_.host.thread(), checkpoint); !runnable)
+    return done_(std::move(runnable.error()));
+
   step_ = Finished{};
   open_tasks_ = 1;  // so that tasks which finish at once cannot close the step before all have started
   for (const Task& task : checkpoint.header.next) {
-    if (checkpoint.progress_of(task.id).result) continue;
+    if (checkpoint.progress_of(task.id).result) {
+      scope_.stream.task_finished(graph_, checkpoint, task, true);
+      continue;
+    }
     ++open_tasks_;
     TaskRun::start(
         scope_, graph_, checkpoint, task, stop_, cancellation_,
@@ -83,7 +84,12 @@ void GraphRun::open_step() {
 void GraphRun::on_task_stopped(Stopped stopped) {
   if (stopped.index() > step_.index()) step_ = std::move(stopped);
   if (--open_tasks_ > 0) return;
-  std::holds_alternative<Finished>(step_) ? close_step() : done_(std::move(step_));
+  if (std::holds_alternative<Finished>(step_)) return close_step();
+  // Nobody should be asked to answer a step whose writes already conflict.
+  if (std::holds_alternative<Paused>(step_) && place_.ns.empty()) {
+    if (auto trial = loop_checkpoint(graph_, latest(), placement()); !trial) step_ = std::move(trial.error());
+  }
+  done_(std::move(step_));
 }
 
 void GraphRun::close_step() {
@@ -91,7 +97,7 @@ void GraphRun::close_step() {
   auto saved = loop_checkpoint(graph_, closed, placement());
   if (!saved) return done_(std::move(saved.error()));
   scope_.host.commit(std::move(*saved));
-  scope_.stream.stepped(latest(), wrote_state(closed));
+  scope_.stream.stepped(graph_, closed, latest());
   schedule_step();
 }
 

@@ -13,6 +13,25 @@ Json triggers_of(const Task& task) {
   return Json::array({task.arg ? "__pregel_push" : "branch:to:" + task.node});
 }
 
+/// A subgraph streams only its output; the root streams every channel.
+bool is_shown(const Graph& graph, const Checkpoint& checkpoint, const Write& write) {
+  return checkpoint.header.at.ns.empty() || std::ranges::count(graph.output, write.channel) > 0;
+}
+
+bool wrote_shown(const Graph& graph, const Checkpoint& checkpoint) {
+  return std::ranges::any_of(checkpoint.progress, [&](const auto& entry) {
+    const auto& result = entry.second.result;
+    return result && std::ranges::any_of(result->writes, [&](const Write& write) {
+             return is_shown(graph, checkpoint, write);
+           });
+  });
+}
+
+void write_pause(JsonWriter& out, const std::vector<Interrupt>& interrupts) {
+  write_interrupts(out.begin_object().key("__interrupt__"), interrupts);
+  out.end_object();
+}
+
 }  // namespace
 
 RunStream::RunStream(RunHost& host, std::shared_ptr<const RunContext> run, Listener listener)
@@ -45,16 +64,23 @@ void RunStream::trace(StreamMode mode, std::string_view type, const Checkpoint& 
   });
 }
 
-void RunStream::began(const Checkpoint& checkpoint) {
-  if (checkpoint.header.source != Source::input) return stepped(checkpoint, true);
+void RunStream::began(const Graph& graph, const Checkpoint& checkpoint) {
+  if (checkpoint.header.source != Source::input || checkpoint.header.run != run_->id)
+    emit_values(graph, checkpoint);
   announce(checkpoint);
 }
 
-void RunStream::stepped(const Checkpoint& checkpoint, bool wrote_state) {
-  if (wrote_state)
-    emit(StreamMode::values, checkpoint.header.at.ns,
-         [&](JsonWriter& out) { write_channels(out, checkpoint.values); });
+void RunStream::stepped(const Graph& graph, const Checkpoint& closed, const Checkpoint& checkpoint) {
+  if (listener_ && wrote_shown(graph, closed)) emit_values(graph, checkpoint);
   announce(checkpoint);
+}
+
+void RunStream::emit_values(const Graph& graph, const Checkpoint& checkpoint,
+                            const std::vector<Interrupt>& interrupts) {
+  const std::string& ns = checkpoint.header.at.ns;
+  emit(StreamMode::values, ns, [&](JsonWriter& out) {
+    write_output(out, ns.empty() ? checkpoint.values : select(checkpoint.values, graph.output), interrupts);
+  });
 }
 
 void RunStream::announce(const Checkpoint& checkpoint) {
@@ -81,18 +107,26 @@ void RunStream::task_finished(const Graph& graph, const Checkpoint& checkpoint, 
   if (!listener_ || task.node == kStart) return;
   const Writes& writes = checkpoint.progress_of(task.id).result->writes;
   for (const Write& write : writes) {
-    if (graph.channels.at(write.channel).reducer == Reducer::messages)
+    if (!cached && graph.channels.at(write.channel).reducer == Reducer::messages)
       emit_new_messages(checkpoint, task, write);
   }
   emit(StreamMode::updates, checkpoint.header.at.ns, [&](JsonWriter& out) {
-    write_update(out.begin_object().key(task.node), writes);
+    Writes shown = writes;
+    std::erase_if(shown, [&](const Write& write) { return !is_shown(graph, checkpoint, write); });
+    write_update(out.begin_object().key(task.node), shown);
     if (cached) out.raw(R"("__metadata__":{"cached":true})");
     out.end_object();
   });
 }
 
-void RunStream::task_stopped(const Checkpoint& checkpoint, const Task& task) {
-  if (task.node == kStart) return;
+void RunStream::task_stopped(const Graph& graph, const Checkpoint& checkpoint, const Task& task) {
+  if (!listener_ || task.node == kStart) return;
+  const auto interrupts = interrupts_of(questions_of(host_.thread(), checkpoint, task));
+  if (!interrupts.empty() && !checkpoint.progress_of(task.id).failure) {
+    emit(StreamMode::updates, checkpoint.header.at.ns,
+         [&](JsonWriter& out) { write_pause(out, interrupts); });
+    emit_values(graph, checkpoint, interrupts);
+  }
   trace(StreamMode::tasks, "task_result", checkpoint, checkpoint.header.step + 1, [&](JsonWriter& out) {
     const Progress& progress = checkpoint.progress_of(task.id);
     out.begin_object().key("id").text(task.id.text).key("name").text(task.node).key("error");
@@ -102,7 +136,7 @@ void RunStream::task_stopped(const Checkpoint& checkpoint, const Task& task) {
     } else {
       out.key("result").raw("{}");
     }
-    write_interrupts(out.key("interrupts"), interrupts_of(questions_of(host_.thread(), checkpoint, task)));
+    write_interrupts(out.key("interrupts"), interrupts);
     out.end_object();
   });
 }
@@ -113,14 +147,12 @@ void RunStream::custom(std::string_view ns, JsonText data) {
 
 void RunStream::paused(const Graph& graph) {
   const Checkpoint& checkpoint = *host_.thread().latest();
-  const auto interrupts = interrupts_of(questions_at(host_.thread(), checkpoint));
-  emit(StreamMode::updates, "", [&](JsonWriter& out) {
-    write_interrupts(out.begin_object().key("__interrupt__"), interrupts);
-    out.end_object();
-  });
-  if (interrupts.empty()) return;
-  emit(StreamMode::values, "",
-       [&](JsonWriter& out) { write_output(out, values_so_far(graph, checkpoint), interrupts); });
+  if (wrote_shown(graph, checkpoint))
+    emit(StreamMode::values, "",
+         [&](JsonWriter& out) { write_channels(out, values_so_far(graph, checkpoint)); });
+  // Each question went out when its task stopped.
+  if (questions_at(host_.thread(), checkpoint).empty())
+    emit(StreamMode::updates, "", [](JsonWriter& out) { write_pause(out, {}); });
 }
 
 std::function<void(Json)> RunStream::token_sink(const Checkpoint& checkpoint, const Task& task,

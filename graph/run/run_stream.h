@@ -16,12 +16,13 @@ class RunStream {
   bool wants(StreamMode mode, std::string_view ns) const;
 
   /// A graph starts or resumes at `checkpoint`.
-  void began(const Checkpoint& checkpoint);
-  void stepped(const Checkpoint& checkpoint, bool wrote_state);
+  void began(const Graph& graph, const Checkpoint& checkpoint);
+  /// The step of `closed` has led to `checkpoint`.
+  void stepped(const Graph& graph, const Checkpoint& closed, const Checkpoint& checkpoint);
   void task_started(const Checkpoint& checkpoint, const Task& task, const Node& node);
   void task_finished(const Graph& graph, const Checkpoint& checkpoint, const Task& task, bool cached);
   /// It finished, paused or failed.
-  void task_stopped(const Checkpoint& checkpoint, const Task& task);
+  void task_stopped(const Graph& graph, const Checkpoint& checkpoint, const Task& task);
   void custom(std::string_view ns, JsonText data);
   /// The run ends with the thread waiting at its latest checkpoint.
   void paused(const Graph& graph);
@@ -37,6 +38,8 @@ class RunStream {
   template <class Write>
   void trace(StreamMode mode, std::string_view type, const Checkpoint& checkpoint, std::int64_t step,
              Write write);
+  void emit_values(const Graph& graph, const Checkpoint& checkpoint,
+                   const std::vector<Interrupt>& interrupts = {});
   void announce(const Checkpoint& checkpoint);
   void emit_new_messages(const Checkpoint& checkpoint, const Task& task, const Write& write);
   JsonText message_metadata(const Checkpoint& checkpoint, const Task& task) const;

@@ -28,6 +28,7 @@ struct RunScope {
   std::shared_ptr<const RunContext> context;
   RunStream stream;
   std::stop_source stop;
+  std::set<TaskId> given_up;  // since the run started or was recovered
 };
 
 /// How a graph or a task stopped, for now.

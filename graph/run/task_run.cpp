@@ -59,9 +59,9 @@ void TaskRun::begin() {
     number_ = failure->attempt + 1;
     return scope_.host.at(*failure->retry_at, unless_over([this] { begin_attempt(); }));
   }
-  // Only a restart brings a run back to a task that it has given up on or is waiting on.
-  if (failure && failure->run == scope_.spec.id) return done_(failure->error);
-  if (progress().interrupt) return done_(Paused{});
+  // A restart does not give a task more attempts, but a retry of the subgraph around it does.
+  const bool has_given_up = failure && failure->run == scope_.spec.id;
+  if (has_given_up && scope_.given_up.insert(task_.id).second) return done_(failure->error);
 
   scope_.stream.task_started(checkpoint_, task_, node_);
   if (node_.options.cache) {
@@ -177,8 +177,12 @@ void TaskRun::finish(TaskResult result, bool cached) {
   stop_with(Finished{});
 }
 
+/// An unanswered task runs again with its step, since the state or the config may have changed its question.
 void TaskRun::pause(Interrupt interrupt) {
-  scope_.host.commit(TaskPaused{reference(), std::move(interrupt)});
+  const auto& asked = progress().interrupt;
+  const bool is_repeat =
+      asked && asked->id == interrupt.id && asked->value == interrupt.value && !progress().failure;
+  if (!is_repeat) scope_.host.commit(TaskPaused{reference(), std::move(interrupt)});
   stop_with(Paused{});
 }
 
@@ -188,13 +192,14 @@ void TaskRun::fail_attempt(Error error) {
   Failure failure{std::move(error), scope_.spec.id, number_++};
   failure.retry_at = retry_time(node_.options.retry, failure, scope_.host.stamp());
   scope_.host.commit(TaskFailed{reference(), failure});
-  if (!failure.retry_at) return stop_with(std::move(failure.error));
-  scope_.host.at(*failure.retry_at, unless_over([this] { begin_attempt(); }));
+  if (failure.retry_at) return scope_.host.at(*failure.retry_at, unless_over([this] { begin_attempt(); }));
+  scope_.given_up.insert(task_.id);
+  stop_with(std::move(failure.error));
 }
 
 void TaskRun::stop_with(Stopped stopped) {
   timeout_.request_stop();
-  scope_.stream.task_stopped(checkpoint_, task_);
+  scope_.stream.task_stopped(graph_, checkpoint_, task_);
   done_(std::move(stopped));
 }
 

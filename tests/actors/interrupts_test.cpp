@@ -37,6 +37,17 @@ TEST_F(Interrupts, AStaticPauseIsPassedAfterAnUnusedChannelIsRemoved) {
   EXPECT_EQ(run({}), R"({"log": ["acted"]})"_j);
 }
 
+TEST_F(Interrupts, AFinishedSiblingThatWentToANodeSinceRemovedIsAnError) {
+  const auto goes = [](const State& /*state*/) { return Command{.go_to = {"x"}}; };
+  const auto graph = logging_graph().node("a", goes).node("b", asks("?")).edge(kStart, "a").edge(kStart, "b");
+  deploy(GraphBuilder(graph).node("x", says("x")));
+  start();
+  deploy(graph);
+  EXPECT_EQ(try_run({.resume = "yes"}).error().code, Code::graph_changed);
+  deploy(GraphBuilder(graph).node("x", says("x")));
+  EXPECT_EQ(run({})["log"], R"([["?", "yes"], "x"])"_j);
+}
+
 // G2
 TEST_F(Interrupts, ParallelQuestionsAreAnsweredOneByOneById) {
   GraphBuilder graph = logging_graph();

@@ -79,6 +79,35 @@ TEST_F(Runs, AFailingNodeIsRetriedUpToItsLimitAndAFinishedSiblingNeverRunsAgain)
   EXPECT_THAT(attempts, ElementsAre(1, 2, 3, 1, 2));
 }
 
+TEST_F(Runs, ARetryOfASubgraphRunsItsFailedNodeAgain) {
+  const auto flaky = [this](const State& /*state*/) {
+    if (++calls_ < 3) throw std::runtime_error("not yet");
+    return logged("done");
+  };
+  const Graph inner = must(logging_graph("inner").node("flaky", flaky).edge(kStart, "flaky").compile());
+  deploy(logging_graph()
+             .subgraph("inner", inner, {.retry = RetryPolicy{.initial_interval = 1ms, .jitter = false}})
+             .edge(kStart, "inner"));
+  EXPECT_EQ(start()["log"], R"(["done"])"_j);
+}
+
+TEST_F(Runs, AToolsArgumentsAreCheckedAndAHugeTextCannotOverflowItsPattern) {
+  const Json schema = R"({"properties": {"word": {"pattern": "^[a-z]+$"}}})"_j;
+  options_.functions["t"] = {{.parameters = schema},
+                             [](const Json&, const std::string&) { return "called"; }};
+  const auto calls = [](const State& /*state*/, Runtime& runtime) {
+    const std::string huge(1'000'000, 'a');
+    Json accepted;
+    for (const auto& result : runtime.call_tools(
+             {{"t", {{"word", "a"}, {"other", huge}}}, {"t", {{"word", "A"}}}, {"t", {{"word", huge}}}})) {
+      accepted.push_back(result.has_value());
+    }
+    return logged(accepted);
+  };
+  deploy(logging_graph().node("n", calls).edge(kStart, "n"));
+  EXPECT_EQ(start()["log"], "[[true, false, false]]"_j);
+}
+
 TEST_F(Runs, ABadUpdateIsNotRetried) {
   const auto misspelt = [this](const State& /*state*/) { return Json{{"lgo", ++calls_}}; };
   deploy(logging_graph().node("n", misspelt, {.retry = RetryPolicy()}).edge(kStart, "n"));

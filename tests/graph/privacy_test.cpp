@@ -23,5 +23,11 @@ TEST(Masks, HideValuesInJsonWithoutBreakingIt) {
   EXPECT_EQ(json_of(masked), Json({{"type", "Hello, [name]"}, {"n", "[pin]"}}));
 }
 
+TEST(Masks, TakeTheLongestValueAndNeverMaskTheirOwnLabels) {
+  Mask mask;
+  mask.hide({{"abcabc", Json(40, "abc")}, {"long", "abcde"}, {"other", "abcdx"}});
+  EXPECT_EQ(mask.over(std::string("abc abcde abcdz ab")), "[abcabc] [long] [abcabc]dz ab");
+}
+
 }  // namespace
 }  // namespace respool

@@ -65,7 +65,7 @@ inline Graph from_toml(std::string_view text) { return loaded(parse_graph_file("
 
 /// A file of this repository.
 inline Graph from_repository(const std::string& path) {
-  return loaded(load_graph_file(std::filesystem::path(__FILE__).parent_path() / "../.." / path));
+  return loaded(load_graph_file(std::filesystem::path(RESPOOL_SOURCE_DIR) / path));
 }
 
 /// One member of each of `messages`.
