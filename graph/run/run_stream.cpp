@@ -122,15 +122,18 @@ void RunStream::task_finished(const Graph& graph, const Checkpoint& checkpoint, 
 void RunStream::task_stopped(const Graph& graph, const Checkpoint& checkpoint, const Task& task) {
   if (!listener_ || task.node == kStart) return;
   const auto interrupts = interrupts_of(questions_of(host_.thread(), checkpoint, task));
-  if (!interrupts.empty() && !checkpoint.progress_of(task.id).failure) {
+  const Progress& progress = checkpoint.progress_of(task.id);
+  // An earlier failure stays on a subgraph's task while the subgraph is paused.
+  const bool has_failed =
+      progress.failure && progress.failure->run == run_->id && !progress.failure->retry_at;
+  if (!interrupts.empty() && !has_failed) {
     emit(StreamMode::updates, checkpoint.header.at.ns,
          [&](JsonWriter& out) { write_pause(out, interrupts); });
     emit_values(graph, checkpoint, interrupts);
   }
   trace(StreamMode::tasks, "task_result", checkpoint, checkpoint.header.step + 1, [&](JsonWriter& out) {
-    const Progress& progress = checkpoint.progress_of(task.id);
     out.begin_object().key("id").text(task.id.text).key("name").text(task.node).key("error");
-    progress.failure ? out.text(progress.failure->error.message) : out.null();
+    has_failed ? out.text(progress.failure->error.message) : out.null();
     if (progress.result && !progress.result->writes.empty()) {
       write_update(out.key("result"), progress.result->writes);
     } else {
