@@ -66,7 +66,7 @@ class Engine {
 
   /// A JSON array of threads. It reflects every write that has been acknowledged.
   void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);
-  /// Removes from the folder every byte of what has been deleted, while serving.
+  /// Removes from the folder every byte of the threads that have been deleted, while serving.
   void compact(Callback<Compaction> done);
 
   Stats stats() const;

@@ -56,7 +56,11 @@ class NamespaceActor final : public Shell<Namespace> {
   void start_job() {
     if (attempt_ || state().jobs.empty()) return;
     const Job& job = state().jobs.front();
-    if (job.retry_at > turn_stamp().now()) return;  // the due table will wake us
+    if (job.retry_at > turn_stamp().now()) {
+      // The due table wakes us, unless this engine leaves old work alone and so does not read it.
+      if (!services().options.resume_work) after_time(*job.retry_at, [this] { resume(); });
+      return;
+    }
     const Callback<Extracted> done = [this, inbox = own_inbox()](const Result<Extracted>& attempt) {
       inbox([this, attempt] { conclude(attempt); });
     };

@@ -56,9 +56,8 @@ void apply(Namespace& space, const MemoryEvent& event, Time time);
 
 // What the shell asks of every kind of state; graph/thread.h describes each.
 inline bool needs_past(const Namespace& /*space*/, const MemoryEvent& /*event*/) { return false; }
-inline const Namespace& present_of(const Namespace& space) {
-  return space;
-}  // NOLINT(bugprone-return-const-ref-from-parameter)
+// NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): spares a copy, and is used at once
+inline const Namespace& present_of(const Namespace& space) { return space; }
 inline void add_past(Namespace& /*space*/, const Namespace& /*whole*/) {}
 inline bool ends_stream(const MemoryEvent& /*event*/) { return false; }
 std::optional<Time> due_of(const Namespace& space);

@@ -73,7 +73,7 @@ std::optional<Snapshot> DerivedStore::snapshot(const StreamKey& stream) const {
 }
 
 void DerivedStore::when_current(StreamKind kind, Callback<> done) {
-  if (cursor_ >= journal_.end(kind)) return done({});
+  if (is_current(kind)) return done({});
   {
     const std::scoped_lock lock(queue_mutex_);
     waiters_.push_back(std::move(done));

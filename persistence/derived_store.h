@@ -37,6 +37,7 @@ class DerivedStore {
   /// Calls `done` once the projections cover every append of this kind that has succeeded, so that a client
   /// reads its own writes. It runs on the caller's thread or the store's, and must not block.
   void when_current(StreamKind kind, Callback<> done);
+  bool is_current(StreamKind kind) const { return cursor_ >= journal_.end(kind); }
   /// For queries of the projections. Throws StorageError.
   Transaction read() const { return database_.read(); }
   /// Commits what `change` writes, between the projections' batches. Blocks.

@@ -14,11 +14,12 @@ foreach(layer events persistence graph memory models actors http gateway load cl
     set_tests_properties(${layer} PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20270102")
   endif()
 endforeach()
-
-add_executable(embedding_probe embedding/probe.cpp)
-target_link_libraries(embedding_probe PRIVATE respool::models)
 target_link_libraries(actors_tests PRIVATE respool::load)  # for the model simulator
 target_compile_definitions(graph_tests PRIVATE RESPOOL_SOURCE_DIR="${PROJECT_SOURCE_DIR}")  # for the examples
 
 # Serves the generated graphs of tests/differential.
 respool_program(spec_server differential/spec_server.cpp USES respool::gateway)
+
+# Prints the built-in embedder's tokens and vectors for tests/embedding.
+add_executable(embedding_probe embedding/probe.cpp)
+target_link_libraries(embedding_probe PRIVATE respool::models)

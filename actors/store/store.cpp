@@ -58,11 +58,17 @@ void Store::refresh(const StoreCaller& caller, std::span<const Item> items, Call
 
 void Store::perform(const StoreCaller& caller, const GetItem& query, Callback<std::optional<Item>> done) {
   const bool refreshes = query.refresh_ttl && !query.as_of;
-  read_rows(caller, check_item_key(query.at), query,
-            [this, caller, refreshes, done = std::move(done)](Result<std::optional<Item>> item) {
-              if (!refreshes || !item || !*item || !(*item)->expires_at) return done(std::move(item));
-              refresh(caller, {&**item, 1}, [done, item](const Result<>&) { done(item); });
-            });
+  Callback<std::optional<Item>> then = [this, caller, refreshes,
+                                        done = std::move(done)](Result<std::optional<Item>> item) {
+    if (!refreshes || !item || !*item || !(*item)->expires_at) return done(std::move(item));
+    refresh(caller, {&**item, 1}, [done, item](const Result<>&) { done(item); });
+  };
+  const Result<> sound = check_space(caller.space).and_then([&] { return check_item_key(query.at); });
+  // Reading one row costs less than the hop to the pool. A run's call comes from an actor, which may not wait
+  // for a page.
+  if (!sound || caller.origin.run || !services_.derived->is_current(StreamKind::memory))
+    return read_rows(caller, sound, query, std::move(then));
+  then(guarded([&] { return read_items({services_.derived->read(), caller.space, system_time()}, query); }));
 }
 
 void Store::perform(const StoreCaller& caller, const PutItem& put, Callback<Written> done) {

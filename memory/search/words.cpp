@@ -6,6 +6,7 @@
 #include <stdexcept>
 #include <unordered_set>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <libstemmer.h>
 #include <unicode/brkiter.h>
 #include <unicode/normalizer2.h>
@@ -83,14 +84,27 @@ std::string folded(std::string_view text) {
   return to_utf8(wide.findAndReplace(u"\u2019", u"'"));
 }
 
-void add_ascii_word(Words& words, std::string_view word) {
-  if (is_stop_word(word)) return;
+/// Empty for a stop word.
+std::string stem_of(std::string_view word) {
+  if (is_stop_word(word)) return {};
   thread_local const std::unique_ptr<sb_stemmer, void (*)(sb_stemmer*)> stemmer(
       sb_stemmer_new("english", "UTF_8"), sb_stemmer_delete);
   const auto* letters = reinterpret_cast<const sb_symbol*>(word.data());
   const sb_symbol* stem = sb_stemmer_stem(stemmer.get(), letters, static_cast<int>(word.size()));
   if (stem == nullptr) throw std::bad_alloc();
-  words.emplace_back(reinterpret_cast<const char*>(stem), sb_stemmer_length(stemmer.get()));
+  return {reinterpret_cast<const char*>(stem), static_cast<std::size_t>(sb_stemmer_length(stemmer.get()))};
+}
+
+/// Stemming is most of the cost of indexing, and most words have been seen before.
+void add_ascii_word(Words& words, std::string_view word) {
+  constexpr std::size_t kRememberedStems = 16384;
+  constexpr std::size_t kLongestRemembered = 64;
+  if (word.size() > kLongestRemembered) return words.push_back(stem_of(word));
+  thread_local boost::unordered_flat_map<std::string, std::string> stems;
+  if (stems.size() == kRememberedStems) stems.clear();
+  const auto [known, is_new] = stems.try_emplace(std::string(word));
+  if (is_new) known->second = stem_of(word);
+  if (!known->second.empty()) words.push_back(known->second);
 }
 
 bool is_cjk(UChar32 character) {
