@@ -18,6 +18,7 @@ namespace {
 constexpr std::string_view kHelp =
     "/history  show the conversation\n"
     "/undo     go back to before the last turn, which stays in the thread's checkpoints\n"
+    "/continue go on from a pause\n"
     "/help     show this\n"
     "/quit     leave, as Ctrl-D does";
 
@@ -70,6 +71,7 @@ class Conversation {
     if (!line.starts_with('/') || !std::all_of(line.begin() + 1, line.end(), is_letter)) return say(line);
     if (line == "/history") return show_history();
     if (line == "/undo") return undo();
+    if (line == "/continue") return run(Json::object());
     if (line != "/help")
       return fail(Code::invalid_argument, fmt::format("there is no command {}; try /help", line));
     note(kHelp);
@@ -77,19 +79,42 @@ class Conversation {
   }
 
  private:
+  /// If the graph has asked something, the line answers its first question: as JSON if it is that.
   Result<> say(const std::string& text) {
+    RESPOOL_TRY(state, latest_state());
+    const Json& questions = member(state, "interrupts");
+    if (!questions.empty()) {
+      const Json answers = {{text_member(questions[0], "id"), parse_json(text).value_or(Json(text))}};
+      return run({{"command", {{"resume", answers}}}});
+    }
     const Json message = {{"role", "user"}, {"content", text}};
-    const Json run = {{"assistant_id", arguments_.graph},
-                      {"input", {{"messages", Json::array({message})}}},
-                      {"config", {{"configurable", {{"user_id", arguments_.user}}}}},
-                      {"stream_mode", "messages-tuple"},
-                      {"if_not_exists", "create"},
-                      {"on_disconnect", "cancel"}};
+    return run({{"input", {{"messages", Json::array({message})}}}});
+  }
+
+  Result<> run(Json request) {
+    request.update({{"assistant_id", arguments_.graph},
+                    {"config", {{"configurable", {{"user_id", arguments_.user}}}}},
+                    {"stream_mode", "messages-tuple"},
+                    {"if_not_exists", "create"},
+                    {"on_disconnect", "cancel"}});
     ReplyPrinter printer(arguments_.client.json);
     const auto on_event = [&](const SseEvent& event) { printer.show(event); };
-    const auto response = client_.json({"POST", path_ + "/runs/stream", to_text(run), on_event});
+    const auto response = client_.json({"POST", path_ + "/runs/stream", to_text(request), on_event});
     RESPOOL_CHECK(printer.finish());
     RESPOOL_CHECK(response);
+    return show_pause();
+  }
+
+  Result<> show_pause() {
+    RESPOOL_TRY(state, latest_state());
+    const Json& questions = member(state, "interrupts");
+    if (!questions.empty()) {
+      note(fmt::format("The graph asks: {}\nYour next line is the answer.",
+                       to_text(member(questions[0], "value"))));
+    } else if (!member(state, "next").empty()) {
+      note(fmt::format("Paused before {}. /continue goes on; a new message drops that step.",
+                       to_text(state["next"])));
+    }
     return {};
   }
 

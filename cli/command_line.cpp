@@ -114,7 +114,7 @@ void describe_events(CLI::App& app, EventsArguments& arguments) {
 }
 
 void describe_compact(CLI::App& app, ClientArguments& arguments) {
-  app.description("Rewrite the data file without what was deleted");
+  app.description("Rewrite the data file without the deleted threads");
   add_client(app, arguments);
   app.footer("Example:\n  respool compact --url http://127.0.0.1:8123");
 }

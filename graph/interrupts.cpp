@@ -27,7 +27,8 @@ Result<ThreadEvents> match(const std::vector<Question>& questions, const Blob& r
   if (!is_by_id(answers)) {
     if (questions.size() == 1) return ThreadEvents{answered(questions[0], resume)};
     return fail(Code::invalid_argument,
-                questions.empty() ? "the thread is waiting for no answer"
+                questions.empty() ? "the thread is waiting for no answer; to go on from a pause, run it with "
+                                    "no input and no command"
                                   : "several interrupts are pending; resume with answers by interrupt id");
   }
   std::map<std::string_view, const Question*> by_id;
@@ -40,6 +41,19 @@ Result<ThreadEvents> match(const std::vector<Question>& questions, const Blob& r
     events.emplace_back(answered(*question->second, blob_of(item.value())));
   }
   return events;
+}
+
+/// Whether `checkpoint` was made by editing one at which `node` was waiting for an answer.
+bool was_asking_before_edit(const Thread& thread, const Checkpoint& checkpoint, const std::string& node) {
+  const Checkpoint* edited = &checkpoint;
+  while (edited && edited->header.source == Source::update && edited->header.parent) {
+    edited = thread.find(edited->header.at.ns, edited->header.parent);
+    const auto was_asking = [&](const Task& task) {
+      return task.node == node && edited->progress_of(task.id).interrupt;
+    };
+    if (edited && std::ranges::any_of(edited->header.next, was_asking)) return true;
+  }
+  return false;
 }
 
 std::uint32_t answers_given(const Progress& progress) {
@@ -66,8 +80,10 @@ std::vector<Question> questions_at(const Thread& thread, const Checkpoint& check
 
 Result<ThreadEvents> answer(const Thread& thread, const Checkpoint& checkpoint, const Blob& resume) {
   std::vector<Question> questions = questions_at(thread, checkpoint);
-  // After an edit or a static pause nothing has been asked yet, and the answer waits for the one task.
-  if (questions.empty() && checkpoint.header.next.size() == 1) {
+  // After an edit the task is a new one and has not asked yet, but it will. At a static pause nothing will
+  // ask, and a "no" must not pass for leave to go on.
+  const auto& next = checkpoint.header.next;
+  if (questions.empty() && next.size() == 1 && was_asking_before_edit(thread, checkpoint, next[0].node)) {
     const TaskId& task = checkpoint.header.next[0].id;
     questions.push_back(
         {{checkpoint.header.at, task}, {.index = answers_given(checkpoint.progress_of(task))}});
@@ -82,8 +98,7 @@ Result<ThreadEvents> answer_again(const Checkpoint& checkpoint, const Checkpoint
     const TaskId& original = checkpoint.header.next[i].id;
     const Progress& progress = checkpoint.progress_of(original);
     const bool has_asked = progress.interrupt || answers_given(progress) > 0;
-    if (has_asked || fork.next.size() == 1)
-      questions.push_back({{fork.at, fork.next[i].id}, {interrupt_id(original, 0)}});
+    if (has_asked) questions.push_back({{fork.at, fork.next[i].id}, {interrupt_id(original, 0)}});
   }
   return match(questions, resume);
 }

@@ -5,6 +5,8 @@
 namespace respool {
 namespace {
 
+constexpr std::size_t kEditsKept = 16;
+
 Checkpoint& checkpoint_at(Thread& thread, const CheckpointRef& at) {
   auto& checkpoints = thread.lineages[at.ns].checkpoints;
   const bool is_last = !checkpoints.empty() && checkpoints.rbegin()->first == at.id;
@@ -166,7 +168,15 @@ Thread present_of(const Thread& thread) {
                  .queue = thread.queue,
                  .last_system = thread.last_system,
                  .lacks_context = thread.lacks_context};
-  keep(present, thread, thread.latest());
+  // An edit's parent says what question was open when it was made.
+  for (const Checkpoint* kept = thread.latest(); kept;) {
+    keep(present, thread, kept);
+    const bool is_edit =
+        kept->header.source == Source::update && kept->header.parent && !kept->header.next.empty();
+    kept = is_edit && present.lineages[""].checkpoints.size() < kEditsKept
+               ? thread.find("", kept->header.parent)
+               : nullptr;
+  }
   for (const RunId& id : thread.queue) {
     const Run& run = present.runs[id] = thread.runs.at(id);
     if (run.spec.from) keep(present, thread, thread.find("", run.spec.from));

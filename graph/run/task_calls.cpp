@@ -81,7 +81,8 @@ void TaskRun::make_call(Call call) {
   const bool was_made = earlier != progress().effects.end();
   if (must_not_repeat(call.request, *scope_.context->tools)) {
     const Error cut_off{Code::cancelled,
-                        "the call was interrupted and may or may not have taken effect; it was not repeated"};
+                        "the call was interrupted and may or may not have taken effect; it is not repeated, "
+                        "so send new input or edit the state to get past it"};
     if (was_made) return on_answer(key, std::move(effect), fail(cut_off), {});
     scope_.host.commit(EffectRecorded{reference(), key, effect});
   }

@@ -48,6 +48,23 @@ TEST_F(Interrupts, AFinishedSiblingThatWentToANodeSinceRemovedIsAnError) {
   EXPECT_EQ(run({})["log"], R"([["?", "yes"], "x"])"_j);
 }
 
+TEST_F(Interrupts, AnAnswerAtAStaticPauseIsRefusedAndNeverTakenAsApproval) {
+  deploy(logging_graph().node("pay", says("paid")).edge(kStart, "pay").interrupt_before({"pay"}));
+  start();
+  EXPECT_EQ(try_run({.resume = false}).error().code, Code::invalid_argument);
+  read(UpdateState{logged("edited")});
+  EXPECT_EQ(try_run({.resume = false}).error().code, Code::invalid_argument);
+  EXPECT_EQ(state()["next"], R"(["pay"])"_j);
+}
+
+TEST_F(Interrupts, AQuestionCanBeAnsweredAfterTheStateIsEdited) {
+  deploy(logging_graph().node("ask", asks("?")).edge(kStart, "ask"));
+  start();
+  read(UpdateState{logged(std::string(100'000, 'x'))});  // large, so that a snapshot is taken
+  restart();
+  EXPECT_EQ(run({.resume = "yes"})["log"][1], R"(["?", "yes"])"_j);
+}
+
 // G2
 TEST_F(Interrupts, ParallelQuestionsAreAnsweredOneByOneById) {
   GraphBuilder graph = logging_graph();

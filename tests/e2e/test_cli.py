@@ -246,3 +246,22 @@ def test_store_puts_finds_and_deletes_items(target):
 def test_store_refuses_a_value_that_is_no_object_before_it_makes_a_folder(data):
     assert "JSON object" in complaint_of("store", "put", "users.ada", "drink", "tea", "--data", data)
     assert not data.exists()
+
+
+def test_chat_shows_a_question_takes_the_next_line_as_its_answer_and_continues_a_pause(tmp_path):
+    (tmp_path / "ask.toml").write_text(
+        """
+        start = "ask"
+        interrupt_before = ["tell"]
+        channels = { messages = "messages", colour = "last_value" }
+        nodes.ask = { kind = "interrupt", question = "Which colour?", channel = "colour", next = "tell" }
+        nodes.tell = { kind = "set", values.messages = { type = "ai", content = "So, {{colour}}." } }
+        """
+    )
+    arguments = ["--data", tmp_path / "data", "--graphs", tmp_path, "--graph", "ask"]
+
+    ended = try_respool("chat", *arguments, stdin="hello\nred\n/continue\n")
+
+    assert "Which colour?" in ended.stderr
+    assert 'Paused before ["tell"]' in ended.stderr
+    assert ended.stdout == "So, red.\n"

@@ -170,7 +170,7 @@ TEST(Kinds, MemoryIsNotSharedThroughAPartlyBlankLabel) {
   const Graph graph =
       from_toml(with_node("kind = 'set'\nmemory.a = { namespace = 'of-{{topic}}', key = 'k' }"));
   EXPECT_THAT(SingleNode(graph, "work", R"({"topic": ""})").error(), HasSubstr(R"(kept by "topic")"));
-  EXPECT_THAT(SingleNode(graph, "work", R"({"topic": "x"})").request<ItemRead>().ns, ElementsAre("of-x"));
+  EXPECT_THAT(SingleNode(graph, "work", R"({"topic": "x"})").item_read().ns, ElementsAre("of-x"));
 }
 
 TEST(Kinds, HttpCallsItsToolAndKeepsTheReply) {

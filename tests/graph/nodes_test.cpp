@@ -160,8 +160,8 @@ TEST(Builtins, ChatbotSendsTheWholeThreadAndNoPrompt) {
 TEST(Builtins, ProfileGoesIntoThePromptAndNotTheState) {
   SingleNode node(builtin("profile"), "chatbot", kTwoTurns);
   node.run->subject = "lance";
-  EXPECT_THAT(node.request<ItemRead>().ns, ElementsAre("memory", "lance"));
-  EXPECT_EQ(node.request<ItemRead>().key, "user_memory");
+  EXPECT_THAT(node.item_read().ns, ElementsAre("memory", "lance"));
+  EXPECT_EQ(node.item_read().key, "user_memory");
   node.answer({{"user_name", "Lance"}});
   EXPECT_THAT(node.request<ChatRequest>().system, HasSubstr(R"({"user_name":"Lance"})"));
   node.answer(kAnswer);

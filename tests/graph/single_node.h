@@ -23,6 +23,7 @@ class SingleNode {
   Request request() const {
     return std::get<Request>(calls().at(0).request);
   }
+  ItemKey item_read() const { return std::get<GetItem>(request<StoreOperation>()).at; }
   std::string error() const { return std::get<Error>(ending()).message; }
   TaskResult result() const { return std::get<TaskResult>(ending()); }
 
@@ -44,7 +45,7 @@ class SingleNode {
   void answer(const Json& result) {
     const EffectKey key = calls().at(0).key;
     attempt.effects[key].result = blob_of(result);
-    if (key.kind == EffectKind::store_read) attempt.fetched[key] = blob_of(result);
+    if (key.kind == EffectKind::store_read) attempt.fetched[key] = blob_of({{"value", result}});
   }
   void fail_call(Error error) { attempt.effects[calls().at(0).key].error = std::move(error); }
 
