@@ -137,7 +137,7 @@ class Conversation {
   /// Follows parents, not the history's order, which also holds the turns that were undone.
   Result<std::string> checkpoint_before_last_turn(Json state) {
     while (!parent_id(state).empty()) {
-      const std::string parent(parent_id(state));
+      std::string parent(parent_id(state));
       if (text_member(member(state, "metadata"), "source") == "input") return parent;
       RESPOOL_TRY(earlier, client_.json({.target = path_ + "/state/" + http::url_encode(parent)}));
       state = std::move(earlier);
@@ -189,23 +189,23 @@ Result<> converse(Conversation conversation) {
 
 }  // namespace
 
-Result<> chat(const ChatArguments& given) {
-  RESPOOL_TRY(options, local_settings(given.client, given.settings));
-  const bool has_model = given.client.url || options.engine.models.contains(kDefaultModel);
-  RESPOOL_TRY(target, Target::open(given.client, std::move(options)));
+Result<> chat(const ChatArguments& arguments) {
+  RESPOOL_TRY(options, local_settings(arguments.client, arguments.settings));
+  const bool has_model = arguments.client.url || options.engine.models.contains(kDefaultModel);
+  RESPOOL_TRY(target, Target::open(arguments.client, std::move(options)));
   RESPOOL_CHECK(
       target.client().json({.target = "/info"}));  // a wrong URL or key shows before anything is typed
 
-  ChatArguments arguments = given;
-  if (arguments.thread.empty()) arguments.thread = Stamp::fresh().uuid();
-  if (arguments.graph.empty()) {
-    arguments.graph = has_model ? "chatbot" : "echo";
+  ChatArguments chosen = arguments;
+  if (chosen.thread.empty()) chosen.thread = Stamp::fresh().uuid();
+  if (chosen.graph.empty()) {
+    chosen.graph = has_model ? "chatbot" : "echo";
     if (!has_model)
       note(fmt::format("No model is set, so the echo graph will repeat you.\n{}", kHowToSetModel));
   }
   note(fmt::format("Talking to {} on thread {}. Come back to it with --thread; /help lists the commands.",
-                   arguments.graph, arguments.thread));
-  return converse({target.client(), arguments});
+                   chosen.graph, chosen.thread));
+  return converse({target.client(), chosen});
 }
 
 }  // namespace respool::cli

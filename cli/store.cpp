@@ -17,7 +17,9 @@ constexpr std::size_t kValueExcerptBytes = 100;
 constexpr std::string_view kFoundRow = "{:>6}  {:<24}  {:<20}  {}\n";
 constexpr std::string_view kChangeRow = "{:>7}  {:<32}  {:<36}  {}\n";
 
+/// A JSON list names labels that hold a dot, such as an email address.
 Json split_labels(const std::string& joined) {
+  if (auto listed = parse_json(joined); listed && listed->is_array()) return std::move(*listed);
   std::vector<std::string> labels;
   if (!joined.empty()) boost::split(labels, joined, [](char c) { return c == '.'; });
   return labels;
@@ -43,11 +45,25 @@ Json request_about_item(const StoreArguments& arguments) {
   return request;
 }
 
+/// What `split_labels` reads.
+std::string joined_labels(const std::vector<std::string>& labels) {
+  std::string joined = fmt::format("{}", fmt::join(labels, "."));
+  return split_labels(joined) == Json(labels) ? joined : to_text(labels);
+}
+
+/// A batch of one, since the plain routes cannot name a label that holds a dot.
+Result<Json> perform(Target& target, std::string_view op, Json request) {
+  request["op"] = op;
+  const Json batch = {{"operations", Json::array({std::move(request)})}};
+  RESPOOL_TRY(replies, target.client().json({"POST", "/respool/store/batch", to_text(batch)}));
+  return replies[0];
+}
+
 void print_found(const Json& item) {
   const Json& score = member(item, "score");
   const auto labels = member(item, "namespace").get<std::vector<std::string>>();
   print(fmt::format(kFoundRow, score.is_number() ? fmt::format("{:.3f}", score.get<double>()) : "-",
-                    excerpt(fmt::format("{}", fmt::join(labels, ".")), kValueExcerptBytes),
+                    excerpt(joined_labels(labels), kValueExcerptBytes),
                     excerpt(text_member(item, "key"), kValueExcerptBytes),
                     excerpt(to_text(member(item, "value")), kValueExcerptBytes)));
 }
@@ -75,16 +91,15 @@ Result<> store_put(const StoreArguments& arguments) {
   RESPOOL_TRY(options, local_settings(arguments.client, arguments.settings));
   options.engine.resume_work = false;
   RESPOOL_TRY(target, Target::open(arguments.client, std::move(options)));
-  RESPOOL_CHECK(target.client().json({"PUT", "/store/items", to_text(request)}));
+  RESPOOL_CHECK(perform(target, "put", std::move(request)));
   return {};
 }
 
 Result<> store_get(const StoreArguments& arguments) {
   RESPOOL_TRY(target, Target::inspect(arguments.client));
-  std::string path = fmt::format("/store/items?refresh_ttl=false&namespace={}&key={}",
-                                 http::url_encode(arguments.labels), http::url_encode(arguments.key));
-  if (arguments.as_of) path += "&as_of=" + http::url_encode(*arguments.as_of);
-  RESPOOL_TRY(item, target.client().json({"GET", path}));
+  Json request = request_about_item(arguments);
+  request["refresh_ttl"] = false;
+  RESPOOL_TRY(item, perform(target, "get", std::move(request)));
   if (item.is_null()) return no_such_item(arguments);
   print_json(arguments.client.json ? item : member(item, "value"));
   return {};

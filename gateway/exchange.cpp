@@ -8,7 +8,8 @@ namespace {
 int status_of(Code code) {
   switch (code) {
     case Code::invalid_argument:
-    case Code::invalid_update: return 422;
+    case Code::invalid_update:
+    case Code::model_not_set: return 422;
     case Code::unauthorized: return 401;
     case Code::forbidden: return 403;
     case Code::not_found: return 404;
@@ -18,6 +19,8 @@ int status_of(Code code) {
     case Code::graph_changed: return 409;
     case Code::too_large: return 413;
     case Code::overloaded: return 429;
+    case Code::model_refused:
+    case Code::model_failed: return 502;
     case Code::unavailable: return 503;
     case Code::storage_full: return 507;
     default: return 500;

@@ -34,7 +34,7 @@ class ItemProjector {
     const Indexing& indexing = put.indexing;
     const std::string details =
         encode(ItemDetails{put.origin, {indexing.fields, indexing.turn, {}, indexing.vector_model}});
-    ItemRow row = succeed(put.key, put.version);
+    ItemRow row = succeed(put.key, put.version, put.restores != 0);
     row.ttl = put.ttl;
     row.value = put.value;
     row.terms = terms;
@@ -45,7 +45,7 @@ class ItemProjector {
 
   void on(const ItemDeleted& deleted) {
     const std::string details = encode(ItemDetails{deleted.origin});
-    ItemRow row = succeed(deleted.key, deleted.version);
+    ItemRow row = succeed(deleted.key, deleted.version, false);
     row.replaced_at = row.updated_at;
     row.details = details;
     add(derived_tables::kPastItems, row, ChangeKind::deleted);
@@ -70,7 +70,8 @@ class ItemProjector {
   }
 
   /// Moves the item's present value, if it has one, into the past, and begins the row that follows it.
-  ItemRow succeed(std::string_view key, std::uint64_t version) {
+  /// A put after a deletion makes a new item, unless it undoes that deletion.
+  ItemRow succeed(std::string_view key, std::uint64_t version, bool is_undo) {
     ItemRow next{.version = version,
                  .first_version = version,
                  .created_at = time_,
@@ -80,9 +81,10 @@ class ItemProjector {
     auto last = last_revision(key);
     if (!last) return next;
     next.updated_at = std::max(time_, last->updated_at);  // history stays in order if the clock goes back
-    if (last->replaced_at) return next;
+    if (last->replaced_at && !is_undo) return next;
     next.first_version = last->first_version;
     next.created_at = last->created_at;
+    if (last->replaced_at) return next;
     last->replaced_at = next.updated_at;
     txn_.put(derived_tables::kPastItems, rows_.row_key(last->version), seal(*last));
     txn_.erase(derived_tables::kLiveItems, rows_.row_key(last->version));

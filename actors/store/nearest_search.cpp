@@ -99,8 +99,8 @@ QueryVector::QueryVector(std::span<const float> vector)
 
 float QueryVector::estimate(std::string_view codes) const {
   float best = kNoScore;
-  for (; codes.size() >= code_.size(); codes.remove_prefix(code_.size()))
-    best = std::max(best, code_similarity(code_.data(), codes.data(), code_.size()));
+  for (std::size_t at = 0; at + code_.size() <= codes.size(); at += code_.size())
+    best = std::max(best, code_similarity(code_.data(), &codes[at], code_.size()));
   return best;
 }
 

@@ -84,10 +84,14 @@ void Store::perform(const StoreCaller& caller, const SearchItems& query, Callbac
   const bool refreshes = query.refresh_ttl && !query.as_of;
   services_.search.find(caller.space, query,
                         [this, caller, refreshes, done = std::move(done)](Result<std::vector<Item>> items) {
-                          const auto expires = [](const Item& item) { return item.expires_at.has_value(); };
-                          if (!refreshes || !items || std::ranges::none_of(*items, expires))
-                            return done(std::move(items));
-                          refresh(caller, *items, [done, items](const Result<>&) { done(items); });
+                          if (!refreshes || !items) return done(std::move(items));
+                          // What only fills up the page was not found, and must not be kept alive by it.
+                          std::vector<Item> found;
+                          std::ranges::copy_if(*items, std::back_inserter(found), [&](const Item& item) {
+                            return item.expires_at && (item.score || !is_ranked);
+                          });
+                          if (found.empty()) return done(std::move(items));
+                          refresh(caller, found, [done, items](const Result<>&) { done(items); });
                         });
 }
 

@@ -48,6 +48,9 @@ Result<> get_item(Exchange& exchange) {
 /// The Agent Server's writes answer with no body, so the new version is in the ETag.
 Result<> write_item(Exchange& exchange, const Fields& fields, const PutItem& put) {
   RESPOOL_CHECK(fields.status());
+  if (!http::find(exchange.request.headers, "if-match").empty()) {
+    return fail(Code::invalid_argument, R"(If-Match is not supported; send "if_version" in the body)");
+  }
   RESPOOL_TRY(caller, caller_of(exchange));
   exchange.engine.store().perform(
       caller, put, [responder = exchange.responder](const Result<Written>& written) {

@@ -78,11 +78,12 @@ def test_the_length_of_a_thread_id(api):
 
 
 def test_the_length_of_a_namespace_and_a_key(api):
-    label, key = "n" * limit("kMaxNamespaceBytes"), "k" * limit("kMaxItemKeyBytes")
+    label = "n" * (limit("kMaxNamespaceBytes") - 1)  # each label counts one byte more
+    key = "k" * limit("kMaxItemKeyBytes")
     api.put_item([label], key, {"fits": True})
     assert api.item([label], key) == {"fits": True}
 
-    assert_refused(api.send("PUT", "/store/items", item_with(namespace=[label + "n"])), len(label))
+    assert_refused(api.send("PUT", "/store/items", item_with(namespace=[label + "n"])), len(label) + 1)
     assert_refused(api.send("PUT", "/store/items", item_with(key=key + "k")), len(key))
 
 

@@ -265,3 +265,12 @@ def test_chat_shows_a_question_takes_the_next_line_as_its_answer_and_continues_a
     assert "Which colour?" in ended.stderr
     assert 'Paused before ["tell"]' in ended.stderr
     assert ended.stdout == "So, red.\n"
+
+
+def test_store_names_a_label_with_a_dot_as_a_json_list(data):
+    ada = '["users","ada@example.com"]'
+    respool("store", "put", ada, "k", '{"whose": "ada"}', "--data", data)
+    respool("store", "put", "users.ada@example.com", "k", '{"whose": "other"}', "--data", data)
+
+    assert json.loads(respool("store", "get", ada, "k", "--data", data)) == {"whose": "ada"}
+    assert ada in respool("store", "search", "users", "--data", data)
