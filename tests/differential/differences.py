@@ -176,6 +176,16 @@ def bad_command_update(move: Move) -> bool:
     return move.has("update") and is_refused and move.thread.count() == len(move.history)
 
 
+def refused_edit(move: Move) -> bool:
+    if not move.has("values") or "error" not in move.outcome or not move.history:
+        return False
+    results = [
+        [task["result"] for task in state["tasks"]]
+        for state in (move.base, move.thread.history()[move.place])
+    ]
+    return results[0] != results[1]
+
+
 def router_fails(move: Move) -> bool:
     tasks = [task for _, state in move.states_after for task in state["tasks"]]
     return move.outcome.get("error") == "invalid_update" and any(
@@ -208,8 +218,8 @@ def goto_unfinished(move: Move) -> bool:
 
 def answered_question_listed(move: Move) -> bool:
     answers = dict(move.action.get("answers", []))
-    answered = [asked for asked in move.pending if move.has("resume") or asked["value"] in answers]
-    return any(asked in answered for asked in move.state_after["interrupts"])
+    answered = {asked["id"] for asked in move.pending if move.has("resume") or asked["value"] in answers}
+    return any(asked["id"] in answered for asked in move.state_after["interrupts"])
 
 
 def question_in_failed_subgraph(move: Move) -> bool:
@@ -249,6 +259,7 @@ BEFORE = [
 ]
 AFTER = [
     bad_command_update,  # first, because the others read the state
+    refused_edit,
     router_fails,
     deferred_beside_others,
     siblings_race,
