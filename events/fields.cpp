@@ -142,7 +142,7 @@ std::vector<std::string> Fields::keys() const {
 std::string Fields::describe(std::string_view key) const {
   auto path = path_;
   if (!key.empty()) path.emplace_back(key);
-  const std::string name = path.empty() ? "the top level" : fmt::format("\"{}\"", fmt::join(path, "."));
+  std::string name = path.empty() ? "the top level" : fmt::format("\"{}\"", fmt::join(path, "."));
   if (!shared_->locate) return name;
   Json::json_pointer pointer;
   for (const std::string& step : path) pointer /= step;

@@ -25,6 +25,7 @@ Result<> add_targets(const Graph& graph, const Destinations& destinations, std::
 Result<> route(const Attempt& attempt, Runtime& runtime, TaskResult& result) {
   if (attempt.node->conditional_edges.empty()) return {};
   ChannelEditor editor(attempt.values);
+  expire_ephemerals(*attempt.graph, editor);
   const Writes* writes = &result.writes;
   RESPOOL_CHECK(reduce(*attempt.graph, editor, {&writes, 1}));
   const State state(select(editor.channels(), *attempt.node->options.reads));

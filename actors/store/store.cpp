@@ -82,17 +82,18 @@ void Store::perform(const StoreCaller& caller, const PutItem& put, Callback<Writ
 void Store::perform(const StoreCaller& caller, const SearchItems& query, Callback<std::vector<Item>> done) {
   if (const auto sound = check_prefix(query.prefix); !sound) return done(fail(sound.error()));
   const bool refreshes = query.refresh_ttl && !query.as_of;
-  services_.search.find(caller.space, query,
-                        [this, caller, refreshes, done = std::move(done)](Result<std::vector<Item>> items) {
-                          if (!refreshes || !items) return done(std::move(items));
-                          // What only fills up the page was not found, and must not be kept alive by it.
-                          std::vector<Item> found;
-                          std::ranges::copy_if(*items, std::back_inserter(found), [&](const Item& item) {
-                            return item.expires_at && (item.score || !is_ranked);
-                          });
-                          if (found.empty()) return done(std::move(items));
-                          refresh(caller, found, [done, items](const Result<>&) { done(items); });
-                        });
+  const bool is_ranked = !query.query.empty() || !query.vector.empty();
+  services_.search.find(
+      caller.space, query,
+      [this, caller, refreshes, is_ranked, done = std::move(done)](Result<std::vector<Item>> items) {
+        if (!refreshes || !items) return done(std::move(items));
+        // What only fills up the page was not found, and must not be kept alive by it.
+        std::vector<Item> found;
+        std::ranges::copy_if(*items, std::back_inserter(found),
+                             [&](const Item& item) { return item.expires_at && (item.score || !is_ranked); });
+        if (found.empty()) return done(std::move(items));
+        refresh(caller, found, [done, items](const Result<>&) { done(items); });
+      });
 }
 
 void Store::perform(const StoreCaller& caller, const ListNamespaces& query,

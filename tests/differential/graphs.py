@@ -154,17 +154,10 @@ class GraphMaker:
         # LangGraph finds a bad write before the step ends only if a router reads its channel.
         if "messages" in self.channels and "messages" not in node["reads"] and node["name"] != START:
             node["reads"].append("messages")
-        cases = node.get("cases", [{"update": {}}])
-        always_written = set.intersection(*(set(case["update"]) for case in cases))
-        # LangGraph hides from a router an ephemeral value that its node was shown and did not write.
-        looks_at = [
-            name for name in node["reads"] if self.channels[name] != "ephemeral" or name in always_written
-        ]
         return {
             "from": node["name"],
             "salt": self.rng.randrange(1000),
             "reads": node["reads"],
-            "looks_at": looks_at,
             "cases": [self.targets(place, may_loop=case > 0) for case in range(self.rng.randint(1, 3))],
         }
 

@@ -86,7 +86,7 @@ def node_function(spec: dict, node: dict, calls: list):
 def router_function(router: dict, schema: type):
     # A router without a schema would also be shown its node's result as it was before the reducers.
     def route(state: schema):
-        seen = [router["salt"], *(state.get(channel) for channel in router["looks_at"])]
+        seen = [router["salt"], *(state.get(channel) for channel in router["reads"])]
         return destinations_of(Roll(seen).pick(router["cases"]))
 
     return route

@@ -62,7 +62,7 @@ Command run_node(const Json& node, const State& state, Runtime& runtime) {
 
 Destinations route(const Json& router, const State& state) {
   Json seen = Json::array({router["salt"]});
-  for (const std::string channel : router["looks_at"]) seen.push_back(state.get(channel));
+  for (const std::string channel : router["reads"]) seen.push_back(state.get(channel));
   return destinations_of(Roll(seen).pick(router["cases"]));
 }
 
