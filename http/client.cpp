@@ -89,8 +89,8 @@ Result<Response> Client::call(Call call) {
   return response;
 }
 
-Result<Json> Client::json(Call request) {
-  RESPOOL_TRY(response, call(std::move(request)));
+Result<Json> Client::json(Call call) {
+  RESPOOL_TRY(response, this->call(std::move(call)));
   if (response.status >= 300) return fail(error_of(response));
   if (response.body.empty()) return Json();
   return parse_json(response.body).map_error([](const Error& error) {

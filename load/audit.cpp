@@ -65,6 +65,7 @@ class Auditor {
       return;
     }
     std::vector<SentTurn> sent;
+    sent.reserve(thread.acknowledged.size());
     for (const bool acknowledged : thread.acknowledged) {
       sent.push_back({workload_.text(thread.user, thread.first_turn + sent.size()), acknowledged});
     }

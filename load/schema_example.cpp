@@ -70,6 +70,7 @@ class Builder {
 
   /// Null says least, so it is the last choice until recursion has to end.
   static const Json& choose(const Json& choices, int depth) {
+    // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is part of the schema, which lives on
     if (!is_list(choices)) return choices;
     const bool wants_null = depth > kOptionalDepth;
     const auto choice = std::find_if(choices.begin(), choices.end(),

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <ranges>
 #include <thread>
 
 #include <spdlog/spdlog.h>
@@ -40,9 +41,9 @@ class LmdbJournal final : public Journal {
       const Head head = head_of(txn, stream);
       std::vector<Record> records(head.version.sequence - std::min(after, head.version.sequence));
       Position position = head.position;
-      for (auto slot = records.rbegin(); slot != records.rend(); ++slot) {
+      for (Record& slot : records | std::views::reverse) {
         StoredRecord stored = record_at(txn, position);
-        *slot = std::move(stored.record);
+        slot = std::move(stored.record);
         position = stored.previous;
       }
       return records;
@@ -119,7 +120,7 @@ class LmdbJournal final : public Journal {
     while (take_batch(batch, stop)) {
       const Result<> committed = guarded([&] { commit(batch); });
       if (!committed) spdlog::error("{}", committed.error().message);
-      for (Append& append : batch) append.done(committed ? std::move(append.outcome) : committed);
+      for (const Append& append : batch) append.done(committed ? append.outcome : committed);
       batch.clear();
     }
   }

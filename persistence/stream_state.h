@@ -23,7 +23,7 @@ struct StreamState {
 };
 
 /// What an event of `bytes` adds to a state in memory, as measured on chat threads.
-inline std::size_t weight_of_event(std::size_t bytes) { return bytes + 400; }
+inline std::size_t weight_of_event(std::size_t bytes) { return bytes + 750; }
 
 /// The snapshot has blob numbers of its own, so it also says which number each blob has in the stream.
 template <class State>

@@ -63,9 +63,9 @@ class FieldPath::Parser {
     if (!take(']')) return mistake("a '[' with no ']'");
     if (inside == "*") return Step{.kind = Step::Kind::each_element};
     Step step{.kind = Step::Kind::element};
-    const char* end = inside.data() + inside.size();
-    const auto [stop, error] = std::from_chars(inside.data(), end, step.index);
-    if (error != std::errc() || stop != end) return mistake("an index that is neither a whole number nor *");
+    const auto [stop, error] = std::from_chars(inside.data(), inside.data() + inside.size(), step.index);
+    if (error != std::errc() || stop != inside.data() + inside.size())
+      return mistake("an index that is neither a whole number nor *");
     return step;
   }
 
