@@ -38,6 +38,11 @@ def request(items: Items, call: Call, number: int) -> Request:
     return "POST", "/store/items/search", encoded({"namespace_prefix": namespace, "limit": LIMIT, **choice})
 
 
+def batch_of_puts(items: Items, numbers: list[int]) -> Request:
+    puts = [{"op": "put", **item_fields(items, number, Call.PUT)} for number in numbers]
+    return "POST", "/respool/store/batch", encoded({"operations": puts})
+
+
 def found_in(reply: Any) -> list[tuple[str, Any]]:
     return [(item["key"], item["value"]) for item in reply.get("items", [reply])]
 

@@ -9,7 +9,7 @@ from bench.peer import store as peer_store
 from bench.peer.postgres import NO_PGVECTOR, postgres, with_pgvector
 from bench.plan import Plan
 from bench.report import Row, ratio_at_least
-from tools.servers import serve
+from tools.servers import Server, serve
 
 CLIENTS = 64
 ITEMS_PER_USER = 1000
@@ -25,9 +25,9 @@ Rates = dict[Call, list[float]]
 def run(plan: Plan) -> list[Row]:
     items = Items(plan.size(100_000), ITEMS_PER_USER)
     stored = items.vectors()
-    ours = measure_ours(plan, items, stored)
+    ours, batched = measure_ours(plan, items, stored)
     peer, notes = measure_peer(plan, items, stored)
-    return [
+    rows = [
         Row(
             f"{call.value} a second, {CLIENTS} clients",
             ours[call],
@@ -37,9 +37,11 @@ def run(plan: Plan) -> list[Row]:
         )
         for call in Call
     ]
+    note = f"{CLIENTS} puts in flight as two batches, which is how LangGraph's store sends them."
+    return [*rows, Row("Puts a second, in batches", batched, peer.get(Call.PUT, ()), note=note)]
 
 
-def measure_ours(plan: Plan, items: Items, stored: Vectors) -> Rates:
+def measure_ours(plan: Plan, items: Items, stored: Vectors) -> tuple[Rates, list[float]]:
     rates = {}
     picks = items.picks(plan.size(DISTINCT_REQUESTS))
     file = plan.new_folder() / "requests"
@@ -53,7 +55,15 @@ def measure_ours(plan: Plan, items: Items, stored: Vectors) -> Rates:
                 for number in picks[CHECKED_REPLIES : 2 * CHECKED_REPLIES]:
                     reply = client.request(*our_store.request(items, read_after(call), number))
                     items.check(stored, call, number, our_store.found_in(reply))
-    return rates
+        return rates, batched_puts(plan, server, items, picks)
+
+
+def batched_puts(plan: Plan, server: Server, items: Items, picks: list[int]) -> list[float]:
+    size = CLIENTS // 2
+    file = plan.new_folder() / "requests"
+    groups = [picks[first : first + size] for first in range(0, len(picks) - size + 1, size)]
+    our_store.write_requests(file, [our_store.batch_of_puts(items, group) for group in groups])
+    return [size * our_store.rate(server, file, 2, SECONDS) for _ in range(repeats(plan))]
 
 
 def measure_peer(plan: Plan, items: Items, stored: Vectors) -> tuple[Rates, dict[Call, str]]:

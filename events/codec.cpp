@@ -35,13 +35,17 @@ void Encoder::write_number(std::uint64_t number) {
 }
 
 std::uint64_t Decoder::read_number() {
+  constexpr std::size_t kLongestNumber = 10;
+  const std::string_view bytes = in_.substr(0, kLongestNumber);
   std::uint64_t number = 0;
-  for (unsigned shift = 0; shift < 64; shift += 7) {
-    const auto byte = static_cast<unsigned char>(take(1)[0]);
-    number |= std::uint64_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) return number;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(bytes[i]);
+    number |= std::uint64_t{byte & 0x7FU} << (7 * i);
+    if (byte >= 0x80) continue;
+    in_.remove_prefix(i + 1);
+    return number;
   }
-  throw DecodeError("a number is too long");
+  throw DecodeError("a number does not end");
 }
 
 /// Every element takes at least a byte, which bounds what damaged input can make us allocate.

@@ -8,7 +8,7 @@
 namespace respool {
 namespace {
 
-constexpr std::size_t kLeastWalkWidth = 64;
+constexpr std::size_t kLeastWalkWidth = 40;
 constexpr std::size_t kWalkWidthPerResult = 4;
 constexpr std::size_t kWalkWidening = 8;
 // A walk compares about this many vectors for each one that it returns, and out of order.
