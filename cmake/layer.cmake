@@ -5,7 +5,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 # Most of a file's compile time goes to templates that its neighbours instantiate too, so files are
 # compiled in batches. That makes a full build about three times as quick.
-option(CMAKE_UNITY_BUILD "Compile each folder's files in batches" ON)
+if(NOT DEFINED CMAKE_UNITY_BUILD)
+  set(CMAKE_UNITY_BUILD ON)
+endif()
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 12)
 
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers)
