@@ -24,8 +24,8 @@ int close_on_exec(void* /*own*/, curl_socket_t socket, curlsocktype /*purpose*/)
 
 }  // namespace
 
-Attempt::Attempt(EventLoop& loop, TransferPool& pool, const ServiceRequest& request,
-                 Callback<ServiceReply> done)
+RequestAttempt::RequestAttempt(EventLoop& loop, TransferPool& pool, const ServiceRequest& request,
+                               Callback<ServiceReply> done)
     : request_(request), done_(std::move(done)), timer_(loop), transfer_(pool) {
   if (request.reader) request.reader->restart();
   set_policy();
@@ -34,12 +34,12 @@ Attempt::Attempt(EventLoop& loop, TransferPool& pool, const ServiceRequest& requ
   watch_clock();
 }
 
-std::optional<std::chrono::milliseconds> Attempt::requested_wait() const {
+std::optional<std::chrono::milliseconds> RequestAttempt::requested_wait() const {
   return respool::requested_wait(header("retry-after-ms"), header("retry-after"),
                                  std::chrono::system_clock::now());
 }
 
-void Attempt::set_policy() {
+void RequestAttempt::set_policy() {
   CURL* const handle = transfer_.handle();
   curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
@@ -60,7 +60,7 @@ void Attempt::set_policy() {
   }
 }
 
-void Attempt::set_request() {
+void RequestAttempt::set_request() {
   CURL* const handle = transfer_.handle();
   curl_easy_setopt(handle, CURLOPT_URL, request_.url.c_str());
   curl_easy_setopt(handle, CURLOPT_CUSTOMREQUEST, request_.method.c_str());
@@ -80,12 +80,12 @@ void Attempt::set_request() {
   curl_easy_setopt(handle, CURLOPT_WRITEDATA, this);
 }
 
-void Attempt::add_header(const std::string& line) {
+void RequestAttempt::add_header(const std::string& line) {
   headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
 }
 
-std::size_t Attempt::on_header(char* /*bytes*/, std::size_t /*one*/, std::size_t size, void* self) {
-  auto& attempt = *static_cast<Attempt*>(self);
+std::size_t RequestAttempt::on_header(char* /*bytes*/, std::size_t /*one*/, std::size_t size, void* self) {
+  auto& attempt = *static_cast<RequestAttempt*>(self);
   long status = 0;
   curl_easy_getinfo(attempt.transfer_.handle(), CURLINFO_RESPONSE_CODE, &status);
   attempt.reply_.status = static_cast<int>(status);
@@ -93,8 +93,8 @@ std::size_t Attempt::on_header(char* /*bytes*/, std::size_t /*one*/, std::size_t
   return size;
 }
 
-std::size_t Attempt::on_body(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
-  auto& attempt = *static_cast<Attempt*>(self);
+std::size_t RequestAttempt::on_body(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
+  auto& attempt = *static_cast<RequestAttempt*>(self);
   if (attempt.has_everything()) return size;
   attempt.last_heard_ = Clock::now();
   attempt.reading_ = attempt.read({bytes, size});
@@ -102,7 +102,7 @@ std::size_t Attempt::on_body(char* bytes, std::size_t /*one*/, std::size_t size,
   return attempt.reading_ ? size : CURL_WRITEFUNC_ERROR;
 }
 
-Result<> Attempt::read(std::string_view bytes) {
+Result<> RequestAttempt::read(std::string_view bytes) {
   received_bytes_ += bytes.size();
   if (received_bytes_ > request_.max_reply_bytes) {
     return fail(Code::too_large, fmt::format("the reply is over {} bytes", request_.max_reply_bytes));
@@ -113,7 +113,7 @@ Result<> Attempt::read(std::string_view bytes) {
 }
 
 // Bytes only move `last_heard_`. The timer looks at it when it fires, so a chunk costs no rescheduling.
-void Attempt::watch_clock() {
+void RequestAttempt::watch_clock() {
   const auto patience = has_everything() ? kLinger : request_.idle_timeout;
   timer_.set(std::min(request_.deadline, last_heard_ + patience), [this, patience] {
     const auto now = Clock::now();
@@ -125,7 +125,7 @@ void Attempt::watch_clock() {
 }
 
 // libcurl's detailed messages can quote the URL, and with it a secret, so only the fixed ones are used.
-Result<> Attempt::explain(CURLcode code) const {
+Result<> RequestAttempt::explain(CURLcode code) const {
   if (!reading_ || code == CURLE_OK) return reading_;
   if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
     return fail(Code::invalid_argument, "the URL is not that of an http or https service");
@@ -138,18 +138,18 @@ Result<> Attempt::explain(CURLcode code) const {
   return fail(code == CURLE_OPERATION_TIMEDOUT ? Code::timed_out : Code::unavailable, std::move(message));
 }
 
-void Attempt::end(Result<> outcome) {
+void RequestAttempt::end(Result<> outcome) {
   if (request_.reader && reply_.ok() && (outcome || has_everything())) outcome = request_.reader->finish();
   const auto done = std::move(done_);
   done(outcome.map([this] { return std::move(reply_); }));
 }
 
-std::string Attempt::header(const char* name) const {
+std::string RequestAttempt::header(const char* name) const {
   curl_header* found = nullptr;
   if (curl_easy_header(transfer_.handle(), name, 0, CURLH_HEADER, -1, &found) != CURLHE_OK) return {};
   return found->value;
 }
 
-bool Attempt::has_everything() const { return request_.reader && request_.reader->has_everything(); }
+bool RequestAttempt::has_everything() const { return request_.reader && request_.reader->has_everything(); }
 
 }  // namespace respool

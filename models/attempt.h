@@ -11,10 +11,11 @@
 namespace respool {
 
 /// Sends a request once, within its time and size limits. Destroying the attempt abandons it.
-class Attempt {
+class RequestAttempt {
  public:
   /// `done` runs later on the loop, and may destroy the attempt. `request` must outlive it.
-  Attempt(EventLoop& loop, TransferPool& pool, const ServiceRequest& request, Callback<ServiceReply> done);
+  RequestAttempt(EventLoop& loop, TransferPool& pool, const ServiceRequest& request,
+                 Callback<ServiceReply> done);
 
   /// How long the reply asked us to stay away, if it did.
   std::optional<std::chrono::milliseconds> requested_wait() const;

@@ -23,7 +23,7 @@ struct Call {
   Callback<ServiceReply> done;
   EventLoop::Timer backoff;
   int attempts = 0;
-  std::optional<Attempt> attempt;
+  std::optional<RequestAttempt> attempt;
   std::optional<std::stop_callback<EventLoop::Task>> on_cancel;
 };
 
