@@ -39,7 +39,10 @@ class CodeSpace : public hnswlib::SpaceInterface<float> {
 // hnswlib saves only to a file of its own, vectors included, so saving and restoring use its public members.
 struct VectorGraph::Impl {
   explicit Impl(std::size_t dimensions)
-      : space(dimensions), hnsw(&space, kGraphFirstCapacity, kGraphLinks, kGraphBuildWidth) {}
+      : space(dimensions), hnsw(&space, kGraphFirstCapacity, kGraphLinks, kGraphBuildWidth) {
+    // To prefetch, hnswlib reads one link past the end of a full list, so each list gets room for it.
+    hnsw.size_links_per_element_ += sizeof(hnswlib::tableint);
+  }
 
   /// Appends a node whose links are known. Throws DecodeError.
   void restore_node(std::uint64_t label, std::string_view base, std::string_view upper,
