@@ -25,6 +25,7 @@ CLI::Validator between(std::int64_t lowest, std::int64_t highest) {
 
 const CLI::Validator kPort = between(0, 65535);
 const CLI::Validator kCount = between(1, 1'000'000'000);
+const CLI::Validator kShare = CLI::Range(0.0, 1.0).description("");
 const CLI::Validator kNotEmpty(
     [](const std::string& text) { return text.empty() ? "must not be empty" : ""; }, "");
 
@@ -55,13 +56,23 @@ void add_local_settings(CLI::App& app, SettingsArguments& arguments) {
   app.get_option("--url")->excludes("--config", "--graphs");
 }
 
-void add_pace(CLI::App& app, PaceArguments& arguments) {
-  app.add_option("--latency-ms", arguments.latency_ms,
-                 "Time to the simulated model's first token (default 0)")
+CLI::App* add_simulator(CLI::App& app, SimulatorArguments& arguments) {
+  CLI::App& group = *app.add_option_group("Simulated model");
+  group.set_help_flag();
+  group.add_option("--latency-ms", arguments.latency_ms, "Time to the first token (default 0)")
       ->check(between(0, 86'400'000));
-  app.add_option("--tokens-per-second", arguments.tokens_per_second,
-                 "Its rate in each call (default 0: no limit)")
+  group
+      .add_option("--tokens-per-second", arguments.tokens_per_second,
+                  "Rate of each call (default 0: no limit)")
       ->check(between(0, 1'000'000));
+  group.add_option("--reply-tokens", arguments.reply_tokens, "Length of a made-up reply (default 20)")
+      ->check(between(2, 100'000));
+  group.add_option("--error-rate", arguments.error_rate, "Share of calls that fail (default 0)")
+      ->check(kShare);
+  group.add_option("--tool-rate", arguments.tool_rate, "How often an optional tool is called (default 0)")
+      ->check(kShare);
+  add_path(group, "--replies", arguments.replies, "JSON file of scripted replies");
+  return &group;
 }
 
 void describe_serve(CLI::App& app, ServeArguments& arguments) {
@@ -222,9 +233,8 @@ void describe_load(CLI::App& app, LoadArguments& arguments) {
       ->excludes(bytes);
   add_path(app, "--acks", arguments.acks, "Write a JSON line here for each acknowledged turn");
   add_local_settings(app, arguments.settings);
-  add_pace(app, arguments.pace);
-  for (const char* target : {"--url", "--data"})
-    app.get_option(target)->excludes("--latency-ms", "--tokens-per-second");
+  for (CLI::Option* option : add_simulator(app, arguments.simulator)->get_options())
+    option->excludes(app.get_option("--url"))->excludes(app.get_option("--data"));
   app.footer(
       "Examples:\n  respool load\n  respool load --graph chatbot --stream messages-tuple --latency-ms 300 "
       "--turns 10\n"
@@ -233,9 +243,9 @@ void describe_load(CLI::App& app, LoadArguments& arguments) {
 
 void describe_simulate_model(CLI::App& app, SimulateModelArguments& arguments) {
   app.description("Serve made-up chat completions, for tests and load");
-  app.add_option("--port", arguments.port, "Port on 127.0.0.1 (default 8124); 0 picks a free one")
-      ->check(kPort);
-  add_pace(app, arguments.pace);
+  app.add_option("--host", arguments.host, "Address (default 127.0.0.1)")->check(kNotEmpty);
+  app.add_option("--port", arguments.port, "Port (default 8124); 0 picks a free one")->check(kPort);
+  add_simulator(app, arguments.simulator);
   app.footer("Example:\n  respool simulate-model --latency-ms 500 --tokens-per-second 50");
 }
 

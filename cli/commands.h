@@ -93,15 +93,19 @@ struct DrawGraphArguments {
 };
 Result<> draw_graph(const DrawGraphArguments& arguments);
 
-struct PaceArguments {
+struct SimulatorArguments {
   unsigned latency_ms = 0;
   unsigned tokens_per_second = 0;
+  std::size_t reply_tokens = 20;
+  double error_rate = 0;
+  double tool_rate = 0;
+  std::optional<std::filesystem::path> replies;
 };
 
 struct LoadArguments {
   ClientArguments client;
   SettingsArguments settings;
-  PaceArguments pace;
+  SimulatorArguments simulator;
   // Their defaults depend on whether there are conversations.
   std::optional<std::size_t> users;
   std::optional<std::size_t> turns;
@@ -115,8 +119,9 @@ struct LoadArguments {
 Result<> play_load(const LoadArguments& arguments);
 
 struct SimulateModelArguments {
+  std::string host = "127.0.0.1";
   std::uint16_t port = 8124;
-  PaceArguments pace;
+  SimulatorArguments simulator;
 };
 Result<> simulate_model(const SimulateModelArguments& arguments);
 

@@ -7,11 +7,12 @@
 
 #include "cli/commands.h"
 #include "cli/process.h"
+#include "cli/simulate_model.h"
 #include "cli/target.h"
 #include "cli/terminal.h"
 #include "load/generator.h"
-#include "load/simulated_reply.h"
-#include "load/simulator.h"
+#include "load/simulator/reply.h"
+#include "load/simulator/simulator.h"
 
 namespace respool::cli {
 namespace {
@@ -38,9 +39,8 @@ class Sandbox {
   }
 
   /// Replaces every model, so that no graph can run up a bill.
-  Result<> simulate_models(const PaceArguments& pace, EngineOptions& engine) {
-    RESPOOL_TRY(simulator, load::Simulator::start(
-                               {0, std::chrono::milliseconds(pace.latency_ms), pace.tokens_per_second}));
+  Result<> simulate_models(const SimulatorArguments& arguments, EngineOptions& engine) {
+    RESPOOL_TRY(simulator, simulator_options(arguments).and_then(load::Simulator::start));
     engine.models.try_emplace(kDefaultModel);
     for (auto& [name, model] : engine.models) {
       model = {.base_url = simulator->url(),
@@ -63,7 +63,7 @@ Result<Target> open_target(const LoadArguments& arguments, Sandbox& sandbox) {
     return Target::open(arguments.client, std::move(options));
   RESPOOL_TRY(folder, sandbox.make_folder());
   options.engine.embedder.reset();  // a service would charge for the made-up text
-  if (arguments.graph != "echo") RESPOOL_CHECK(sandbox.simulate_models(arguments.pace, options.engine));
+  if (arguments.graph != "echo") RESPOOL_CHECK(sandbox.simulate_models(arguments.simulator, options.engine));
   return Target::open({.data = folder}, std::move(options));
 }
 

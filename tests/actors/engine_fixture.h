@@ -7,7 +7,7 @@
 
 #include "actors/engine.h"
 #include "graph/builder.h"
-#include "load/simulator.h"
+#include "load/simulator/simulator.h"
 #include "tests/support/temporary_folder.h"
 
 namespace respool {

@@ -1,11 +1,12 @@
-#include "load/simulator.h"
+#include "load/simulator/simulator.h"
 
+#include <map>
 #include <numeric>
 
 #include <gmock/gmock.h>
 
 #include "http/client.h"
-#include "load/schema_example.h"
+#include "load/simulator/schema_example.h"
 
 namespace respool::load {
 namespace {
@@ -19,11 +20,13 @@ Json json(std::string_view text) { return parse_json(text).value(); }
 class SimulatorTest : public testing::Test {
  protected:
   void start(SimulatorOptions options) {
-    simulator = Simulator::start(options).value();
+    simulator = Simulator::start(std::move(options)).value();
     client = http::Client::open({.url = simulator->url()}).value();
   }
 
   http::Call call() const { return {"POST", "/chat/completions", to_text(request)}; }
+
+  Json answer(const char* pointer) { return client->json(call()).value().at(Json::json_pointer(pointer)); }
 
   /// The events before [DONE].
   std::vector<Json> stream() {
@@ -88,6 +91,43 @@ TEST_F(SimulatorTest, CallsAToolOnlyWhenForced) {
 
   request["tool_choice"]["function"]["name"] = "third";
   EXPECT_EQ(client->call(call()).value().status, 400);
+}
+
+TEST_F(SimulatorTest, CallsAnOptionalToolAtItsRateButAnswersItsResultWithText) {
+  start({.replies = {.tool_rate = 1}});
+  request["tools"] = json(R"([{"function": {"name": "search"}}])");
+  EXPECT_EQ(answer("/choices/0/message/tool_calls/0/function/name"), "search");
+  request["messages"].push_back({{"role", "tool"}, {"content", "found"}});
+  EXPECT_EQ(answer("/choices/0/finish_reason"), "stop");
+}
+
+TEST_F(SimulatorTest, FitsAResponseFormat) {
+  start({});
+  request["response_format"] = json(
+      R"({"type": "json_schema", "json_schema": {"schema": {"properties": {"ok": {"type": "boolean"}}}}})");
+  EXPECT_EQ(answer("/choices/0/message/content"), R"({"ok":true})");
+}
+
+TEST_F(SimulatorTest, TheFirstRuleThatHoldsAnswers) {
+  start({.replies = {.script = {{.tool = "save", .is_call = true, .text = R"({"id":"{{n}}"})"},
+                                {.contains = "say \"é\"", .text = "reply {{n}}"}}}});
+  EXPECT_THAT(answer("/choices/0/message/content").get<std::string>(), StartsWith("[simulated] "));
+  request["messages"][0]["content"] = "Please say \"é\" now";
+  EXPECT_EQ(answer("/choices/0/message/content"), "reply 2");
+  request["tools"] = json(R"([{"function": {"name": "save"}}])");
+  EXPECT_EQ(answer("/choices/0/message/tool_calls/0/function"),
+            (Json{{"name", "save"}, {"arguments", R"({"id":"3"})"}}));
+}
+
+TEST_F(SimulatorTest, FailsAtItsErrorRateAndCountsItsCalls) {
+  start({.error_rate = 0.2});
+  std::map<int, int> statuses;
+  for (int number = 0; number < 100; ++number) ++statuses[client->call(call()).value().status];
+  EXPECT_EQ(statuses, (std::map<int, int>{{200, 80}, {429, 10}, {500, 10}}));
+  client->call({"POST", "/embeddings", R"({"input": [[1, 2], [3]]})"}).value();
+  EXPECT_EQ(client->json({.target = "/stats"}).value(),
+            json(R"({"chat_calls": 100, "failed_calls": 20, "prompt_tokens": 720, "completion_tokens": 1600,
+                     "embedding_calls": 1})"));
 }
 
 TEST_F(SimulatorTest, AnswersEveryOneOfManyWaitingCalls) {

@@ -1,24 +1,36 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "events/error.h"
+#include "load/simulator/script.h"
 
 namespace respool::load {
 
 /// The name that every simulated answer gives as its model.
 inline constexpr std::string_view kSimulatedModel = "respool-simulator";
 
-/// A made-up answer to one chat completion request, in OpenAI's shapes. It is 200 characters that start
-/// with "[simulated]", or a tool call if `tool_choice` forces one. Ten bytes count as a token.
+/// What the simulator says.
+struct ReplyOptions {
+  std::size_t tokens = 20;  // of made-up text
+  double tool_rate = 0;     // how often a tool that is offered but not forced is called
+  ReplyScript script;
+};
+
+/// An answer to one chat completion request, in OpenAI's shapes: the script's, or else a tool call or JSON
+/// made to fit the schema that the request names, or else made-up text that starts with "[simulated]".
+/// A token is ten bytes of a reply, or four of a prompt.
 class SimulatedReply {
  public:
-  /// The same request gets the same text.
-  static Result<SimulatedReply> to(std::string_view request_body);
+  /// Unless a script uses `number`, the same request gets the same text.
+  static Result<SimulatedReply> to(std::string_view request_body, const ReplyOptions& options,
+                                   std::size_t number);
 
+  std::size_t prompt_tokens() const { return prompt_tokens_; }
   bool is_streamed() const { return is_streamed_; }
   std::size_t tokens() const { return token_ends_.size(); }
 
@@ -30,6 +42,7 @@ class SimulatedReply {
   std::vector<std::string> closing_chunks() const;
 
  private:
+  Result<> make_up(const Json& request, const ReplyOptions& options, std::uint64_t seed);
   void cut_into_tokens();
   std::string message(std::string_view text, bool is_first) const;
   std::string usage() const;

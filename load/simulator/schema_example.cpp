@@ -1,4 +1,4 @@
-#include "load/schema_example.h"
+#include "load/simulator/schema_example.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,15 +1,19 @@
-#include "load/simulator.h"
+#include "load/simulator/simulator.h"
 
 #include <atomic>
+#include <cmath>
 #include <condition_variable>
 #include <map>
 #include <mutex>
+#include <numbers>
 #include <thread>
+
+#include <boost/algorithm/string/join.hpp>
 
 #include "events/json_writer.h"
 #include "http/server.h"
-#include "load/simulated_embeddings.h"
-#include "load/simulated_reply.h"
+#include "load/simulator/embeddings.h"
+#include "load/simulator/reply.h"
 
 namespace respool::load {
 namespace {
@@ -27,45 +31,72 @@ struct PendingCall {
 };
 
 http::Response refusal(int status, std::string_view message) {
+  const char* type = status == 429   ? "rate_limit_error"
+                     : status >= 500 ? "server_error"
+                                     : "invalid_request_error";
   JsonWriter body;
-  body.begin_object().key("error").begin_object().key("type").text("invalid_request_error");
+  body.begin_object().key("error").begin_object().key("type").text(type);
   return {status, body.key("message").text(message).end_object().end_object().take()};
 }
 
 class PacedSimulator final : public Simulator {
  public:
-  explicit PacedSimulator(SimulatorOptions options) : options_(options) {}
+  explicit PacedSimulator(SimulatorOptions options) : options_(std::move(options)) {}
 
   Result<> listen() {
     const auto handle = [this](const http::Request& request, http::ResponderPtr responder) {
-      ++calls_;
       accept(request, std::move(responder));
     };
-    RESPOOL_TRY(server, http::Server::start({.port = options_.port, .handle = handle}));
+    RESPOOL_TRY(server,
+                http::Server::start({.host = options_.host, .port = options_.port, .handle = handle}));
     server_ = std::move(server);
     return {};
   }
 
   std::string url() const override { return server_->url() + "/v1"; }
-  std::size_t calls() const override { return calls_; }
+  std::size_t calls() const override { return chat_calls_; }
 
  private:
   void accept(const http::Request& request, http::ResponderPtr responder) {
-    static const std::vector<std::string> kChatRoute = {"v1", "chat", "completions"};
-    static const std::vector<std::string> kEmbeddingsRoute = {"v1", "embeddings"};
-    if (request.method == "POST" && request.path == kEmbeddingsRoute) {
-      auto body = simulated_embeddings(request.body);
-      return responder->respond(body ? http::Response{.body = std::move(*body)}
-                                     : refusal(400, body.error().message));
-    }
-    if (request.method != "POST" || request.path != kChatRoute) {
-      return responder->respond(
-          refusal(404, "the simulator serves only POST /v1/chat/completions and /v1/embeddings"));
-    }
-    auto reply = SimulatedReply::to(request.body);
-    if (!reply) return responder->respond(refusal(400, reply.error().message));
+    const std::string route = request.method + " /" + boost::join(request.path, "/");
+    if (route == "POST /v1/chat/completions") return chat(request, std::move(responder));
+    if (route == "POST /v1/embeddings") return responder->respond(embed(request));
+    if (route == "GET /stats" || route == "GET /v1/stats") return responder->respond({.body = stats()});
+    responder->respond(
+        refusal(404, "the simulator serves POST /v1/chat/completions, POST /v1/embeddings and GET /stats"));
+  }
+
+  void chat(const http::Request& request, http::ResponderPtr responder) {
     const auto now = Clock::now();
+    const std::size_t number = ++chat_calls_;
+    if (is_to_fail(number)) {
+      const int status = ++failed_calls_ % 2 == 0 ? 500 : 429;
+      return responder->respond(refusal(status, "a simulated failure"));
+    }
+    auto reply = SimulatedReply::to(request.body, options_.replies, number);
+    if (!reply) return responder->respond(refusal(400, reply.error().message));
+    prompt_tokens_ += reply->prompt_tokens();
+    completion_tokens_ += reply->tokens();
     advance({std::move(*reply), std::move(responder), now + options_.latency}, now);
+  }
+
+  /// Steps of the golden ratio spread the failures evenly, but in no rhythm that a client could fall into.
+  bool is_to_fail(std::size_t number) const {
+    return std::fmod(static_cast<double>(number) * std::numbers::phi, 1) < options_.error_rate;
+  }
+
+  http::Response embed(const http::Request& request) {
+    ++embedding_calls_;
+    auto body = simulated_embeddings(request.body);
+    return body ? http::Response{.body = std::move(*body)} : refusal(400, body.error().message);
+  }
+
+  std::string stats() const {
+    return to_text({{"chat_calls", chat_calls_.load()},
+                    {"failed_calls", failed_calls_.load()},
+                    {"prompt_tokens", prompt_tokens_.load()},
+                    {"completion_tokens", completion_tokens_.load()},
+                    {"embedding_calls", embedding_calls_.load()}});
   }
 
   Clock::time_point time_of_token(const PendingCall& call, std::size_t index) const {
@@ -114,7 +145,11 @@ class PacedSimulator final : public Simulator {
   }
 
   const SimulatorOptions options_;
-  std::atomic<std::size_t> calls_ = 0;
+  std::atomic<std::size_t> chat_calls_ = 0;
+  std::atomic<std::size_t> failed_calls_ = 0;
+  std::atomic<std::size_t> prompt_tokens_ = 0;
+  std::atomic<std::size_t> completion_tokens_ = 0;
+  std::atomic<std::size_t> embedding_calls_ = 0;
   std::mutex mutex_;
   std::condition_variable_any changed_;
   std::multimap<Clock::time_point, PendingCall> waiting_;
@@ -125,7 +160,7 @@ class PacedSimulator final : public Simulator {
 }  // namespace
 
 Result<std::unique_ptr<Simulator>> Simulator::start(SimulatorOptions options) {
-  auto simulator = std::make_unique<PacedSimulator>(options);
+  auto simulator = std::make_unique<PacedSimulator>(std::move(options));
   RESPOOL_CHECK(simulator->listen());
   return simulator;
 }

@@ -1,70 +1,100 @@
-#include "load/simulated_reply.h"
+#include "load/simulator/reply.h"
 
 #include <algorithm>
 #include <ctime>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/compile.h>
 
 #include "events/ids.h"
 #include "events/json_writer.h"
-#include "load/schema_example.h"
+#include "load/simulator/schema_example.h"
 #include "load/text.h"
 
 namespace respool::load {
 namespace {
 
 constexpr std::string_view kLabel = "[simulated] ";
-constexpr std::size_t kReplyBytes = 200;
 constexpr std::size_t kTokenBytes = 10;
+constexpr std::size_t kPromptTokenBytes = 4;  // about what English takes
 
-/// The function that the request forces a call of, or nullptr.
-Result<const Json*> forced_function(const Json& request) {
-  const Json& choice = member(request, "tool_choice");
-  if (choice != "required" && !choice.is_object()) return nullptr;
-  const std::string_view wanted = text_member(member(choice, "function"), "name");
-  for (const Json& tool : member(request, "tools")) {
-    const Json& function = member(tool, "function");
-    const std::string_view name = text_member(function, "name");
-    if (!name.empty() && (wanted.empty() || name == wanted)) return &function;
-  }
-  return fail(Code::invalid_argument, "tool_choice asks for a tool that is not in tools");
+/// The bytes of names and strings, so that the count does not depend on how a client lays out its JSON.
+std::size_t text_bytes(const Json& value) {
+  if (value.is_string()) return value.get_ref<const std::string&>().size();
+  if (!value.is_structured()) return 1;
+  std::size_t bytes = 0;
+  for (auto part = value.begin(); part != value.end(); ++part)
+    bytes += text_bytes(*part) + (value.is_object() ? part.key().size() : 0);
+  return bytes;
 }
 
-std::string arguments_for(const Json& function) {
-  const Json arguments = example_of(member(function, "parameters"));
-  return arguments.is_object() ? to_text(arguments) : "{}";
+/// The function to call, or nullptr. A tool's result is answered with text, so an agent's loop ends.
+Result<const Json*> chosen_function(const Json& request, double tool_rate, std::uint64_t seed) {
+  const Json& choice = member(request, "tool_choice");
+  if (choice == "required" || choice.is_object()) {
+    const Json* forced = offered_function(request, text_member(member(choice, "function"), "name"));
+    if (!forced) return fail(Code::invalid_argument, "tool_choice asks for a tool that is not in tools");
+    return forced;
+  }
+  constexpr std::uint64_t kLots = 1'000'000;
+  const Json& tools = member(request, "tools");
+  const bool may_call = tools.is_array() && !tools.empty() && choice != "none" &&
+                        text_member(request["messages"].back(), "role") != "tool";
+  if (!may_call || static_cast<double>(seed % kLots) >= tool_rate * kLots) return nullptr;
+  return &member(tools[seed / kLots % tools.size()], "function");
+}
+
+std::string object_fitting(const Json& schema) {
+  const Json value = example_of(schema);
+  return value.is_object() ? to_text(value) : "{}";
 }
 
 bool continues_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) == 0x80; }
 
 }  // namespace
 
-Result<SimulatedReply> SimulatedReply::to(std::string_view request_body) {
+Result<SimulatedReply> SimulatedReply::to(std::string_view request_body, const ReplyOptions& options,
+                                          std::size_t number) {
   RESPOOL_TRY(request, parse_json(request_body));
-  if (!member(request, "messages").is_array())
-    return fail(Code::invalid_argument, "messages must be an array");
-  RESPOOL_TRY(function, forced_function(request));
+  const Json& messages = member(request, "messages");
+  if (!messages.is_array() || messages.empty())
+    return fail(Code::invalid_argument, "messages must be an array that is not empty");
 
   SimulatedReply reply;
   reply.is_streamed_ = member(request, "stream") == true;
   reply.streams_usage_ = member(member(request, "stream_options"), "include_usage") == true;
-  reply.prompt_tokens_ = request_body.size() / kTokenBytes;
+  reply.prompt_tokens_ = text_bytes(request) / kPromptTokenBytes;
   reply.id_ = Stamp::fresh().uuid();
   reply.envelope_ =
       fmt::format(R"("id":"chatcmpl-{}","object":"chat.completion{}","created":{},"model":"{}")", reply.id_,
                   reply.is_streamed_ ? ".chunk" : "", std::time(nullptr), kSimulatedModel);
-  if (function) {
-    reply.tool_ = text_member(*function, "name");
-    reply.text_ = arguments_for(*function);
+  if (const ScriptedRule* rule = rule_for(options.script, request)) {
+    if (rule->is_call) reply.tool_ = rule->tool;
+    reply.text_ = boost::replace_all_copy(rule->text, "{{n}}", std::to_string(number));
   } else {
-    reply.text_ = kLabel;
-    reply.text_ += generate_text(std::hash<std::string_view>()(request_body), kReplyBytes - kLabel.size());
+    RESPOOL_CHECK(reply.make_up(request, options, std::hash<std::string_view>()(request_body)));
   }
   reply.cut_into_tokens();
   return reply;
 }
 
+Result<> SimulatedReply::make_up(const Json& request, const ReplyOptions& options, std::uint64_t seed) {
+  RESPOOL_TRY(function, chosen_function(request, options.tool_rate, seed));
+  const Json& format = member(request, "response_format");
+  if (function) {
+    tool_ = text_member(*function, "name");
+    text_ = object_fitting(member(*function, "parameters"));
+  } else if (text_member(format, "type").starts_with("json")) {
+    text_ = object_fitting(member(member(format, "json_schema"), "schema"));
+  } else {
+    text_ = kLabel;
+    text_ += generate_text(seed, std::max(options.tokens * kTokenBytes, kLabel.size()) - kLabel.size());
+  }
+  return {};
+}
+
 void SimulatedReply::cut_into_tokens() {
+  if (text_.empty()) token_ends_.push_back(0);
   for (std::size_t end = 0; end < text_.size();) {
     end = std::min(end + kTokenBytes, text_.size());
     while (continues_character(text_[end])) ++end;

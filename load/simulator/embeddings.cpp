@@ -1,4 +1,4 @@
-#include "load/simulated_embeddings.h"
+#include "load/simulator/embeddings.h"
 
 #include <cctype>
 #include <cmath>
@@ -34,12 +34,22 @@ std::vector<float> bag_of_words(const std::vector<std::string>& words, std::size
   return counts;
 }
 
+/// LangChain sends each text as a list of token numbers, which serve as words here.
+std::vector<std::string> input_texts(Fields& request) {
+  const Json& input = request.any("input");
+  if (!input.is_array() || input.empty() || input.front().is_string()) return request.texts("input");
+  if (input.front().is_number()) return {to_text(input)};
+  std::vector<std::string> texts;
+  for (const Json& tokens : input) texts.push_back(to_text(tokens));
+  return texts;
+}
+
 }  // namespace
 
 Result<std::string> simulated_embeddings(std::string_view request_body) {
   RESPOOL_TRY(request, parse_json(request_body));
   Fields fields(request);
-  const std::vector<std::string> texts = fields.texts("input");
+  const std::vector<std::string> texts = input_texts(fields);
   const auto dimensions = static_cast<std::size_t>(fields.integer("dimensions", 384, 1, 8192));
   if (texts.empty() || texts.size() > kMaxEmbeddingInputs) {
     fields.refuse("input", fmt::format("must hold 1 to {} texts", kMaxEmbeddingInputs));
