@@ -84,6 +84,7 @@ void describe_serve(CLI::App& app, ServeArguments& arguments) {
                  "Address (default 127.0.0.1); beyond loopback, set RESPOOL_API_KEY")
       ->check(kNotEmpty);
   app.add_option("--port", arguments.port, "Port (default 8123); 0 picks a free one")->check(kPort);
+  add_path(app, "--lease", arguments.lease, "Stop once no process holds a shared lock on this file");
   add_settings(app, arguments.settings);
   app.footer(
       "Examples:\n  respool serve\n  RESPOOL_API_KEY=... respool serve --host 0.0.0.0 --data "

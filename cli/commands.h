@@ -30,6 +30,7 @@ struct ServeArguments {
   SettingsArguments settings;
   std::filesystem::path data = kDefaultDataFolder;
   bool ephemeral = false;
+  std::optional<std::filesystem::path> lease;
   std::optional<std::string> host;
   std::optional<std::uint16_t> port;
 };

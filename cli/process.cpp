@@ -1,8 +1,16 @@
 #include "cli/process.h"
 
+#include <cerrno>
+#include <system_error>
+#include <thread>
+
+#include <fcntl.h>
+#include <fmt/core.h>
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <sys/file.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 namespace respool::cli {
 
@@ -28,6 +36,19 @@ void StopSignal::wait() {
   int received = 0;
   sigwait(&signals_, &received);
   pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+}
+
+Result<> stop_when_unlocked(const std::filesystem::path& file) {
+  const int lease = ::open(file.c_str(), O_RDONLY | O_CLOEXEC);
+  if (lease < 0) {
+    const std::string cause = std::generic_category().message(errno);
+    return fail(Code::invalid_argument,
+                fmt::format("the lease {} cannot be opened: {}", file.string(), cause));
+  }
+  std::thread([lease] {
+    if (flock(lease, LOCK_EX) == 0) kill(getpid(), SIGTERM);
+  }).detach();
+  return {};
 }
 
 const std::atomic<bool>& catch_interrupt() {

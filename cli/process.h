@@ -2,6 +2,9 @@
 
 #include <atomic>
 #include <csignal>
+#include <filesystem>
+
+#include "events/error.h"
 
 namespace respool::cli {
 
@@ -19,6 +22,11 @@ class StopSignal {
  private:
   sigset_t signals_{};
 };
+
+/// Sends this process SIGTERM once no other holds a shared `flock` on `file`, and keeps newcomers from taking
+/// one until it has exited. The kernel drops a killed process's lock, so no server is left without users.
+/// Call it after making the StopSignal.
+Result<> stop_when_unlocked(const std::filesystem::path& file);
 
 /// From now on the first SIGINT or SIGTERM only sets the flag that this returns.
 const std::atomic<bool>& catch_interrupt();

@@ -68,6 +68,9 @@ Result<> serve(const ServeArguments& arguments) {
   options.port = arguments.port.value_or(options.port);
   options.engine.data = arguments.ephemeral ? std::nullopt : std::optional(arguments.data);
 
+  options.announces_key = arguments.lease.has_value();
+  if (arguments.lease) RESPOOL_CHECK(stop_when_unlocked(*arguments.lease));
+
   RESPOOL_TRY(service, Service::start(options));
   print(welcome(options, service->url(), arguments.program));
   stop.wait();

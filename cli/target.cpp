@@ -1,6 +1,7 @@
 #include "cli/target.h"
 
 #include <cstdlib>
+#include <fstream>
 
 #include <fmt/core.h>
 
@@ -21,21 +22,34 @@ Error suggest_url(Error error) {
   return error;
 }
 
+/// The server that a Python program runs on this folder, which has left its address and key there.
+std::optional<http::ClientOptions> shared_server(const std::filesystem::path& folder) {
+  http::ClientOptions access;
+  std::ifstream(folder / "LOCK") >> access.url >> access.api_key;
+  return access.api_key.empty() ? std::nullopt : std::optional(access);
+}
+
 }  // namespace
 
 Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions options) {
   Target target;
   http::ClientOptions access{arguments.url.value_or(""), key_from_environment()};
   if (!arguments.url) {
-    options.engine.data = arguments.data.value_or(kDefaultDataFolder);
+    const std::filesystem::path folder = arguments.data.value_or(kDefaultDataFolder);
+    options.engine.data = folder;
     options.host = "127.0.0.1";
     options.port = 0;
     options.is_announced = false;  // nobody else has its key
     options.api_key = access.api_key =
         Stamp::fresh().uuid();  // other users of this machine can reach the port
-    RESPOOL_TRY(service, Service::start(std::move(options)).map_error(suggest_url));
-    access.url = service->url();
-    target.service_ = std::move(service);
+    if (auto service = Service::start(std::move(options))) {
+      access.url = (*service)->url();
+      target.service_ = std::move(*service);
+    } else {
+      const auto shared = service.error().code == Code::unavailable ? shared_server(folder) : std::nullopt;
+      if (!shared) return fail(suggest_url(service.error()));
+      access = *shared;
+    }
   }
   RESPOOL_TRY(client, http::Client::open(std::move(access)));
   target.client_ = std::move(client);

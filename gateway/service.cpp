@@ -24,7 +24,8 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
   };
   RESPOOL_TRY(server, http::Server::start(
                           {.host = options.host, .port = options.port, .screen = screen, .handle = handle}));
-  if (options.is_announced) engine->note_address(server->url());
+  if (options.is_announced)
+    engine->note_address(options.announces_key ? server->url() + " " + options.api_key : server->url());
   auto service = std::make_unique<Service>();
   service->engine_ = std::move(engine);
   service->server_ = std::move(server);

@@ -13,7 +13,8 @@ struct ServiceOptions {
   std::string host = "127.0.0.1";  // any other than loopback needs `api_key`
   std::uint16_t port = 8123;       // 0 picks a free one
   std::string api_key;
-  bool is_announced = true;  // to other processes that find the data folder locked
+  bool is_announced = true;    // to other processes that find the data folder locked
+  bool announces_key = false;  // so that whoever can read the folder can use the server
 };
 
 /// An engine behind the HTTP API. It serves until it is destroyed.

@@ -1,0 +1,35 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from tools import ROOT
+from tools.servers import clean_env, respool_binary, serve
+
+
+@pytest.fixture(autouse=True)
+def environment(monkeypatch):
+    """What this process and its children need to use the package from the checkout, with no keys of yours."""
+    wanted = clean_env(
+        {
+            "RESPOOL_BIN": str(respool_binary()),
+            "PYTHONPATH": str(ROOT / "clients" / "python"),
+            "LANGSMITH_TRACING": "false",
+            "no_proxy": "*",
+        }
+    )
+    for name in os.environ.keys() - wanted.keys():
+        monkeypatch.delenv(name)
+    for name, value in wanted.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def data(tmp_path) -> Path:
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def server(data):
+    with serve(data) as running:
+        yield running
