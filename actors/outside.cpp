@@ -5,7 +5,7 @@
 #include "actors/services.h"
 #include "actors/store/node_calls.h"
 #include "events/fields.h"
-#include "memory/schema.h"
+#include "memory/json/schema.h"
 
 namespace respool {
 namespace {
@@ -97,9 +97,11 @@ void Outside::perform(ChatRequest& request, OutsideCall& call, Callback<Answer> 
 void Outside::perform(ToolRequest& request, OutsideCall& call, Callback<Answer> done) {
   const auto declared = catalog_.find(request.name);
   if (declared == catalog_.end()) return done(fail(unknown_tool(catalog_, request.name)));
-  if (const auto valid = validate(request.arguments, declared->second.parameters); !valid) {
+  const auto schema = Schema::compile(declared->second.parameters);
+  if (!schema) return done(fail(schema.error()));
+  if (const auto violations = schema->check(request.arguments); !violations.empty()) {
     return done(fail(Code::invalid_argument, fmt::format("the arguments for \"{}\" are invalid at {}",
-                                                         request.name, valid.error().message)));
+                                                         request.name, describe(violations))));
   }
   const auto to_answer = [](const std::string& text) { return Answer{blob_of(text)}; };
   if (const auto function = services_.options.functions.find(request.name);

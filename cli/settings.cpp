@@ -11,6 +11,7 @@
 #include "events/limits.h"
 #include "events/toml_file.h"
 #include "graph/files/load.h"
+#include "memory/json/schema.h"
 #include "models/embedding/builtin_embedder.h"
 #include "models/tool_url.h"
 
@@ -205,6 +206,8 @@ ToolSettings read_http_tool(Fields& table) {
   check(table, "url", check_tool_url(tool.url));
   if (text_member(tool.parameters, "type") != "object") {
     table.refuse("parameters", "must be a JSON Schema with type = \"object\"");
+  } else if (const auto schema = Schema::compile(tool.parameters); !schema) {
+    table.refuse("parameters", "is refused, as " + schema.error().message);
   }
   return tool;
 }

@@ -17,7 +17,6 @@ inline constexpr std::size_t kMaxPageBytes =
 inline constexpr std::size_t kMaxUnsentStreamBytes = 256 * kMebibyte;  // then a stalled reader is dropped
 inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
 inline constexpr std::size_t kMaxMetadataBytes = kMebibyte;  // of a thread; each value in it is indexed
-inline constexpr std::size_t kMaxPatternedLength = 2000;     // std::regex recurses for each character
 
 // Names
 inline constexpr std::size_t kMaxStoreKeyBytes = 511;  // fixed when LMDB is built
@@ -40,6 +39,17 @@ inline constexpr std::size_t kMaxIndexedFields = 64;    // each path is followed
 inline constexpr std::size_t kMaxVectorsPerItem = 256;  // further matches share the last vector
 inline constexpr std::size_t kRememberedCalls = 16384;  // per namespace; a repeat follows its call closely
 inline constexpr std::size_t kMaxAppendsInFlight = 4;   // per actor; later events share the next record
+
+// Schemas and patches
+inline constexpr std::size_t kMaxSubschemas = 20'000;    // each takes 600 bytes when compiled
+inline constexpr std::size_t kMaxSchemaUriBytes = 1024;  // each `$id` within it repeats it
+inline constexpr std::size_t kMaxPatternBytes = 4096;    // ICU's compile time grows faster than the pattern
+inline constexpr std::size_t kMaxSchemaPatternBytes = 32768;  // all the different patterns of a schema
+inline constexpr std::size_t kMaxSchemaCheckDepth = 8 * kMaxJsonDepth;  // rules within rules, on the stack
+inline constexpr int kMaxSchemaCheckMilliseconds = 1000;  // of CPU time; a pattern can take exponential time
+inline constexpr std::size_t kMaxViolations = 20;         // they go into a prompt
+inline constexpr std::size_t kMaxPatchOperations = 10'000;
+inline constexpr std::size_t kMaxPatchWorkBytes = 32 * kMebibyte;  // each copy can double a document
 
 // Graphs
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's

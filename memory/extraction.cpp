@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "events/value.h"
-#include "memory/schema.h"
+#include "memory/json/schema.h"
 
 namespace respool {
 namespace {
@@ -91,11 +91,13 @@ Result<Extracted> extracted_document(const JobSpec& job, const Item& stored, con
                   fmt::format("the model's answer has the unknown field \"{}\"", item.key()));
     if (!item.value().is_null()) document[item.key()] = item.value();
   }
-  const auto valid = validate(document, schema);
+  RESPOOL_TRY(compiled, Schema::compile(schema));
+  const auto violations = compiled.check(document);
   const bool is_same = to_text(document) == (stored.value.empty() ? "{}" : stored.value);
-  if (valid) return Extracted{stored.version, is_same ? std::nullopt : std::optional(std::move(document))};
+  if (violations.empty())
+    return Extracted{stored.version, is_same ? std::nullopt : std::optional(std::move(document))};
   return fail(Code::extraction_failed,
-              "the model's answer does not fit the schema at " + valid.error().message);
+              "the model's answer does not fit the schema at " + describe(violations));
 }
 
 MemoryEvents conclude_job(const Namespace& space, const Result<Extracted>& attempt, Time now) {

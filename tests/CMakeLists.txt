@@ -23,3 +23,7 @@ respool_program(spec_server differential/spec_server.cpp USES respool::gateway)
 # Prints the built-in embedder's tokens and vectors for tests/embedding.
 add_executable(embedding_probe embedding/probe.cpp)
 target_link_libraries(embedding_probe PRIVATE respool::models)
+
+# Applies patches and checks schemas for tests/schemas and tests/conformance.
+add_executable(json_probe schemas/probe.cpp)
+target_link_libraries(json_probe PRIVATE respool::memory)

@@ -105,7 +105,7 @@ TEST_F(Runs, AToolsArgumentsAreCheckedAndAHugeTextCannotOverflowItsPattern) {
     return logged(accepted);
   };
   deploy(logging_graph().node("n", calls).edge(kStart, "n"));
-  EXPECT_EQ(start()["log"], "[[true, false, false]]"_j);
+  EXPECT_EQ(start()["log"], "[[true, false, true]]"_j);
 }
 
 TEST_F(Runs, ABadUpdateIsNotRetried) {
