@@ -4,6 +4,7 @@
 #include "actors/services.h"
 #include "graph/builtins.h"
 #include "graph/views.h"
+#include "persistence/job_tables.h"
 #include "persistence/lmdb_journal.h"
 
 namespace respool {
@@ -33,7 +34,7 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   for (Graph& graph : std::exchange(options.graphs, {})) graphs.add(std::move(graph));
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
   RESPOOL_TRY(journal, open_lmdb_journal(*folder));
-  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal, {item_projection()}));
+  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal, {item_projection(), job_projection()}));
   auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(folder),
                                              std::move(journal), std::move(derived));
   RESPOOL_CHECK(services->search.start());
@@ -72,6 +73,8 @@ void Engine::compact(Callback<Compaction> done) {
 }
 
 Store& Engine::store() { return services_->store; }
+
+Jobs& Engine::jobs() { return services_->jobs; }
 
 Stats Engine::stats() const {
   return {services_->residency.actors, services_->residency.bytes, services_->derived->lag(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/jobs/jobs.h"
 #include "actors/letter.h"
 #include "actors/options.h"
 #include "actors/store/store.h"
@@ -63,6 +64,8 @@ class Engine {
 
   /// Long-term memory.
   Store& store();
+  /// Extraction, and the other work that a model does on long-term memory.
+  Jobs& jobs();
 
   /// A JSON array of threads. It reflects every write that has been acknowledged.
   void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);

@@ -5,7 +5,7 @@
 #include "actors/reply.h"
 #include "events/stream.h"
 #include "graph/queries.h"
-#include "memory/commands.h"
+#include "memory/jobs/queue.h"
 
 namespace respool {
 
@@ -38,7 +38,7 @@ struct Letter {
   /// been admitted already and so are never refused.
   std::string sender;
   AskedOneOf<CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, CancelRun, GetThread, GetState,
-             GetHistory, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, RunJob, ReadRecords, Wake>
+             GetHistory, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
       content;
 
   void refuse(const Error& error) const {

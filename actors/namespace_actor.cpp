@@ -1,8 +1,8 @@
 // The actor of one namespace of long-term memory: answers its commands, and takes its jobs one at a time.
 
-#include "actors/job_attempt.h"
+#include "actors/jobs/attempt.h"
 #include "actors/shell.h"
-#include "memory/extraction.h"
+
 
 namespace respool {
 namespace {
@@ -35,12 +35,19 @@ class NamespaceActor final : public Shell<Namespace> {
     if (accept(decide(state(), asked.command), asked.reply)) answer(asked.reply, {});
   }
 
-  void handle(Asked<RunJob>& asked) {
+  void handle(Asked<QueueJob>& asked) {
     if (!accept(decide(state(), asked.command), asked.reply)) return;
-    const CallId& id = asked.command.job.origin.call;
-    if (!state().is_queued(id)) return answer(asked.reply, {});
-    waiters_.emplace(id, asked.reply);
-    resume();
+    const QueuedJob* job = state().queued(asked.command.job.id);
+    if (job && asked.command.waits) {
+      waiters_.emplace(job->id, asked.reply);
+    } else {
+      answer(asked.reply, std::nullopt);
+    }
+    start_job();
+  }
+
+  void handle(Asked<TakeBackJob>& asked) {
+    if (accept(decide(state(), asked.command), asked.reply)) answer(asked.reply, {});
   }
 
   void resume() override {
@@ -52,36 +59,37 @@ class NamespaceActor final : public Shell<Namespace> {
     for (const MemoryEvent& event : expire_items(state(), turn_stamp().now())) record(event);
   }
 
-  /// The model is asked outside the actor, which goes on answering meanwhile.
   void start_job() {
     if (attempt_ || state().jobs.empty()) return;
-    const Job& job = state().jobs.front();
-    if (job.retry_at > turn_stamp().now()) {
-      // The due table wakes us, unless this engine leaves old work alone and so does not read it.
-      if (!services().options.resume_work) after_time(*job.retry_at, [this] { resume(); });
+    // An engine that leaves old work alone takes up only what somebody waits for.
+    if (!services().options.resume_work && waiters_.empty()) return;
+    if (const auto time = next_attempt(state(), !waiters_.empty()); time > turn_stamp().now()) {
+      // The due table wakes us, but such an engine does not read it.
+      if (!services().options.resume_work) after_time(*time, [this] { resume(); });
       return;
     }
-    const Callback<Extracted> done = [this, inbox = own_inbox()](const Result<Extracted>& attempt) {
-      inbox([this, attempt] { conclude(attempt); });
+    const Callback<JobOutcome> done = [this, inbox = own_inbox()](Result<JobOutcome> outcome) {
+      inbox([this, outcome = std::move(outcome)] { conclude(outcome ? *outcome : JobOutcome{fail(outcome.error())}); });
     };
-    after_sync([this, attempt = JobAttempt{stream(), job.spec, attempt_.emplace().get_token(), done}] {
-      attempt_job(services(), attempt);
+    const QueuedJob& job = state().jobs.front();
+    after_sync([this, id = job.id, share = share_of(stream().space, job.subject, stream().name),
+                cancellation = attempt_.emplace().get_token(), done] {
+      JobAttempt::start(services(), stream().space, id, share, cancellation, done);
     });
   }
 
-  void conclude(const Result<Extracted>& attempt) {
+  void conclude(JobOutcome outcome) {
     attempt_.reset();
     expire();
-    for (const MemoryEvent& event : conclude_job(state(), attempt, turn_stamp().now())) {
+    for (const MemoryEvent& event : conclude_job(state(), std::move(outcome), turn_stamp().now(), !waiters_.empty())) {
       record(event);
       if (const auto* ended = std::get_if<JobEnded>(&event)) tell_waiters(*ended);
     }
-    resume();
+    start_job();
   }
 
   void tell_waiters(const JobEnded& ended) {
-    while (const auto waiter = waiters_.extract(ended.job))
-      answer(waiter.mapped(), ended.error ? fail(*ended.error) : Result<>());
+    while (const auto waiter = waiters_.extract(ended.job)) answer(waiter.mapped(), ended.error);
   }
 
   void abandon(const Error& error) override {
@@ -93,7 +101,7 @@ class NamespaceActor final : public Shell<Namespace> {
   bool is_working() const override { return attempt_ || !waiters_.empty(); }
 
   std::optional<std::stop_source> attempt_;
-  std::multimap<CallId, Reply<void>> waiters_;
+  std::multimap<CallId, Reply<QueueJob::Reply>> waiters_;
 };
 
 }  // namespace

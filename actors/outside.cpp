@@ -14,6 +14,8 @@ std::string share_of(const RunContext& run) {
   return respool::share_of(run.space, run.subject, run.thread.text);
 }
 
+std::string model_name(const std::string& given) { return given.empty() ? "default" : given; }
+
 Error no_model(const std::string& name, const EngineOptions& options) {
   if (name == "default") {
     return {
@@ -75,10 +77,9 @@ void Outside::on_worker(const RunContext& run, Step work) {
 
 void Outside::ask_model(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
                         ChunkCallback on_chunk, Callback<Json> done) {
-  const std::string name = request.model.empty() ? "default" : request.model;
-  const auto found = services_.options.models.find(name);
-  if (found == services_.options.models.end()) return done(fail(no_model(name, services_.options)));
-  const ModelSettings& model = found->second;
+  if (const auto known = check_model(request.model); !known) return done(fail(known.error()));
+  const std::string name = model_name(request.model);
+  const ModelSettings& model = services_.options.models.at(name);
   auto start = [this, &model, request = std::move(request), cancellation = std::move(cancellation),
                 on_chunk = std::move(on_chunk), done = std::move(done)](Slot slot) mutable {
     chat(transport_, model, std::move(request), cancellation, std::move(on_chunk),
@@ -86,6 +87,19 @@ void Outside::ask_model(ChatRequest request, std::string share, Priority priorit
   };
   services_.gateway.submit(work_for(
       services_.readers, {"model " + name, model.concurrency, std::move(share), priority, std::move(start)}));
+}
+
+void Outside::ask_model_off_thread(ChatRequest request, std::string share, Priority priority,
+                                   Cancellation cancellation, Callback<Json> done) {
+  const auto on_answer = [this, reply = Reply<Json>(std::move(done))](Result<Json> answer) {
+    services_.readers.post([reply, answer = std::move(answer)]() mutable { reply(std::move(answer)); });
+  };
+  ask_model(std::move(request), std::move(share), priority, std::move(cancellation), nullptr, on_answer);
+}
+
+Result<> Outside::check_model(const std::string& name) const {
+  if (services_.options.models.contains(model_name(name))) return {};
+  return fail(no_model(model_name(name), services_.options));
 }
 
 void Outside::perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done) {
@@ -128,19 +142,8 @@ void Outside::perform(StoreOperation& request, OutsideCall& call, Callback<Answe
   perform_for_node(services_.store, request, call, std::move(done));
 }
 
-void Outside::perform(Extraction& request, OutsideCall& call, Callback<Answer> done) {
-  if (const auto sound = check_labels(request.ns); !sound) return done(fail(sound.error()));
-  const RunContext& run = *call.run;
-  RunJob command{{.origin = {run.thread, run.id, {call.id}},
-                  .subject = run.subject,
-                  .key = std::move(request.key),
-                  .model = std::move(request.model),
-                  .schema = blob_of(request.schema),
-                  .task = call.task,
-                  .effect = call.key}};
-  services_.gateway.deliver(make_letter(
-      {run.space, StreamKind::memory, namespace_name(request.ns)}, {}, std::move(command),
-      answering<void>(std::move(done), [job = call.id] { return Answer{blob_of({{"job", job}})}; })));
+void Outside::perform(SubmitJob& request, OutsideCall& call, Callback<Answer> done) {
+  services_.jobs.hand_off(request, call, std::move(done));
 }
 
 }  // namespace respool

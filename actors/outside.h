@@ -20,12 +20,17 @@ class Outside {
   void on_worker(const RunContext& run, Step work);
   void ask_model(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
                  ChunkCallback on_chunk, Callback<Json> done);
+  /// The same with no stream, and `done` runs on a pool, so that it cannot hold up others' tokens.
+  void ask_model_off_thread(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
+                            Callback<Json> done);
+  /// Fails with `model_not_set` unless the settings have it. The empty name is the default model's.
+  Result<> check_model(const std::string& name) const;
 
  private:
   void perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done);
   void perform(ToolRequest& request, OutsideCall& call, Callback<Answer> done);
   void perform(StoreOperation& request, OutsideCall& call, Callback<Answer> done);
-  void perform(Extraction& request, OutsideCall& call, Callback<Answer> done);
+  void perform(SubmitJob& request, OutsideCall& call, Callback<Answer> done);
 
   Services& services_;
   ToolCatalog catalog_;

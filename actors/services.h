@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/gateway_actor.h"
+#include "actors/jobs/jobs.h"
 #include "actors/options.h"
 #include "actors/outside.h"
 #include "actors/pool.h"
@@ -33,6 +34,7 @@ struct Services {
   std::unique_ptr<DerivedStore> derived;
   Outside outside;
   Store store;
+  Jobs jobs;
   Search search;  // its threads call the members above
 };
 

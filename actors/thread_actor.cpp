@@ -165,7 +165,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     }
     return std::make_shared<RunContext>(RunContext{stream().space, id_, spec.id, spec.subject,
                                                    std::move(configurable), std::move(context),
-                                                   std::move(mask), &services().outside.tools()});
+                                                   std::move(mask), &services().outside.tools(), spec.deletes_thread});
   }
 
   static bool has_ended(const Run& run) {

@@ -12,6 +12,7 @@
 #include "events/toml_file.h"
 #include "graph/files/load.h"
 #include "memory/json/schema.h"
+#include "memory/extraction/document_task.h"
 #include "models/embedding/builtin_embedder.h"
 #include "models/tool_url.h"
 
@@ -232,6 +233,17 @@ std::map<std::string, ToolSettings> read_tools(Fields tables) {
   return tools;
 }
 
+std::map<std::string, Json> read_extractors(Fields tables) {
+  std::map<std::string, Json> extractors;
+  for (const std::string& name : tables.keys()) {
+    Fields table = tables.child(name);
+    read_document_task(table);
+    table.refuse_unknown();
+    extractors[name] = table.json();
+  }
+  return extractors;
+}
+
 Result<SourceFile> read_settings_file(const std::optional<std::filesystem::path>& config_file) {
   if (config_file) return read_source_file(*config_file);
   std::error_code unreadable;
@@ -260,7 +272,8 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
   RESPOOL_TRY(embedder, read_embedder(top.child("embedder"), default_model));
   engine.embedder = std::move(embedder);
   engine.tools = read_tools(top.child("tools"));
-  top.refuse_unknown();
+  engine.extractors = read_extractors(top.child("extractors"));
+ top.refuse_unknown();
   RESPOOL_CHECK(top.status());
 
   if (graphs_dir) {

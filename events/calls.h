@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "events/job_events.h"
 #include "events/json.h"
 #include "events/list.h"
 
@@ -23,6 +24,14 @@ struct ChatRequest {
   bool must_call = false;  // ask the service to force a tool call, where it can
   Json parameters;         // null, or further body fields such as "temperature"
 };
+
+/// Of the call that gave `answer`, which is null if it failed.
+inline ModelUse use_of(const Json& answer) {
+  const auto count = [&usage = member(answer, "usage_metadata")](std::string_view key) {
+    return member(usage, key).is_number_integer() ? member(usage, key).get<std::uint64_t>() : 0;
+  };
+  return {1, count("input_tokens"), count("output_tokens")};
+}
 
 /// One call of a tool that the settings declare.
 struct ToolRequest {

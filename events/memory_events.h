@@ -5,7 +5,7 @@
 #include <variant>
 #include <vector>
 
-#include "events/thread_events.h"
+#include "events/job_events.h"
 
 // Everything that can happen in a namespace of long-term memory. These types are the stored format: add
 // members at the end, and events at the end of MemoryEvent.
@@ -16,8 +16,10 @@ struct Origin {
   ThreadId thread;
   RunId run;
   CallId call;  // the same when a write or a job is delivered again, which then changes nothing
+  CallId job;   // if a job made the change
+  std::vector<std::string> messages;  // the ids of those that it rests on
 };
-BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call))
+BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call, job, messages))
 
 /// Marks an item as one turn of a conversation. Turns follow each other in the order of their first put.
 struct Turn {
@@ -72,43 +74,8 @@ struct ItemExpired {
 };
 BOOST_DESCRIBE_STRUCT(ItemExpired, (), (key, version))
 
-/// Brings the document at `key` up to date with what some messages say. They stay in their thread, so that
-/// deleting the thread leaves no copy of them here.
-struct JobSpec {
-  Origin origin;  // its call names the job
-  std::string subject;
-  std::string key;
-  std::string model;
-  Blob schema;   // a JSON Schema, whose "title" names the tool that the model is offered
-  TaskRef task;  // whose effect `effect` holds the messages
-  EffectKey effect;
-};
-BOOST_DESCRIBE_STRUCT(JobSpec, (), (origin, subject, key, model, schema, task, effect))
-
-struct JobQueued {
-  static constexpr std::string_view kType = "job_queued";
-  JobSpec job;
-};
-BOOST_DESCRIBE_STRUCT(JobQueued, (), (job))
-
-/// An attempt at the oldest job failed, and another will be made.
-struct JobPostponed {
-  static constexpr std::string_view kType = "job_postponed";
-  Error error;
-  Time retry_at;
-};
-BOOST_DESCRIBE_STRUCT(JobPostponed, (), (error, retry_at))
-
-/// The oldest job is over. Its writes are in the same record.
-struct JobEnded {
-  static constexpr std::string_view kType = "job_ended";
-  CallId job;
-  std::optional<Error> error;
-};
-BOOST_DESCRIBE_STRUCT(JobEnded, (), (job, error))
-
 using MemoryEvent =
-    std::variant<ItemPut, ItemDeleted, ItemRefreshed, ItemExpired, JobQueued, JobPostponed, JobEnded>;
+    std::variant<ItemPut, ItemDeleted, ItemRefreshed, ItemExpired, JobQueued, JobJoined, JobPostponed, JobEnded, JobUndone>;
 using MemoryEvents = std::vector<MemoryEvent>;
 
 }  // namespace respool

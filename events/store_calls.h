@@ -96,6 +96,8 @@ struct ItemHistory {
   ItemKey at;
   std::optional<std::uint64_t> before;  // a version; exclusive
   std::size_t limit = 100;
+  /// A JSON pointer. Only the changes to that field are given, each with the field's value.
+  std::optional<Json::json_pointer> field;
 };
 
 /// Gives an item the value that it had before one change, as a new change. Fails with `version_conflict`

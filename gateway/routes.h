@@ -20,6 +20,7 @@ Routes run_routes();
 Routes store_routes();
 // Health, and our own routes under /respool
 Routes server_routes();
+Routes job_routes();
 
 /// Finds the request's route, parses its body and calls its handler.
 void dispatch(Engine& engine, http::Request request, http::ResponderPtr responder);

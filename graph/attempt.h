@@ -7,7 +7,7 @@
 #include <variant>
 
 #include "events/calls.h"
-#include "events/store_calls.h"
+#include "events/job_calls.h"
 #include "graph/graph.h"
 #include "graph/privacy.h"
 #include "graph/thread.h"
@@ -35,21 +35,13 @@ struct RunContext {
   Json context;
   Mask mask;
   const ToolCatalog* tools = nullptr;
-};
-
-/// Updates the document at `ns` and `key` with what `messages` say.
-struct Extraction {
-  Names ns;
-  std::string key;
-  Json schema;  // a JSON Schema, whose "title" names the tool that the model is offered
-  List messages;
-  std::string model;  // empty for the default
+  bool deletes_thread = false;  // when it ends
 };
 
 /// Asks that a `once` be noted as begun, so that it may run.
 struct Permission {};
 
-using Request = std::variant<ChatRequest, ToolRequest, StoreOperation, Extraction, Permission>;
+using Request = std::variant<ChatRequest, ToolRequest, StoreOperation, SubmitJob, Permission>;
 
 struct Call {
   EffectKey key;

@@ -85,8 +85,8 @@ Json Runtime::get_item(Names ns, std::string key) {
   return member(store(GetItem{{std::move(ns), std::move(key)}}), "value");
 }
 
-void Runtime::extract(Extraction extraction) {
-  result_of(next_key(EffectKind::extraction), std::move(extraction));
+std::string Runtime::submit(SubmitJob order) {
+  return result_of(next_key(EffectKind::extraction), std::move(order)).at("job_id");
 }
 
 Time Runtime::now() {

@@ -62,8 +62,9 @@ class Runtime {
   Json store(StoreOperation operation);
   /// The value of an item, or null.
   Json get_item(Names ns, std::string key);
-  /// Queues a durable job that updates a document from messages, and waits until it has.
-  void extract(Extraction extraction);
+  /// Queues a durable job that changes long-term memory, once, and returns its id. If the order waits and the
+  /// job fails, this throws. The job's id and subject are the run's to give.
+  std::string submit(SubmitJob order);
 
   Time now();
   /// A UUID, the same each time that this task runs.

@@ -8,16 +8,6 @@
 namespace respool {
 namespace {
 
-Result<> check_key(std::string_view key) { return check_name("an item's key", key, kMaxItemKeyBytes); }
-
-Error conflict(const std::string& key, std::uint64_t actual, std::uint64_t expected) {
-  const auto describe = [](std::uint64_t version) {
-    return version == 0 ? "absent" : fmt::format("at version {}", version);
-  };
-  return {Code::version_conflict,
-          fmt::format("item \"{}\" is {}, not {}; read it again", key, describe(actual), describe(expected))};
-}
-
 /// A model's vectors have one length within a namespace.
 Result<> check_dimensions(const Namespace& space, const WriteItems& command) {
   std::map<std::string_view, std::size_t> lengths;  // by model
@@ -37,7 +27,16 @@ Result<> check_dimensions(const Namespace& space, const WriteItems& command) {
 
 Result<> check_item_key(const ItemKey& at) {
   RESPOOL_CHECK(check_labels(at.ns));
-  return check_key(at.key);
+  return check_name("an item's key", at.key, kMaxItemKeyBytes);
+}
+
+Result<> check_version(const std::string& key, std::uint64_t actual, std::uint64_t expected) {
+  if (actual == expected) return {};
+  const auto describe = [](std::uint64_t version) {
+    return version == 0 ? "absent" : fmt::format("at version {}", version);
+  };
+  return fail(Code::version_conflict,
+          fmt::format("item \"{}\" is {}, not {}; read it again", key, describe(actual), describe(expected)));
 }
 
 Result<ItemChange> change_of(const PutItem& put) {
@@ -60,15 +59,17 @@ Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command) {
   std::map<std::string_view, std::uint64_t> changed;  // by this command so far
   for (const auto& [put, if_version] : command.changes) {
     std::uint64_t& version = changed.emplace(put.key, space.entry(put.key).version).first->second;
-    if (if_version && *if_version != version) return fail(conflict(put.key, version, *if_version));
+    if (if_version) RESPOOL_CHECK(check_version(put.key, version, *if_version));
+ Origin origin = command.origin;
+ origin.messages = put.origin.messages;
     const std::uint64_t next = space.changes + events.size() + 1;
     if (put.value.empty()) {
-      if (std::exchange(version, 0) != 0) events.emplace_back(ItemDeleted{put.key, next, command.origin});
+      if (std::exchange(version, 0) != 0) events.emplace_back(ItemDeleted{put.key, next, origin});
       continue;
     }
     auto& event = std::get<ItemPut>(events.emplace_back(put));
     event.version = version = next;
-    event.origin = command.origin;
+    event.origin = std::move(origin);
   }
   return events;
 }
@@ -79,17 +80,6 @@ Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command)
     if (space.entry(key).ttl) events.emplace_back(ItemRefreshed{key});
   }
   return events;
-}
-
-Result<MemoryEvents> decide(const Namespace& space, const RunJob& command) {
-  RESPOOL_CHECK(check_key(command.job.key));
-  const CallId& id = command.job.origin.call;
-  if (space.is_queued(id) || space.version_made_by(id)) return MemoryEvents();
-  if (space.jobs.size() >= kMaxJobsPerNamespace) {
-    return fail(Code::overloaded,
-                fmt::format("the namespace already has {} jobs waiting", kMaxJobsPerNamespace));
-  }
-  return MemoryEvents{JobQueued{command.job}};
 }
 
 MemoryEvents expire_items(const Namespace& space, Time now) {

@@ -18,7 +18,7 @@ Result<ItemChange> change_of(const PutItem& put);
 struct WriteItems {
   using Reply = Written;
   std::vector<ItemChange> changes;
-  Origin origin;
+  Origin origin;  // less its messages, which each change names itself
 };
 
 struct RefreshItems {
@@ -26,19 +26,15 @@ struct RefreshItems {
   std::vector<std::string> keys;
 };
 
-/// Queues a job unless it is known, and replies when it has ended.
-struct RunJob {
-  using Reply = void;
-  JobSpec job;
-};
-
 Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command);
 Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command);
-Result<MemoryEvents> decide(const Namespace& space, const RunJob& command);
+
 
 /// Comes before every command, so that none can revive an item whose time is up.
 MemoryEvents expire_items(const Namespace& space, Time now);
 
 Result<> check_item_key(const ItemKey& at);
+/// Fails with `version_conflict` unless they are the same. Version 0 means that there is no such item.
+Result<> check_version(const std::string& key, std::uint64_t actual, std::uint64_t expected);
 
 }  // namespace respool

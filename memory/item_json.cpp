@@ -16,8 +16,10 @@ JsonWriter& write_item_members(JsonWriter& out, const Item& item) {
   out.key("created_at").text(iso_time(item.created_at)).key("updated_at").text(iso_time(item.updated_at));
   out.key("version").json(item.version);
   if (item.expires_at) out.key("expires_at").text(iso_time(*item.expires_at));
-  if (item.origin.run)
-    out.key("thread_id").text(item.origin.thread.text).key("run_id").text(item.origin.run.text);
+  const Origin& origin = item.origin;
+  if (origin.thread) out.key("thread_id").text(origin.thread.text);
+  if (origin.run) out.key("run_id").text(origin.run.text);
+  if (origin.job) out.key("job_id").text(origin.job.text).key("message_ids").json(origin.messages);
   return item.score ? out.key("score").json(*item.score) : out;
 }
 

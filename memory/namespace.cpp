@@ -9,6 +9,8 @@
 namespace respool {
 namespace {
 
+constexpr std::size_t kRememberedTasks = 16;
+
 void note_call(Namespace& space, const CallId& call) {
   if (!call || !space.calls.insert_or_assign(call, space.changes).second) return;
   space.calls_by_age.push_back(call);
@@ -52,7 +54,16 @@ void on(Namespace& space, const ItemExpired& event, Time /*time*/) {
   set_entry(space, event.key, {});
 }
 
-void on(Namespace& space, const JobQueued& event, Time /*time*/) { space.jobs.push_back({event.job}); }
+void on(Namespace& space, const JobQueued& event, Time /*time*/) {
+  const JobSpec& job = event.job;
+  space.jobs.push_back({job.id, job.target, job.task_hash, job.subject, job.thread, job.handoffs});
+  if (!event.task.empty()) space.tasks.push_back(job.task_hash);
+  if (space.tasks.size() > kRememberedTasks) space.tasks.pop_front();
+}
+
+void on(Namespace& space, const JobJoined& event, Time /*time*/) {
+  std::ranges::find(space.jobs, event.job, &QueuedJob::id)->handoffs.push_back(event.handoff);
+}
 
 void on(Namespace& space, const JobPostponed& event, Time /*time*/) {
   ++space.jobs.front().failures;
@@ -60,9 +71,14 @@ void on(Namespace& space, const JobPostponed& event, Time /*time*/) {
 }
 
 void on(Namespace& space, const JobEnded& event, Time /*time*/) {
+  if (!event.error) {
+    note_call(space, event.job);
+    for (const Handoff& handoff : space.jobs.front().handoffs) note_call(space, handoff.call);
+  }
   space.jobs.pop_front();
-  if (!event.error) note_call(space, event.job);
 }
+
+void on(Namespace& /*space*/, const JobUndone& /*event*/, Time /*time*/) {}
 
 }  // namespace
 
@@ -71,8 +87,11 @@ Entry Namespace::entry(std::string_view key) const {
   return item == items.end() ? Entry() : item->second;
 }
 
-bool Namespace::is_queued(const CallId& job) const {
-  return std::ranges::any_of(jobs, [&](const Job& queued) { return queued.spec.origin.call == job; });
+const QueuedJob* Namespace::queued(const CallId& id) const {
+  const auto found = std::ranges::find_if(jobs, [&](const QueuedJob& job) {
+    return job.id == id || std::ranges::find(job.handoffs, id, &Handoff::call) != job.handoffs.end();
+  });
+  return found == jobs.end() ? nullptr : &*found;
 }
 
 std::optional<std::uint64_t> Namespace::version_made_by(const CallId& call) const {

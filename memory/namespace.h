@@ -26,12 +26,18 @@ struct Expiry {
 };
 BOOST_DESCRIBE_STRUCT(Expiry, (), (at, key))
 
-struct Job {
-  JobSpec spec;
+/// What deciding needs of a job. The rest is in rows (persistence/job_tables.h).
+struct QueuedJob {
+  CallId id;
+  std::string target;
+  std::string task_hash;
+  std::string subject;
+  ThreadId thread;
+  std::vector<Handoff> handoffs;
   std::uint32_t failures = 0;
   std::optional<Time> retry_at;
 };
-BOOST_DESCRIBE_STRUCT(Job, (), (spec, failures, retry_at))
+BOOST_DESCRIBE_STRUCT(QueuedJob, (), (id, target, task_hash, subject, thread, handoffs, failures, retry_at))
 
 struct Namespace {
   using Event = MemoryEvent;
@@ -40,17 +46,19 @@ struct Namespace {
   std::uint64_t changes = 0;
   std::map<std::string, Entry, std::less<>> items;
   std::set<Expiry> expiries;
-  std::deque<Job> jobs;  // the first is the one being worked on
+  std::deque<QueuedJob> jobs;  // the first is the one being worked on
+  std::deque<std::string> tasks;  // the hashes of the last that were logged whole
   /// The last calls that took effect, each with the version that it made, so that a repeat is known for one.
   std::map<CallId, std::uint64_t> calls;
   std::deque<CallId> calls_by_age;
   std::map<std::string, std::size_t> dimensions;  // of callers' vectors, by model
 
   Entry entry(std::string_view key) const;
-  bool is_queued(const CallId& job) const;
+  /// The job with this id, or the one that a turn with this id has joined.
+  const QueuedJob* queued(const CallId& id) const;
   std::optional<std::uint64_t> version_made_by(const CallId& call) const;
 };
-BOOST_DESCRIBE_STRUCT(Namespace, (), (changes, items, expiries, jobs, calls, calls_by_age, dimensions))
+BOOST_DESCRIBE_STRUCT(Namespace, (), (changes, items, expiries, jobs, tasks, calls, calls_by_age, dimensions))
 
 void apply(Namespace& space, const MemoryEvent& event, Time time);
 

@@ -33,6 +33,15 @@ std::optional<Time> read_time(Fields& fields, std::string_view key) {
   return time.value_or(Time());
 }
 
+/// A JSON pointer, or the name of a member at the top.
+Json::json_pointer read_pointer(Fields& fields, std::string_view key) try {
+  const std::string text = fields.required_text(key);
+  return text.starts_with('/') ? Json::json_pointer(text) : Json::json_pointer() / text;
+} catch (const Json::exception&) {
+  fields.refuse(key, "must be a field's name, or a JSON pointer such as /address/city");
+  return Json::json_pointer();
+}
+
 ItemKey read_place(Fields& fields) { return {fields.texts("namespace"), fields.required_text("key")}; }
 
 std::vector<float> read_vector(Fields& fields) {
@@ -116,6 +125,7 @@ void read_operation(Fields& fields, ListNamespaces& query) {
 void read_operation(Fields& fields, ItemHistory& query) {
   query.at = read_place(fields);
   query.before = read_version(fields, "before");
+  if (fields.has("field")) query.field = read_pointer(fields, "field");
   read_page(fields, query);
 }
 

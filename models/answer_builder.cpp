@@ -4,7 +4,7 @@
 
 #include <fmt/format.h>
 
-#include "models/content.h"
+#include "events/content.h"
 
 namespace respool {
 namespace {

@@ -9,7 +9,7 @@
 #include <fmt/format.h>
 
 #include "events/json_writer.h"
-#include "models/content.h"
+#include "events/content.h"
 
 namespace respool {
 namespace {

@@ -7,7 +7,7 @@
 #include <boost/url/rfc/unreserved_chars.hpp>
 #include <fmt/format.h>
 
-#include "models/content.h"
+#include "events/content.h"
 #include "models/service_request.h"
 
 namespace respool {

@@ -19,6 +19,13 @@ std::optional<Item> item_at(const ItemRows& rows, std::string_view key, const Mo
   return row ? std::optional(rows.item(*row)) : std::nullopt;
 }
 
+/// Empty if the value has no such field.
+std::string field_in(std::string_view value, const Json::json_pointer& field) try {
+  return value.empty() ? "" : to_text(from_text(value).at(field));
+} catch (const Json::exception&) {
+  return "";
+}
+
 bool fits(std::span<const std::string> labels, const Labels& pattern) {
   return std::ranges::equal(labels, pattern, [](const auto& label, const auto& wanted) {
     return wanted == "*" || label == wanted;
@@ -87,9 +94,15 @@ std::vector<Item> read_items(const ItemView& view, const ItemHistory& query) {
   const Time start = from && from->key == query.at.key ? from->updated_at : Time::max();
   rows->for_each_revision_of(query.at.key, start, [&](const ItemRow& row) {
     if (row.expires_at().value_or(Time::max()) <= view.now) return false;
-    if (!query.before || row.version < *query.before) items.push_back(rows->item(row));
-    return items.size() < query.limit;
+    if (query.before && row.version >= *query.before) return true;
+    Item item = rows->item(row);
+    if (query.field) item.value = field_in(row.value, *query.field);
+    // A field was changed by the oldest of the revisions in a row that give it one value.
+    if (query.field && !items.empty() && items.back().value == item.value) items.pop_back();
+    items.push_back(std::move(item));
+    return items.size() < query.limit + (query.field ? 1 : 0);
   });
+  if (query.field && !items.empty() && (items.size() > query.limit || items.back().value.empty())) items.pop_back();
   return items;
 }
 
@@ -161,6 +174,20 @@ ChangePage read_items(const ItemView& view, const FollowChanges& query) {
   return page;
 }
 
+ItemPut put_restoring(const ItemRow& row) {
+  return {.key = std::string(row.key),
+          .value = std::string(row.value),
+          .ttl = row.ttl,
+          .indexing = decode<ItemDetails>(row.details).indexing,
+          .restores = row.version};
+}
+
+ItemPut put_in_place_of(const ItemRow& row, std::string value) {
+  Indexing indexing = decode<ItemDetails>(row.details).indexing;
+  indexing.vector_model.clear();  // a caller's vector was of the old value
+  return {.key = std::string(row.key), .value = std::move(value), .ttl = row.ttl, .indexing = std::move(indexing)};
+}
+
 Reversal reversal_of(const ItemView& view, const UndoChange& undo) {
   const auto rows = ItemRows::of(view.txn, view.space, undo.ns);
   const auto change = rows ? rows->revision(undo.version) : std::nullopt;
@@ -179,13 +206,8 @@ Reversal reversal_of(const ItemView& view, const UndoChange& undo) {
                     change->key, newest[0].version, undo.version));
   }
   Reversal reversal{{.key = std::string(change->key)}, change->value.empty() ? 0 : undo.version};
-  if (newest.size() < 2) return reversal;
-  const ItemRow& before = newest[1];
-  reversal.put.value = before.value;
-  reversal.put.ttl = before.ttl;
-  reversal.put.indexing = decode<ItemDetails>(before.details).indexing;
-  reversal.put.restores = before.version;
-  return reversal;
+  if (newest.size() == 2) reversal.put = put_restoring(newest[1]);
+return reversal;
 }
 
 }  // namespace respool

@@ -19,6 +19,11 @@ std::vector<Labels> read_items(const ItemView& view, const ListNamespaces& query
 std::vector<Difference> read_items(const ItemView& view, const DiffItems& query);
 ChangePage read_items(const ItemView& view, const FollowChanges& query);
 
+/// A put that brings `row` back, vectors and all.
+ItemPut put_restoring(const ItemRow& row);
+/// A put of another value for the item of `row`, which keeps its time to live and the way it is indexed.
+ItemPut put_in_place_of(const ItemRow& row, std::string value);
+
 /// The put, or with no value the deletion, that takes a change back, and the version that it expects.
 struct Reversal {
   ItemPut put;

@@ -27,10 +27,16 @@ inline constexpr Table kVectorCodes = 11;
 inline constexpr Table kVectorGraphs = 12;
 inline constexpr Table kEmbeddingQueue = 13;
 
+inline constexpr Table kJobs = 14;  // these five: see job_tables.cpp
+inline constexpr Table kJobJoins = 15;
+inline constexpr Table kJobLists = 16;
+inline constexpr Table kJobTasks = 17;
+inline constexpr Table kJobMarks = 18;
+
 inline std::vector<std::string> names() {
   return {"cursors",    "snapshots",    "threads",       "thread_terms",   "namespaces",
           "live_items", "past_items",   "item_history",  "item_changes",   "vector_sets",
-          "vectors",    "vector_codes", "vector_graphs", "embedding_queue"};
+          "vectors",    "vector_codes", "vector_graphs", "embedding_queue", "jobs", "job_joins", "job_lists", "job_tasks", "job_marks"};
 }
 }  // namespace derived_tables
 

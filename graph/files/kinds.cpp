@@ -5,10 +5,12 @@
 
 #include <fmt/format.h>
 
+#include "events/limits.h"
 #include "graph/files/store_kinds.h"
 #include "graph/nodes/extract.h"
 #include "graph/nodes/model.h"
 #include "graph/nodes/tools.h"
+#include "memory/extraction/document_task.h"
 
 namespace respool {
 namespace {
@@ -42,6 +44,23 @@ Budget read_budget(Fields trim) {
   return budget;
 }
 
+/// The rest of a model node that has a `schema`, whose document goes to the channel `output`.
+NodeBody read_structured(NodeSource& source, ModelNode node) {
+  Fields& fields = source.fields;
+  if (!node.tools.empty()) fields.refuse("tools", "cannot go with a schema");
+  if (node.prompt.empty()) {
+    const Sink conversation = read_conversation(source, {messages, append});
+    node.channel = conversation.name;
+    node.reducer = conversation.reducer;
+  }
+  auto rules = std::make_shared<ExtractorRules>(ExtractorRules{.types = read_document_types(fields)});
+  rules->max_attempts = fields.integer("max_attempts", 3, 1, kMaxExtractorAttempts);
+  const Sink output = read_channel(source, "", {last_value, ephemeral, append, merge}, "output");
+  return [node = std::move(node), rules = SharedRules(rules), output](const State& state, Runtime& runtime) {
+    return output.take(ask_for_document(runtime, model_request(node, state, runtime), *rules));
+  };
+}
+
 NodeBody read_model(NodeSource& source) {
   Fields& fields = source.fields;
   ModelNode node;
@@ -52,6 +71,7 @@ NodeBody read_model(NodeSource& source) {
   node.tools = fields.texts("tools");
   node.parameters = fields.object("parameters");
   node.trim = read_budget(fields.child("trim"));
+  if (fields.has("schema")) return read_structured(source, std::move(node));
   const Sink channel = node.prompt.empty()
                            ? read_conversation(source, {messages, append})
                            : read_channel(source, "messages", {messages, append, last_value, ephemeral});
@@ -145,11 +165,16 @@ NodeBody read_subgraph(NodeSource& source) {
 }
 
 NodeBody read_extract(NodeSource& source) {
-  ExtractNode node{.item = source.expressions.address(source.fields),
-                   .schema = source.fields.object("schema"),
+  Fields& fields = source.fields;
+  ExtractNode node{.item = fields.has("key") ? source.expressions.address(fields)
+                                             : ItemAddress{.ns = source.expressions.labels(fields)},
                    .channel = read_conversation(source, {messages}).name,
-                   .model = source.fields.text("model")};
-  source.fields.child("schema").required_text("title");
+                   .waits = fields.flag("wait", true)};
+  // What a declared extractor lacks or gets wrong is known only once the settings are.
+  if (!fields.has("extractor")) read_document_task(fields);
+  for (const std::string_view key : kDocumentTaskKeys) {
+    if (fields.has(key)) node.task[key] = fields.any(key);
+  }
   return extract_node(std::move(node));
 }
 
@@ -173,16 +198,16 @@ constexpr auto kKinds = std::to_array<Kind>({
 
 }  // namespace
 
-Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable) {
-  const std::string name = source.fields.text("channel", fallback);
-  if (name.empty()) source.fields.refuse("channel", "is required");
-  check_known(source.fields, "channel", "channel", name, names_of(source.channels));
+Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable, std::string_view key) {
+  const std::string name = source.fields.text(key, fallback);
+  if (name.empty()) source.fields.refuse(key, "is required");
+  check_known(source.fields, key, "channel", name, names_of(source.channels));
   const auto found = source.channels.find(name);
   if (found == source.channels.end()) return {};
   if (std::ranges::find(usable, found->second) == usable.end()) {
     Names reducers;
     for (const Reducer reducer : usable) reducers.emplace_back(name_of(reducer));
-    source.fields.refuse("channel", fmt::format("names \"{}\", whose reducer is {}; this node needs: {}",
+    source.fields.refuse(key, fmt::format("names \"{}\", whose reducer is {}; this node needs: {}",
                                                 name, name_of(found->second), fmt::join(reducers, ", ")));
   }
   return {name, found->second};

@@ -34,8 +34,8 @@ struct Sink {
   }
 };
 
-/// The node's `channel`, whose reducer must be one of `usable`.
-Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable);
+/// The channel that the node names at `key`, whose reducer must be one of `usable`.
+Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable, std::string_view key = "channel");
 
 using NodeBody = std::variant<NodeFunction, Graph>;
 

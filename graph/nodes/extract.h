@@ -5,15 +5,13 @@
 namespace respool {
 
 struct ExtractNode {
-  ItemAddress item;
-  Json schema;  // a JSON Schema with a "title"
+  ItemAddress item;  // its key is a profile's; none for a collection, or if the task names it
+  Json task;         // as docs/extraction.md describes it
   std::string channel = "messages";
-  std::string model;  // empty for the default
+  bool waits = true;  // until the documents are stored, and fails if the job does
 };
 
-/// A node that updates a document in long-term memory, and ends once it is stored. It hands over this turn
-/// only, from the last human message on: earlier turns are in the document already, and storing them with
-/// every job would grow with the square of the conversation.
+/// A node that has a job update a profile or a collection from the messages that are new to it.
 NodeFunction extract_node(ExtractNode node);
 
 }  // namespace respool

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "graph/messages.h"
+#include "memory/extraction/extractor.h"
 
 namespace respool {
 namespace {
@@ -38,6 +39,12 @@ List messages_for(const ModelNode& node, const State& state, const Lookup& varia
   return node.reducer == Reducer::append ? alternating_messages(window, node.channel) : window;
 }
 
+Result<Json> answer_to(ChatRequest request, Runtime& runtime) try {
+  return runtime.chat(std::move(request));
+} catch (const NodeError& error) {
+  return fail(error.code, error.what());
+}
+
 Json write_of(Reducer reducer, Json answer) {
   if (reducer == Reducer::messages) return answer;
   return reducer == Reducer::append ? Json::array({text_of(answer)}) : Json(text_of(answer));
@@ -45,14 +52,31 @@ Json write_of(Reducer reducer, Json answer) {
 
 }  // namespace
 
+ChatRequest model_request(const ModelNode& node, const State& state, Runtime& runtime) {
+  const Lookup variables = variables_of(state, runtime, node.memory);
+  return {.model = node.model,
+          .system = node.system.render(variables),
+          .messages = messages_for(node, state, variables),
+          .tools = node.tools.empty() ? Json() : runtime.tools(node.tools),
+          .parameters = node.parameters};
+}
+
+Json ask_for_document(Runtime& runtime, const ChatRequest& request, ExtractorRules rules) {
+  rules.tool_choice = "any";
+  rules.is_single = true;
+  rules.instructions = request.system;
+  rules.model = request.model;
+  rules.parameters = request.parameters;
+  Extractor extractor = Extractor::of({std::make_shared<ExtractorRules>(std::move(rules)), request.messages}).value();
+  while (!extractor.is_over()) extractor.take(answer_to(extractor.request(), runtime));
+  Extracted result = extractor.result();
+  if (result.error) throw NodeError(*result.error);
+  return std::move(result.documents.at(0).value);
+}
+
 NodeFunction model_node(ModelNode node) {
   return [node = std::move(node)](const State& state, Runtime& runtime) {
-    const Lookup variables = variables_of(state, runtime, node.memory);
-    Json answer = runtime.chat({.model = node.model,
-                                .system = node.system.render(variables),
-                                .messages = messages_for(node, state, variables),
-                                .tools = node.tools.empty() ? Json() : runtime.tools(node.tools),
-                                .parameters = node.parameters});
+    Json answer = runtime.chat(model_request(node, state, runtime));
     Command command;
     command.update[node.channel] = write_of(node.reducer, std::move(answer));
     return command;

@@ -2,6 +2,7 @@
 
 #include "graph/nodes/trim.h"
 #include "graph/nodes/variables.h"
+#include "memory/extraction/rules.h"
 
 namespace respool {
 
@@ -22,5 +23,12 @@ struct ModelNode {
 
 /// A node that asks a model once. Like every node of this folder it never blocks, so add it as `quick`.
 NodeFunction model_node(ModelNode node);
+
+/// What that node would send.
+ChatRequest model_request(const ModelNode& node, const State& state, Runtime& runtime);
+
+/// Structured output: one valid document of a type of `rules`, in answer to `request`, which has no tools. An
+/// invalid one is sent back for repair, up to the rules' attempts; then this throws `extraction_failed`.
+Json ask_for_document(Runtime& runtime, const ChatRequest& request, ExtractorRules rules);
 
 }  // namespace respool

@@ -39,10 +39,9 @@ Effect record_of(const Request& request, const Mask& mask) {
     return Effect{blob_of(summary_of(operation))};
   };
   // Its job reads the messages from this record, so they must stand as they are.
-  if (const auto* extraction = std::get_if<Extraction>(&request)) {
-    return {mask.over(blob_of({{"namespace", extraction->ns}, {"key", extraction->key}})),
-            {},
-            extraction->messages};
+  if (const auto* job = std::get_if<SubmitJob>(&request)) {
+    const Json asked = {{"namespace", job->ns}, {"kind", name_of(job->kind)}, {"task", job->task}, {"waits", job->waits}};
+    return {mask.over(blob_of(asked)), {}, job->messages};
   }
   const Effect effect = std::visit(
       boost::hof::first_of(of_chat, of_tool, of_store, [](const auto& /*other*/) { return Effect(); }),

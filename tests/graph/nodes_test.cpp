@@ -168,13 +168,14 @@ TEST(Builtins, ProfileGoesIntoThePromptAndNotTheState) {
   EXPECT_THAT(to_text(node.writes()), Not(HasSubstr("Lance")));
 }
 
-TEST(Builtins, ProfileIsExtractedFromThisTurnAlone) {
+TEST(Builtins, ProfileIsLeftToAJobOfItsUsersNamespace) {
   SingleNode node(builtin("profile"), "update_profile", kTwoTurns);
   node.run->subject = "lance";
-  const auto extraction = node.request<Extraction>();
-  EXPECT_THAT(extraction.ns, ElementsAre("memory", "lance"));
-  EXPECT_EQ(extraction.schema["title"], "UserProfile");
-  EXPECT_EQ(each(extraction.messages, "content"), Json::array({"c", "d"}));
+  const auto job = node.request<SubmitJob>();
+  EXPECT_THAT(job.ns, ElementsAre("memory", "lance"));
+  EXPECT_EQ(job.task["key"], "user_memory");
+  EXPECT_EQ(job.task["schema"]["title"], "UserProfile");
+  EXPECT_TRUE(job.waits);
 }
 
 TEST(Builtins, ProfileNeedsAUser) {

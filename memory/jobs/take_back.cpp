@@ -1,0 +1,79 @@
+#include "memory/jobs/take_back.h"
+
+#include <map>
+#include <set>
+
+#include <fmt/format.h>
+
+namespace respool {
+namespace {
+
+/// Stands for a member that is not there, which differs from null.
+const Json kAbsent(Json::value_t::discarded);
+
+bool is_same(const Json& a, const Json& b) { return a.is_discarded() ? b.is_discarded() : a == b; }
+
+const Json& member_or_absent(const Json& object, const std::string& key) {
+  return object.is_object() && object.contains(key) ? object[key] : kAbsent;
+}
+
+/// Whether `value` is of `type`, or is a blank that one of that type has since filled.
+bool grew_into(const Json& value, Json::value_t type) {
+  return value.type() == type || value.is_null() || value.is_discarded();
+}
+
+Error changed_since(const Json::json_pointer& path) {
+  return {Code::version_conflict, fmt::format("\"{}\" has changed again since", path.to_string())};
+}
+
+Result<Json> take_back_elements(const Json& before, const Json& after, Json current, const Json::json_pointer& path) {
+  std::map<Json, std::int64_t> added;  // or, below zero, removed
+  for (const Json& element : after) ++added[element];
+  if (before.is_array()) {
+    for (const Json& element : before) --added[element];
+  }
+  Json::array_t kept;
+  for (Json& element : current) {
+    std::int64_t& count = added[element];
+    const bool was_added = count > 0;
+    if (count != 0) count += was_added ? -1 : 1;  // one that was removed and is back needs no restoring
+    if (!was_added) kept.push_back(std::move(element));
+  }
+  for (const auto& [element, count] : added) {
+    if (count > 0) return fail(changed_since(path));
+  }
+  for (std::size_t i = 0; before.is_array() && i < before.size(); ++i) {
+    if (added[before[i]]++ < 0)
+      kept.insert(kept.begin() + static_cast<std::ptrdiff_t>(std::min(i, kept.size())), before[i]);
+  }
+  return kept;
+}
+
+Result<Json> take_back_at(const Json& before, const Json& after, Json current, const Json::json_pointer& path) {
+  if (is_same(before, after) || is_same(current, before)) return current;
+  if (is_same(current, after)) return before;
+  if (!after.is_structured() || current.type() != after.type() || !grew_into(before, after.type()))
+    return fail(changed_since(path));
+  if (after.is_array()) return take_back_elements(before, after, std::move(current), path);
+
+  std::set<std::string> keys;
+  for (const Json* side : {&before, &after}) {
+    if (!side->is_object()) continue;
+    for (const auto& item : side->items()) keys.insert(item.key());
+  }
+  for (const std::string& key : keys) {
+    RESPOOL_TRY(value, take_back_at(member_or_absent(before, key), member_or_absent(after, key),
+                                    member_or_absent(current, key), path / key));
+    current.erase(key);
+    if (!value.is_discarded()) current[key] = std::move(value);
+  }
+  return current;
+}
+
+}  // namespace
+
+Result<Json> take_back(const Json& before, const Json& after, Json current) {
+  return take_back_at(before, after, std::move(current), Json::json_pointer());
+}
+
+}  // namespace respool
