@@ -195,7 +195,57 @@ void describe_store_history(CLI::App& app, StoreArguments& arguments) {
   app.description("List an item's changes, newest first");
   add_item(app, arguments);
   app.add_option("--limit", arguments.limit, "How many to list (default 30)")->check(kCount);
-  app.footer("Example:\n  respool store history users.ada drink");
+  app.add_option("--field", arguments.field, "Only the changes of this field, or JSON pointer")->check(kNotEmpty);
+  app.footer("Examples:\n  respool store history users.ada drink\n  respool store history memory.ada user_memory --field interests");
+}
+
+void describe_extract(CLI::App& app, ExtractArguments& arguments) {
+  app.description("Have a model turn text into documents that fit a JSON Schema");
+  auto* text = app.add_option("text", arguments.text, "What the user said, or - for standard input");
+  add_path(app, "--messages", arguments.messages, "A .json file with a conversation instead")->excludes(text);
+  auto* schema = app.add_option("--schema", arguments.schemas, "A JSON Schema's file; may be repeated");
+  schema->allow_extra_args(false)->type_name("PATH");
+  app.add_option("--extractor", arguments.extractor, "A profile or collection of the settings")->excludes(schema);
+  auto* labels = app.add_option("--namespace", arguments.labels, "Store the documents here, by a job");
+  app.add_option("--key", arguments.key, "Keep one profile at this key, not a collection")->needs(labels);
+  add_path(app, "--existing", arguments.existing, "A .json file of documents to patch")->excludes(labels);
+  app.add_flag("--inserts", arguments.inserts, "Allow new documents beside those");
+  app.add_flag("--deletes", arguments.deletes, "Allow documents to be deleted");
+  app.add_option("--instructions", arguments.instructions, "Added to the prompt");
+  app.add_option("--model", arguments.model, "A model of the settings");
+  add_client(app, arguments.client);
+  app.add_flag("--background", arguments.background, "Only queue the job")->needs(labels)->needs("--url");
+  add_local_settings(app, arguments.settings);
+  app.footer(R"(Examples:
+  respool extract --schema person.json 'I am Ada, and I live in Turin'
+  respool extract --schema person.json --namespace memory.ada --key profile 'I moved to Lyon')");
+}
+
+void describe_jobs_list(CLI::App& app, JobsArguments& arguments) {
+  app.description("List jobs, newest first");
+  app.add_option("namespace", arguments.labels, "Labels joined by dots (default: every namespace)");
+  add_client(app, arguments.client);
+  app.add_option("--status", arguments.status, "pending, succeeded, failed or undone");
+  app.add_option("--limit", arguments.limit, "How many to list (default 30)")->check(between(1, kMaxPageSize));
+  app.footer("Example:\n  respool jobs list --status failed");
+}
+
+void add_job(CLI::App& app, JobsArguments& arguments) {
+  app.add_option("job", arguments.id, "The job's id")->required()->check(kNotEmpty);
+  add_client(app, arguments.client);
+}
+
+void describe_jobs_show(CLI::App& app, JobsArguments& arguments) {
+  add_job(*app.description("Print a job's status, token use and changes"), arguments);
+}
+
+void describe_jobs_retry(CLI::App& app, JobsArguments& arguments) {
+  add_job(*app.description("Run a failed job again"), arguments);
+  add_local_settings(app, arguments.settings);
+}
+
+void describe_jobs_undo(CLI::App& app, JobsArguments& arguments) {
+  add_job(*app.description("Take back all that a job changed"), arguments);
 }
 
 void describe_check_graphs(CLI::App& app, CheckGraphsArguments& arguments) {
@@ -266,6 +316,12 @@ class CommandLine {
     add_under(store, "delete", describe_store_delete, store_delete);
     add_under(store, "search", describe_store_search, store_search);
     add_under(store, "history", describe_store_history, store_history, {.limit = 30});
+    add("extract", describe_extract, extract);
+    CLI::App& jobs = *app_.add_subcommand("jobs", "List, retry and undo jobs")->require_subcommand(1);
+    add_under(jobs, "list", describe_jobs_list, jobs_list);
+    add_under(jobs, "show", describe_jobs_show, jobs_show);
+    add_under(jobs, "retry", describe_jobs_retry, jobs_retry);
+    add_under(jobs, "undo", describe_jobs_undo, jobs_undo);
     CLI::App& graph = *app_.add_subcommand("graph", "Check and draw graph files")->require_subcommand(1);
     add_under(graph, "check", describe_check_graphs, check_graphs);
     add_under(graph, "draw", describe_draw_graph, draw_graph);

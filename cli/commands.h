@@ -72,6 +72,7 @@ struct StoreArguments {
   std::string query;
   std::optional<std::string> filter;  // JSON
   std::optional<std::string> as_of;
+  std::optional<std::string> field;
   std::optional<double> ttl_minutes;
   std::optional<std::uint64_t> if_version;
   std::vector<std::string> index;
@@ -83,6 +84,37 @@ Result<> store_get(const StoreArguments& arguments);
 Result<> store_delete(const StoreArguments& arguments);
 Result<> store_search(const StoreArguments& arguments);
 Result<> store_history(const StoreArguments& arguments);
+
+struct ExtractArguments {
+  ClientArguments client;
+  SettingsArguments settings;
+  std::string text;  // or "-" for standard input
+  std::optional<std::filesystem::path> messages;
+  std::vector<std::string> schemas;  // files
+  std::optional<std::string> extractor;
+  std::optional<std::filesystem::path> existing;
+  std::optional<std::string> labels;  // none to store nothing
+  std::optional<std::string> key;
+  std::optional<std::string> instructions;
+  std::optional<std::string> model;
+  bool inserts = false;
+  bool deletes = false;
+  bool background = false;
+};
+Result<> extract(const ExtractArguments& arguments);
+
+struct JobsArguments {
+  ClientArguments client;
+  SettingsArguments settings;  // for the model of a retry
+  std::string id;
+  std::string labels;
+  std::optional<std::string> status;
+  std::size_t limit = 30;
+};
+Result<> jobs_list(const JobsArguments& arguments);
+Result<> jobs_show(const JobsArguments& arguments);
+Result<> jobs_retry(const JobsArguments& arguments);
+Result<> jobs_undo(const JobsArguments& arguments);
 
 struct CheckGraphsArguments {
   std::vector<std::string> paths;  // files and folders

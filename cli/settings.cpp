@@ -233,6 +233,22 @@ std::map<std::string, ToolSettings> read_tools(Fields tables) {
   return tools;
 }
 
+/// Puts each schema that an extractor names by its file, relative to the settings, in that name's place.
+Result<> inline_schema_files(SourceFile& file) {
+  if (!member(file.json, "extractors").is_object()) return {};
+  for (Json& table : file.json["extractors"]) {
+    for (const char* key : {"schema", "schemas"}) {
+      if (!table.contains(key) || table[key].is_object()) continue;
+      for (Json& schema : table[key]) {  // a string is visited once, as itself
+        if (!schema.is_string()) continue;
+        RESPOOL_TRY(own, read_source_file(std::filesystem::path(file.name).parent_path() / schema.get<std::string>()));
+        schema = std::move(own.json);
+      }
+    }
+  }
+  return {};
+}
+
 std::map<std::string, Json> read_extractors(Fields tables) {
   std::map<std::string, Json> extractors;
   for (const std::string& name : tables.keys()) {
@@ -258,6 +274,7 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
   RESPOOL_CHECK(check_environment_url("OPENAI_BASE_URL"));
   RESPOOL_CHECK(check_environment_url("TAVILY_BASE_URL"));
   RESPOOL_TRY(file, read_settings_file(config_file));
+  RESPOOL_CHECK(inline_schema_files(file));
   Fields top(file.json, [&file](const std::string& pointer) { return file.place(pointer); });
 
   ServiceOptions options;

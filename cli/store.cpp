@@ -2,7 +2,7 @@
 #include <iostream>
 #include <iterator>
 
-#include <boost/algorithm/string/split.hpp>
+
 #include <fmt/format.h>
 
 #include "cli/commands.h"
@@ -17,14 +17,6 @@ constexpr std::size_t kValueExcerptBytes = 100;
 constexpr std::string_view kFoundRow = "{:>6}  {:<24}  {:<20}  {}\n";
 constexpr std::string_view kChangeRow = "{:>7}  {:<32}  {:<36}  {}\n";
 
-/// A JSON list names labels that hold a dot, such as an email address.
-Json split_labels(const std::string& joined) {
-  if (auto listed = parse_json(joined); listed && listed->is_array()) return std::move(*listed);
-  std::vector<std::string> labels;
-  if (!joined.empty()) boost::split(labels, joined, [](char c) { return c == '.'; });
-  return labels;
-}
-
 Result<Json> parse_object(std::string_view what, std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Result<Json> parsed = parse_json(text);
@@ -38,17 +30,12 @@ Result<Json> parse_object(std::string_view what, std::string_view text) {
 Json request_about_item(const StoreArguments& arguments) {
   Json request{{"namespace", split_labels(arguments.labels)}, {"key", arguments.key}};
   if (arguments.as_of) request["as_of"] = *arguments.as_of;
-  if (arguments.if_version) request["if_version"] = *arguments.if_version;
+  if (arguments.field) request["field"] = *arguments.field;
+ if (arguments.if_version) request["if_version"] = *arguments.if_version;
   if (arguments.ttl_minutes) request["ttl"] = *arguments.ttl_minutes;
   if (!arguments.index.empty()) request["index"] = arguments.index;
   if (arguments.no_index) request["index"] = false;
   return request;
-}
-
-/// What `split_labels` reads.
-std::string joined_labels(const std::vector<std::string>& labels) {
-  std::string joined = fmt::format("{}", fmt::join(labels, "."));
-  return split_labels(joined) == Json(labels) ? joined : to_text(labels);
 }
 
 /// A batch of one, since the plain routes cannot name a label that holds a dot.
@@ -70,7 +57,8 @@ void print_found(const Json& item) {
 
 void print_change(const Json& item) {
   const Json& value = member(item, "value");
-  const std::string_view run = text_member(item, "run_id");
+  const std::string_view job = text_member(item, "job_id");
+  const std::string_view run = job.empty() ? text_member(item, "run_id") : job;
   print(fmt::format(kChangeRow, to_text(member(item, "version")), text_member(item, "updated_at"),
                     run.empty() ? "-" : run,
                     value.is_null() ? "(deleted)" : excerpt(to_text(value), kValueExcerptBytes)));
@@ -139,7 +127,7 @@ Result<> store_history(const StoreArguments& arguments) {
     const Json& items = member(page, "items");
     if (items.empty()) return shown == 0 ? no_such_item(arguments) : Result<>();
     if (shown == 0 && !arguments.client.json)
-      print(fmt::format(kChangeRow, "VERSION", "TIME", "RUN", "VALUE"));
+      print(fmt::format(kChangeRow, "VERSION", "TIME", "JOB OR RUN", "VALUE"));
     for (const Json& item : items) arguments.client.json ? print_json(item) : print_change(item);
     shown += items.size();
     request["before"] = member(items.back(), "version");

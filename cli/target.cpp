@@ -3,7 +3,8 @@
 #include <cstdlib>
 #include <fstream>
 
-#include <fmt/core.h>
+#include <boost/algorithm/string/split.hpp>
+#include <fmt/format.h>
 
 #include "cli/settings.h"
 #include "events/ids.h"
@@ -36,7 +37,7 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
   http::ClientOptions access{arguments.url.value_or(""), key_from_environment()};
   if (!arguments.url) {
     const std::filesystem::path folder = arguments.data.value_or(kDefaultDataFolder);
-    options.engine.data = folder;
+    if (!folder.empty()) options.engine.data = folder;
     options.host = "127.0.0.1";
     options.port = 0;
     options.is_announced = false;  // nobody else has its key
@@ -68,9 +69,26 @@ Result<Target> Target::inspect(const ClientArguments& arguments, ServiceOptions 
   return open(arguments, std::move(options));
 }
 
+Result<Target> Target::borrow(ClientArguments arguments, ServiceOptions options) {
+  if (!arguments.data) arguments.data = "";
+  return open(arguments, std::move(options));
+}
+
 Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings) {
   if (client.url) return ServiceOptions();
   return load_settings(settings.config, settings.graphs);
+}
+
+Json split_labels(const std::string& joined) {
+  if (auto listed = parse_json(joined); listed && listed->is_array()) return std::move(*listed);
+  std::vector<std::string> labels;
+  if (!joined.empty()) boost::split(labels, joined, [](char c) { return c == '.'; });
+  return labels;
+}
+
+std::string joined_labels(const std::vector<std::string>& labels) {
+  std::string joined = fmt::format("{}", fmt::join(labels, "."));
+  return split_labels(joined) == Json(labels) ? joined : to_text(labels);
 }
 
 std::string thread_path(std::string_view thread) { return "/threads/" + http::url_encode(thread); }

@@ -17,6 +17,9 @@ class Target {
   /// The same, but the folder must exist, and work that a crash cut off is left as it is.
   static Result<Target> inspect(const ClientArguments& arguments, ServiceOptions options = {});
 
+  /// For work that stores nothing: with neither --url nor --data, a server that keeps nothing.
+  static Result<Target> borrow(ClientArguments arguments, ServiceOptions options);
+
   http::Client& client() { return *client_; }
   bool is_in_process() const { return service_ != nullptr; }
 
@@ -27,6 +30,10 @@ class Target {
 
 /// The settings for a server in this process; the defaults, without reading any, if --url is given.
 Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings);
+
+/// A namespace as it is typed: labels joined by dots, or a JSON list if one of them holds a dot.
+Json split_labels(const std::string& joined);
+std::string joined_labels(const std::vector<std::string>& labels);
 
 /// Such as "/threads/a%2Fb".
 std::string thread_path(std::string_view thread);
