@@ -38,7 +38,8 @@ struct Letter {
   /// been admitted already and so are never refused.
   std::string sender;
   AskedOneOf<CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, CancelRun, GetThread, GetState,
-             GetHistory, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
+             GetHistory, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob,
+             ReadRecords, Wake>
       content;
 
   void refuse(const Error& error) const {

@@ -3,7 +3,6 @@
 #include "actors/jobs/attempt.h"
 #include "actors/shell.h"
 
-
 namespace respool {
 namespace {
 
@@ -69,19 +68,21 @@ class NamespaceActor final : public Shell<Namespace> {
       return;
     }
     const Callback<JobOutcome> done = [this, inbox = own_inbox()](Result<JobOutcome> outcome) {
-      inbox([this, outcome = std::move(outcome)] { conclude(outcome ? *outcome : JobOutcome{fail(outcome.error())}); });
+      inbox([this, outcome = std::move(outcome)] {
+        conclude(outcome ? *outcome : JobOutcome{fail(outcome.error())});
+      });
     };
     const QueuedJob& job = state().jobs.front();
     after_sync([this, id = job.id, share = share_of(stream().space, job.subject, stream().name),
-                cancellation = attempt_.emplace().get_token(), done] {
-      JobAttempt::start(services(), stream().space, id, share, cancellation, done);
-    });
+                cancellation = attempt_.emplace().get_token(),
+                done] { JobAttempt::start(services(), stream().space, id, share, cancellation, done); });
   }
 
   void conclude(JobOutcome outcome) {
     attempt_.reset();
     expire();
-    for (const MemoryEvent& event : conclude_job(state(), std::move(outcome), turn_stamp().now(), !waiters_.empty())) {
+    for (const MemoryEvent& event :
+         conclude_job(state(), std::move(outcome), turn_stamp().now(), !waiters_.empty())) {
       record(event);
       if (const auto* ended = std::get_if<JobEnded>(&event)) tell_waiters(*ended);
     }

@@ -27,8 +27,8 @@ struct EngineOptions {
   std::map<std::string, ModelSettings> models;  // "default" serves the nodes that name none
   std::map<std::string, ToolSettings> tools;
   std::map<std::string, FunctionTool> functions;
-  std::map<std::string, Json> extractors;  // the tasks of profiles and collections, which jobs may name
-  std::optional<EmbedderSettings> embedder;           // with none, search is by keyword
+  std::map<std::string, Json> extractors;    // the tasks of profiles and collections, which jobs may name
+  std::optional<EmbedderSettings> embedder;  // with none, search is by keyword
   std::size_t memory_budget_bytes = 128 * kMebibyte;  // for idle threads and namespaces
   std::size_t workers = 16;                           // OS threads for C++ nodes and function tools
 };

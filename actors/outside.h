@@ -21,8 +21,8 @@ class Outside {
   void ask_model(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
                  ChunkCallback on_chunk, Callback<Json> done);
   /// The same with no stream, and `done` runs on a pool, so that it cannot hold up others' tokens.
-  void ask_model_off_thread(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
-                            Callback<Json> done);
+  void ask_model_off_thread(ChatRequest request, std::string share, Priority priority,
+                            Cancellation cancellation, Callback<Json> done);
   /// Fails with `model_not_set` unless the settings have it. The empty name is the default model's.
   Result<> check_model(const std::string& name) const;
 

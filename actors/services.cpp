@@ -17,7 +17,7 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataF
       derived(std::move(derived)),
       outside(*this),
       store(*this),
- jobs(*this),
+      jobs(*this),
       search(*this) {}
 
 Services::~Services() {

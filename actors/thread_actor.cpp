@@ -163,9 +163,9 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
       mask.hide(take_secrets(copy));
       mask.hide(context);
     }
-    return std::make_shared<RunContext>(RunContext{stream().space, id_, spec.id, spec.subject,
-                                                   std::move(configurable), std::move(context),
-                                                   std::move(mask), &services().outside.tools(), spec.deletes_thread});
+    return std::make_shared<RunContext>(
+        RunContext{stream().space, id_, spec.id, spec.subject, std::move(configurable), std::move(context),
+                   std::move(mask), &services().outside.tools(), spec.deletes_thread});
   }
 
   static bool has_ended(const Run& run) {

@@ -195,8 +195,11 @@ void describe_store_history(CLI::App& app, StoreArguments& arguments) {
   app.description("List an item's changes, newest first");
   add_item(app, arguments);
   app.add_option("--limit", arguments.limit, "How many to list (default 30)")->check(kCount);
-  app.add_option("--field", arguments.field, "Only the changes of this field, or JSON pointer")->check(kNotEmpty);
-  app.footer("Examples:\n  respool store history users.ada drink\n  respool store history memory.ada user_memory --field interests");
+  app.add_option("--field", arguments.field, "Only the changes of this field, or JSON pointer")
+      ->check(kNotEmpty);
+  app.footer(
+      "Examples:\n  respool store history users.ada drink\n  respool store history memory.ada user_memory "
+      "--field interests");
 }
 
 void describe_extract(CLI::App& app, ExtractArguments& arguments) {
@@ -205,7 +208,8 @@ void describe_extract(CLI::App& app, ExtractArguments& arguments) {
   add_path(app, "--messages", arguments.messages, "A .json file with a conversation instead")->excludes(text);
   auto* schema = app.add_option("--schema", arguments.schemas, "A JSON Schema's file; may be repeated");
   schema->allow_extra_args(false)->type_name("PATH");
-  app.add_option("--extractor", arguments.extractor, "A profile or collection of the settings")->excludes(schema);
+  app.add_option("--extractor", arguments.extractor, "A profile or collection of the settings")
+      ->excludes(schema);
   auto* labels = app.add_option("--namespace", arguments.labels, "Store the documents here, by a job");
   app.add_option("--key", arguments.key, "Keep one profile at this key, not a collection")->needs(labels);
   add_path(app, "--existing", arguments.existing, "A .json file of documents to patch")->excludes(labels);
@@ -226,7 +230,8 @@ void describe_jobs_list(CLI::App& app, JobsArguments& arguments) {
   app.add_option("namespace", arguments.labels, "Labels joined by dots (default: every namespace)");
   add_client(app, arguments.client);
   app.add_option("--status", arguments.status, "pending, succeeded, failed or undone");
-  app.add_option("--limit", arguments.limit, "How many to list (default 30)")->check(between(1, kMaxPageSize));
+  app.add_option("--limit", arguments.limit, "How many to list (default 30)")
+      ->check(between(1, kMaxPageSize));
   app.footer("Example:\n  respool jobs list --status failed");
 }
 

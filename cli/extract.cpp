@@ -21,7 +21,8 @@ Result<Json> conversation_of(const ExtractArguments& arguments) {
     RESPOOL_TRY(given, json_file(*arguments.messages));
     return given.contains("messages") ? given["messages"] : given;
   }
-  std::string text = arguments.text == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : arguments.text;
+  std::string text =
+      arguments.text == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : arguments.text;
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
   if (!is_utf8(text)) return fail(Code::invalid_argument, "the text is not UTF-8");
   if (text.empty()) return fail(Code::invalid_argument, "give a text, - for standard input, or --messages");

@@ -32,7 +32,8 @@ void print_job(const Json& job) {
     print(fmt::format("{} {}: {}\n", text_member(change, "action"), text_member(change, "key"),
                       to_text(after.is_null() ? member(change, "before") : after)));
   }
-  if (member(job, "changes").empty() && member(job, "status") == "succeeded") print("Nothing needed changing.\n");
+  if (member(job, "changes").empty() && member(job, "status") == "succeeded")
+    print("Nothing needed changing.\n");
 }
 
 }  // namespace respool::cli

@@ -9,7 +9,9 @@ namespace {
 constexpr std::string_view kJobRow = "{:<36}  {:<19}  {:<9}  {:<9}  {:<24}  {}\n";
 constexpr std::size_t kJobCellBytes = 100;
 
-std::string job_path(const JobsArguments& arguments) { return "/respool/jobs/" + http::url_encode(arguments.id); }
+std::string job_path(const JobsArguments& arguments) {
+  return "/respool/jobs/" + http::url_encode(arguments.id);
+}
 
 void print_job_row(const Json& job) {
   const Json& error = member(job, "error");
@@ -27,7 +29,8 @@ Result<> jobs_list(const JobsArguments& arguments) {
   if (arguments.status) request["status"] = *arguments.status;
   RESPOOL_TRY(target, Target::inspect(arguments.client));
   RESPOOL_TRY(found, target.client().json({"POST", "/respool/jobs/search", to_text(request)}));
-  if (!arguments.client.json) print(fmt::format(kJobRow, "JOB", "QUEUED (UTC)", "KIND", "STATUS", "NAMESPACE", "OUTCOME"));
+  if (!arguments.client.json)
+    print(fmt::format(kJobRow, "JOB", "QUEUED (UTC)", "KIND", "STATUS", "NAMESPACE", "OUTCOME"));
   for (const Json& job : member(found, "jobs")) arguments.client.json ? print_json(job) : print_job_row(job);
   return {};
 }

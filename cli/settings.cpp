@@ -11,8 +11,8 @@
 #include "events/limits.h"
 #include "events/toml_file.h"
 #include "graph/files/load.h"
-#include "memory/json/schema.h"
 #include "memory/extraction/document_task.h"
+#include "memory/json/schema.h"
 #include "models/embedding/builtin_embedder.h"
 #include "models/tool_url.h"
 
@@ -241,7 +241,8 @@ Result<> inline_schema_files(SourceFile& file) {
       if (!table.contains(key) || table[key].is_object()) continue;
       for (Json& schema : table[key]) {  // a string is visited once, as itself
         if (!schema.is_string()) continue;
-        RESPOOL_TRY(own, read_source_file(std::filesystem::path(file.name).parent_path() / schema.get<std::string>()));
+        RESPOOL_TRY(own, read_source_file(std::filesystem::path(file.name).parent_path() /
+                                          schema.get<std::string>()));
         schema = std::move(own.json);
       }
     }
@@ -290,7 +291,7 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
   engine.embedder = std::move(embedder);
   engine.tools = read_tools(top.child("tools"));
   engine.extractors = read_extractors(top.child("extractors"));
- top.refuse_unknown();
+  top.refuse_unknown();
   RESPOOL_CHECK(top.status());
 
   if (graphs_dir) {

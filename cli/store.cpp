@@ -2,7 +2,6 @@
 #include <iostream>
 #include <iterator>
 
-
 #include <fmt/format.h>
 
 #include "cli/commands.h"
@@ -31,7 +30,7 @@ Json request_about_item(const StoreArguments& arguments) {
   Json request{{"namespace", split_labels(arguments.labels)}, {"key", arguments.key}};
   if (arguments.as_of) request["as_of"] = *arguments.as_of;
   if (arguments.field) request["field"] = *arguments.field;
- if (arguments.if_version) request["if_version"] = *arguments.if_version;
+  if (arguments.if_version) request["if_version"] = *arguments.if_version;
   if (arguments.ttl_minutes) request["ttl"] = *arguments.ttl_minutes;
   if (!arguments.index.empty()) request["index"] = arguments.index;
   if (arguments.no_index) request["index"] = false;

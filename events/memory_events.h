@@ -74,8 +74,8 @@ struct ItemExpired {
 };
 BOOST_DESCRIBE_STRUCT(ItemExpired, (), (key, version))
 
-using MemoryEvent =
-    std::variant<ItemPut, ItemDeleted, ItemRefreshed, ItemExpired, JobQueued, JobJoined, JobPostponed, JobEnded, JobUndone>;
+using MemoryEvent = std::variant<ItemPut, ItemDeleted, ItemRefreshed, ItemExpired, JobQueued, JobJoined,
+                                 JobPostponed, JobEnded, JobUndone>;
 using MemoryEvents = std::vector<MemoryEvent>;
 
 }  // namespace respool

@@ -20,7 +20,7 @@ int status_of(Code code) {
     case Code::too_large: return 413;
     case Code::overloaded: return 429;
     case Code::extraction_failed:
- case Code::model_refused:
+    case Code::model_refused:
     case Code::model_failed: return 502;
     case Code::unavailable: return 503;
     case Code::storage_full: return 507;

@@ -9,7 +9,8 @@ namespace respool {
 namespace {
 
 /// Work that failed must not look like a success to a client that checks only the status.
-void respond_with_outcome(const http::ResponderPtr& responder, Json body, const std::optional<Error>& failure) {
+void respond_with_outcome(const http::ResponderPtr& responder, Json body,
+                          const std::optional<Error>& failure) {
   if (!failure) return responder->respond({.body = to_text(body)});
   body.update(error_json(failure));
   responder->respond({.status = 502, .body = to_text(body)});
@@ -18,7 +19,8 @@ void respond_with_outcome(const http::ResponderPtr& responder, Json body, const 
 Callback<Job> job_reply(const Exchange& exchange, bool has_waited) {
   return [responder = exchange.responder, has_waited](const Result<Job>& job) {
     if (!job) return responder->respond(response_for(job.error()));
-    respond_with_outcome(responder, job_json(*job), has_waited && job->status == JobStatus::failed ? job->error : std::nullopt);
+    respond_with_outcome(responder, job_json(*job),
+                         has_waited && job->status == JobStatus::failed ? job->error : std::nullopt);
   };
 }
 
@@ -45,10 +47,11 @@ Result<> extract(Exchange& exchange) {
   RESPOOL_TRY(request, read_extract(exchange.body, exchange.engine.jobs().declared_extractors()));
   RESPOOL_TRY(messages, read_conversation(own["messages"]));
   request.messages = std::move(messages);
-  exchange.engine.jobs().perform({}, request, [responder = exchange.responder](const Result<Extracted>& result) {
-    result ? respond_with_outcome(responder, extracted_json(*result), result->error)
-           : responder->respond(response_for(result.error()));
-  });
+  exchange.engine.jobs().perform(
+      {}, request, [responder = exchange.responder](const Result<Extracted>& result) {
+        result ? respond_with_outcome(responder, extracted_json(*result), result->error)
+               : responder->respond(response_for(result.error()));
+      });
   return {};
 }
 
@@ -67,11 +70,16 @@ Result<> extract_step(Exchange& exchange) {
 }
 
 Result<> submit_job(Exchange& exchange) {
-  RESPOOL_TRY(own, take_members(exchange.body, {"namespace", "messages", "wait", "request_id", "thread_id", "user_id"}));
+  RESPOOL_TRY(own, take_members(exchange.body,
+                                {"namespace", "messages", "wait", "request_id", "thread_id", "user_id"}));
   Fields fields(own);
-  SubmitJob order{.ns = fields.texts("namespace"), .task = exchange.body, .waits = fields.flag("wait", true), .subject = fields.text("user_id")};
+  SubmitJob order{.ns = fields.texts("namespace"),
+                  .task = exchange.body,
+                  .waits = fields.flag("wait", true),
+                  .subject = fields.text("user_id")};
   const StoreCaller caller{.origin = {.thread = {fields.text("thread_id")}}};
-  const std::string request_id = fields.text("request_id", http::find(exchange.request.headers, "idempotency-key"));
+  const std::string request_id =
+      fields.text("request_id", http::find(exchange.request.headers, "idempotency-key"));
   if (order.ns.empty()) fields.refuse("namespace", "is required");
   RESPOOL_CHECK(fields.status());
   RESPOOL_TRY(messages, read_conversation(own["messages"]));
@@ -84,15 +92,17 @@ Result<> submit_job(Exchange& exchange) {
 
 Result<> search_jobs(Exchange& exchange) {
   Fields fields(exchange.body);
-  const ListJobs query{fields.texts("namespace"), fields.choice<JobStatus>("status"), read_limit(fields, 100), read_offset(fields)};
+  const ListJobs query{fields.texts("namespace"), fields.choice<JobStatus>("status"), read_limit(fields, 100),
+                       read_offset(fields)};
   fields.refuse_unknown();
   RESPOOL_CHECK(fields.status());
-  exchange.engine.jobs().perform({}, query, [reply = exchange.json_reply()](const Result<std::vector<Job>>& jobs) {
-    if (!jobs) return reply(fail(jobs.error()));
-    Json listed = Json::array();
-    for (const Job& job : *jobs) listed.push_back(job_json(job));
-    reply(to_text({{"jobs", std::move(listed)}}));
-  });
+  exchange.engine.jobs().perform({}, query,
+                                 [reply = exchange.json_reply()](const Result<std::vector<Job>>& jobs) {
+                                   if (!jobs) return reply(fail(jobs.error()));
+                                   Json listed = Json::array();
+                                   for (const Job& job : *jobs) listed.push_back(job_json(job));
+                                   reply(to_text({{"jobs", std::move(listed)}}));
+                                 });
   return {};
 }
 

@@ -7,7 +7,8 @@ namespace {
 
 Routes all_routes() {
   Routes all;
-  for (const Routes& routes : {run_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
+  for (const Routes& routes :
+       {run_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   return all;

@@ -35,8 +35,8 @@ Result<> check_version(const std::string& key, std::uint64_t actual, std::uint64
   const auto describe = [](std::uint64_t version) {
     return version == 0 ? "absent" : fmt::format("at version {}", version);
   };
-  return fail(Code::version_conflict,
-          fmt::format("item \"{}\" is {}, not {}; read it again", key, describe(actual), describe(expected)));
+  return fail(Code::version_conflict, fmt::format("item \"{}\" is {}, not {}; read it again", key,
+                                                  describe(actual), describe(expected)));
 }
 
 Result<ItemChange> change_of(const PutItem& put) {
@@ -60,8 +60,8 @@ Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command) {
   for (const auto& [put, if_version] : command.changes) {
     std::uint64_t& version = changed.emplace(put.key, space.entry(put.key).version).first->second;
     if (if_version) RESPOOL_CHECK(check_version(put.key, version, *if_version));
- Origin origin = command.origin;
- origin.messages = put.origin.messages;
+    Origin origin = command.origin;
+    origin.messages = put.origin.messages;
     const std::uint64_t next = space.changes + events.size() + 1;
     if (put.value.empty()) {
       if (std::exchange(version, 0) != 0) events.emplace_back(ItemDeleted{put.key, next, origin});

@@ -29,7 +29,6 @@ struct RefreshItems {
 Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command);
 Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command);
 
-
 /// Comes before every command, so that none can revive an item whose time is up.
 MemoryEvents expire_items(const Namespace& space, Time now);
 

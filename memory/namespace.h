@@ -46,7 +46,7 @@ struct Namespace {
   std::uint64_t changes = 0;
   std::map<std::string, Entry, std::less<>> items;
   std::set<Expiry> expiries;
-  std::deque<QueuedJob> jobs;  // the first is the one being worked on
+  std::deque<QueuedJob> jobs;     // the first is the one being worked on
   std::deque<std::string> tasks;  // the hashes of the last that were logged whole
   /// The last calls that took effect, each with the version that it made, so that a repeat is known for one.
   std::map<CallId, std::uint64_t> calls;

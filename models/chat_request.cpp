@@ -8,8 +8,8 @@
 
 #include <fmt/format.h>
 
-#include "events/json_writer.h"
 #include "events/content.h"
+#include "events/json_writer.h"
 
 namespace respool {
 namespace {

@@ -102,7 +102,8 @@ std::vector<Item> read_items(const ItemView& view, const ItemHistory& query) {
     items.push_back(std::move(item));
     return items.size() < query.limit + (query.field ? 1 : 0);
   });
-  if (query.field && !items.empty() && (items.size() > query.limit || items.back().value.empty())) items.pop_back();
+  if (query.field && !items.empty() && (items.size() > query.limit || items.back().value.empty()))
+    items.pop_back();
   return items;
 }
 
@@ -185,7 +186,10 @@ ItemPut put_restoring(const ItemRow& row) {
 ItemPut put_in_place_of(const ItemRow& row, std::string value) {
   Indexing indexing = decode<ItemDetails>(row.details).indexing;
   indexing.vector_model.clear();  // a caller's vector was of the old value
-  return {.key = std::string(row.key), .value = std::move(value), .ttl = row.ttl, .indexing = std::move(indexing)};
+  return {.key = std::string(row.key),
+          .value = std::move(value),
+          .ttl = row.ttl,
+          .indexing = std::move(indexing)};
 }
 
 Reversal reversal_of(const ItemView& view, const UndoChange& undo) {
@@ -207,7 +211,7 @@ Reversal reversal_of(const ItemView& view, const UndoChange& undo) {
   }
   Reversal reversal{{.key = std::string(change->key)}, change->value.empty() ? 0 : undo.version};
   if (newest.size() == 2) reversal.put = put_restoring(newest[1]);
-return reversal;
+  return reversal;
 }
 
 }  // namespace respool

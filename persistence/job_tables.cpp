@@ -109,7 +109,8 @@ class JobProjector {
 
   std::string listed_key(std::string_view list, const JobRecord& job) const {
     const std::string& id = job.spec.id.text;
-    return list_key(stream_.space, list) + ordered(job.created_at) + ordered(XXH3_64bits(id.data(), id.size()));
+    return list_key(stream_.space, list) + ordered(job.created_at) +
+           ordered(XXH3_64bits(id.data(), id.size()));
   }
 
   Transaction& txn_;
@@ -151,17 +152,19 @@ JobRecord job_record(const ItemView& view, const CallId& id) {
   throw StorageError(Code::not_found, "there is no job with that id");
 }
 
-Job read_items(const ItemView& view, const GetJob& query) { return with_items(view, job_record(view, query.id)); }
+Job read_items(const ItemView& view, const GetJob& query) {
+  return with_items(view, job_record(view, query.id));
+}
 
 std::vector<Job> read_items(const ItemView& view, const ListJobs& query) {
   const std::string_view by_status = query.status ? name_of(*query.status) : "";
-  const std::string list = query.ns.empty() ? list_key(view.space, by_status)
-                                            : list_key(view.space, namespace_name(query.ns));
+  const std::string list =
+      query.ns.empty() ? list_key(view.space, by_status) : list_key(view.space, namespace_name(query.ns));
   std::vector<Job> jobs;
   std::size_t passed = 0;
   Cursor cursor = view.txn.cursor(kJobLists);
-  for (auto row = cursor.before(list + '\xFF'); row && row->key.starts_with(list) && jobs.size() < query.limit;
-       row = cursor.previous()) {
+  for (auto row = cursor.before(list + '\xFF');
+       row && row->key.starts_with(list) && jobs.size() < query.limit; row = cursor.previous()) {
     JobRecord job = job_record(view, {std::string(row->value)});
     if (query.status.value_or(job.status) == job.status && passed++ >= query.offset)
       jobs.push_back(with_items(view, std::move(job)));

@@ -34,9 +34,10 @@ inline constexpr Table kJobTasks = 17;
 inline constexpr Table kJobMarks = 18;
 
 inline std::vector<std::string> names() {
-  return {"cursors",    "snapshots",    "threads",       "thread_terms",   "namespaces",
-          "live_items", "past_items",   "item_history",  "item_changes",   "vector_sets",
-          "vectors",    "vector_codes", "vector_graphs", "embedding_queue", "jobs", "job_joins", "job_lists", "job_tasks", "job_marks"};
+  return {"cursors",    "snapshots",    "threads",       "thread_terms",    "namespaces",
+          "live_items", "past_items",   "item_history",  "item_changes",    "vector_sets",
+          "vectors",    "vector_codes", "vector_graphs", "embedding_queue", "jobs",
+          "job_joins",  "job_lists",    "job_tasks",     "job_marks"};
 }
 }  // namespace derived_tables
 

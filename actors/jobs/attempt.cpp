@@ -10,7 +10,8 @@ namespace respool {
 
 void JobAttempt::start(Services& services, std::string space, CallId job, std::string share,
                        Cancellation cancellation, Callback<JobOutcome> done) {
-  auto attempt = std::make_shared<JobAttempt>(services, std::move(space), std::move(cancellation), std::move(done));
+  auto attempt =
+      std::make_shared<JobAttempt>(services, std::move(space), std::move(cancellation), std::move(done));
   attempt->share_ = share;
   const auto begin = [attempt, job = std::move(job)](Slot slot) {
     attempt->slot_ = std::move(slot);
@@ -20,8 +21,12 @@ void JobAttempt::start(Services& services, std::string space, CallId job, std::s
   services.gateway.submit({"jobs", 2 * kMaxJobsAtOnce, std::move(share), Priority::extraction, begin});
 }
 
-JobAttempt::JobAttempt(Services& services, std::string space, Cancellation cancellation, Callback<JobOutcome> done)
-    : services_(services), space_(std::move(space)), cancellation_(std::move(cancellation)), done_(std::move(done)) {}
+JobAttempt::JobAttempt(Services& services, std::string space, Cancellation cancellation,
+                       Callback<JobOutcome> done)
+    : services_(services),
+      space_(std::move(space)),
+      cancellation_(std::move(cancellation)),
+      done_(std::move(done)) {}
 
 void JobAttempt::read_job(const CallId& id) {
   const auto read = [this, id](const ItemView& view) {
@@ -29,12 +34,14 @@ void JobAttempt::read_job(const CallId& id) {
     task_ = task_of(view, job_);
     return job_.status;
   };
-  services_.store.read<JobStatus>(space_, read, then<JobStatus>([this](JobStatus status) {
-    if (status != JobStatus::pending) return finish(JobPlan());  // a repeat that its actor did not know for one
-    if (!job_.spec.handoffs.empty()) return fetch_handoffs();
-    messages_ = from_text(job_.spec.messages).get<std::vector<Json>>();
-    begin();
-  }));
+  services_.store.read<JobStatus>(
+      space_, read, then<JobStatus>([this](JobStatus status) {
+        if (status != JobStatus::pending)
+          return finish(JobPlan());  // a repeat that its actor did not know for one
+        if (!job_.spec.handoffs.empty()) return fetch_handoffs();
+        messages_ = from_text(job_.spec.messages).get<std::vector<Json>>();
+        begin();
+      }));
 }
 
 void JobAttempt::fetch_handoffs() {
@@ -81,7 +88,8 @@ void JobAttempt::ask_model(ChatRequest request, Callback<Json> then) {
     self->outcome_.use += use_of(answer.value_or(Json()));
     then(std::move(answer));
   };
-  services_.outside.ask_model_off_thread(std::move(request), share_, Priority::extraction, cancellation_, on_answer);
+  services_.outside.ask_model_off_thread(std::move(request), share_, Priority::extraction, cancellation_,
+                                         on_answer);
 }
 
 void JobAttempt::finish(Result<JobPlan> plan, Json report) {

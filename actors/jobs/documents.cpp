@@ -68,16 +68,18 @@ class DocumentJob : public std::enable_shared_from_this<DocumentJob> {
                              .query = search_text(attempt_->messages()),
                              .limit = task_->max_shown - stored_.size(),
                              .refresh_ttl = false};
-    store().perform(attempt_->caller(), search,
-                    attempt_->then<std::vector<Item>>([self = shared_from_this()](const std::vector<Item>& found) {
-                      std::vector<std::string> keys;
-                      for (const Item& item : found) keys.push_back(item.at.key);
-                      self->read_keys(std::move(keys));
-                    }));
+    store().perform(
+        attempt_->caller(), search,
+        attempt_->then<std::vector<Item>>([self = shared_from_this()](const std::vector<Item>& found) {
+          std::vector<std::string> keys;
+          for (const Item& item : found) keys.push_back(item.at.key);
+          self->read_keys(std::move(keys));
+        }));
   }
 
   void extract() {
-    Extract extract{.rules = task_->rules, .messages = material_for(*task_, transcript_of(attempt_->messages()))};
+    Extract extract{.rules = task_->rules,
+                    .messages = material_for(*task_, transcript_of(attempt_->messages()))};
     for (const auto& [key, stored] : stored_) {
       Json value = from_text(stored.put.value);
       if (const DocumentType* type = task_->type_of(key, value))
@@ -97,7 +99,7 @@ class DocumentJob : public std::enable_shared_from_this<DocumentJob> {
     result.error ? attempt_->finish(fail(*result.error)) : attempt_->finish(plan_for(result));
   }
 
-JobPlan plan_for(const Extracted& result) const {
+  JobPlan plan_for(const Extracted& result) const {
     JobPlan plan;
     for (const auto& [key, stored] : stored_) plan.read[key] = *stored.if_version;
     for (const ExtractedDocument& document : result.documents) {
@@ -127,9 +129,9 @@ JobPlan plan_for(const Extracted& result) const {
 Result<CheckedTask> check_document_task(Services& services, const Json& task) {
   RESPOOL_TRY(whole, with_declared(task, services.options.extractors));
   std::string text = to_text(whole);
-  RESPOOL_TRY(checked, document_task(text));
-  RESPOOL_CHECK(services.outside.check_model(checked->rules->model));
-  return CheckedTask{std::move(text), checked->target()};
+  RESPOOL_TRY(read, document_task(text));
+  RESPOOL_CHECK(services.outside.check_model(read->rules->model));
+  return CheckedTask{std::move(text), read->target()};
 }
 
 void attempt_documents(const std::shared_ptr<JobAttempt>& attempt) {

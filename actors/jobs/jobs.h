@@ -25,7 +25,8 @@ class Jobs {
   /// Performs and waits. Not for use in a callback or a node.
   template <class Operation>
   Result<typename Operation::Reply> ask(const Operation& operation, const StoreCaller& caller = {}) {
-    return wait_for<typename Operation::Reply>([&](auto done) { this->perform(caller, operation, std::move(done)); });
+    return wait_for<typename Operation::Reply>(
+        [&](auto done) { this->perform(caller, operation, std::move(done)); });
   }
 
   /// The profiles and collections of the settings, by name.
@@ -39,7 +40,8 @@ class Jobs {
   Result<QueueJob> queueing_of(const std::string& space, const SubmitJob& order) const;
   /// Replies with the job as it stands once `command` has been answered.
   template <class Command>
-  void send(const StoreCaller& caller, const Labels& ns, const CallId& id, Command command, Callback<Job> done);
+  void send(const StoreCaller& caller, const Labels& ns, const CallId& id, Command command,
+            Callback<Job> done);
 
   Services& services_;
 };

@@ -14,7 +14,7 @@ Result<ItemPut> without_own_fields(const std::string& task, const ItemRow& befor
   RESPOOL_TRY(merged, take_back(from_text(before.value), from_text(after.value), from_text(current.value)));
   RESPOOL_TRY(rules, document_task(task));
   const DocumentType* type = rules->type_of(current.key, merged);
- if (!type || !type->schema.check(merged).empty())
+  if (!type || !type->schema.check(merged).empty())
     return fail(Code::version_conflict, "with the later changes alone it would not fit its schema");
   return put_in_place_of(current, to_text(merged));
 }
@@ -24,15 +24,17 @@ ItemChange change_that_undoes(const ItemView& view, const JobRecord& job, const 
   const std::string key(after.key);
   const auto current = rows.find(key, {view.now});
   const std::uint64_t version = current ? current->version : 0;
-  if ((current ? current->value : "") == after.value) return {before ? put_restoring(*before) : ItemPut{key}, version};
+  if ((current ? current->value : "") == after.value)
+    return {before ? put_restoring(*before) : ItemPut{key}, version};
 
   Result<ItemPut> put = fail(Code::version_conflict, "it has changed again since");
   if (job.spec.kind == JobKind::documents && before && current && !after.value.empty())
     put = without_own_fields(task_of(view, job), *before, after, *current);
   if (put) return {std::move(*put), version};
-  throw StorageError(Code::version_conflict,
-                     fmt::format("the job cannot be taken out of item \"{}\": {}; undo the later changes first",
-                                 key, put.error().message));
+  throw StorageError(
+      Code::version_conflict,
+      fmt::format("the job cannot be taken out of item \"{}\": {}; undo the later changes first", key,
+                  put.error().message));
 }
 
 }  // namespace

@@ -198,7 +198,8 @@ constexpr auto kKinds = std::to_array<Kind>({
 
 }  // namespace
 
-Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable, std::string_view key) {
+Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable,
+                  std::string_view key) {
   const std::string name = source.fields.text(key, fallback);
   if (name.empty()) source.fields.refuse(key, "is required");
   check_known(source.fields, key, "channel", name, names_of(source.channels));
@@ -207,8 +208,8 @@ Sink read_channel(NodeSource& source, std::string_view fallback, std::initialize
   if (std::ranges::find(usable, found->second) == usable.end()) {
     Names reducers;
     for (const Reducer reducer : usable) reducers.emplace_back(name_of(reducer));
-    source.fields.refuse(key, fmt::format("names \"{}\", whose reducer is {}; this node needs: {}",
-                                                name, name_of(found->second), fmt::join(reducers, ", ")));
+    source.fields.refuse(key, fmt::format("names \"{}\", whose reducer is {}; this node needs: {}", name,
+                                          name_of(found->second), fmt::join(reducers, ", ")));
   }
   return {name, found->second};
 }

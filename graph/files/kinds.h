@@ -35,7 +35,8 @@ struct Sink {
 };
 
 /// The channel that the node names at `key`, whose reducer must be one of `usable`.
-Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable, std::string_view key = "channel");
+Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable,
+                  std::string_view key = "channel");
 
 using NodeBody = std::variant<NodeFunction, Graph>;
 

@@ -7,7 +7,10 @@ NodeFunction extract_node(ExtractNode node) {
     ItemKey item = node.item.resolve(variables_of(state, runtime));
     Json task = node.task;
     if (!item.key.empty()) task["key"] = item.key;
-    runtime.submit({.ns = std::move(item.ns), .task = std::move(task), .messages = state.list(node.channel), .waits = node.waits});
+    runtime.submit({.ns = std::move(item.ns),
+                    .task = std::move(task),
+                    .messages = state.list(node.channel),
+                    .waits = node.waits});
     return Command();
   };
 }

@@ -67,7 +67,8 @@ Json ask_for_document(Runtime& runtime, const ChatRequest& request, ExtractorRul
   rules.instructions = request.system;
   rules.model = request.model;
   rules.parameters = request.parameters;
-  Extractor extractor = Extractor::of({std::make_shared<ExtractorRules>(std::move(rules)), request.messages}).value();
+  Extractor extractor =
+      Extractor::of({std::make_shared<ExtractorRules>(std::move(rules)), request.messages}).value();
   while (!extractor.is_over()) extractor.take(answer_to(extractor.request(), runtime));
   Extracted result = extractor.result();
   if (result.error) throw NodeError(*result.error);

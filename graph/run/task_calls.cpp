@@ -40,7 +40,8 @@ Effect record_of(const Request& request, const Mask& mask) {
   };
   // Its job reads the messages from this record, so they must stand as they are.
   if (const auto* job = std::get_if<SubmitJob>(&request)) {
-    const Json asked = {{"namespace", job->ns}, {"kind", name_of(job->kind)}, {"task", job->task}, {"waits", job->waits}};
+    const Json asked = {
+        {"namespace", job->ns}, {"kind", name_of(job->kind)}, {"task", job->task}, {"waits", job->waits}};
     return {mask.over(blob_of(asked)), {}, job->messages};
   }
   const Effect effect = std::visit(

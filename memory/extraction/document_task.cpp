@@ -30,7 +30,8 @@ constexpr std::string_view kCommonBrief =
 bool is_instance(const DocumentType& type, const Json& value) {
   const Json& fields = member(type.parameters, "properties");
   const auto items = value.items();
-  const bool shares_a_field = std::any_of(items.begin(), items.end(), [&](const auto& item) { return fields.contains(item.key()); });
+  const bool shares_a_field =
+      std::any_of(items.begin(), items.end(), [&](const auto& item) { return fields.contains(item.key()); });
   return (shares_a_field || fields.empty()) && type.schema.check(value).empty();
 }
 
@@ -48,7 +49,8 @@ const DocumentType* DocumentTask::type_of(std::string_view item_key, const Json&
     if (const DocumentType* named = rules->type_named(item_key.substr(0, colon))) return named;
     if (item_key.size() == colon + 1 + kKeyDigits) return nullptr;  // of another collection
   }
-  const auto fitting = std::ranges::find_if(rules->types, [&](const auto& type) { return is_instance(type, value); });
+  const auto fitting =
+      std::ranges::find_if(rules->types, [&](const auto& type) { return is_instance(type, value); });
   return fitting == rules->types.end() ? nullptr : &*fitting;
 }
 
@@ -123,15 +125,18 @@ std::string transcript_of(std::span<const Json> messages) {
 std::string search_text(std::span<const Json> messages) {
   std::string text;
   for (std::size_t i = messages.size(); i > 0 && text.size() < kLongestSearchBytes; --i) {
-    if (text_member(messages[i - 1], "type") == "human") text += text_of_content(member(messages[i - 1], "content")) + '\n';
+    if (text_member(messages[i - 1], "type") == "human")
+      text += text_of_content(member(messages[i - 1], "content")) + '\n';
   }
   return text;
 }
 
 List material_for(const DocumentTask& task, const std::string& transcript) {
-  const std::string brief = fmt::format("{} {}", task.is_profile() ? kProfileBrief : kCollectionBrief, kCommonBrief);
-  const std::vector<Blob> messages{blob_of({{"type", "system"}, {"content", brief}}),
-                                   blob_of({{"type", "human"}, {"content", "The conversation:" + transcript}})};
+  const std::string brief =
+      fmt::format("{} {}", task.is_profile() ? kProfileBrief : kCollectionBrief, kCommonBrief);
+  const std::vector<Blob> messages{
+      blob_of({{"type", "system"}, {"content", brief}}),
+      blob_of({{"type", "human"}, {"content", "The conversation:" + transcript}})};
   return List(messages);
 }
 

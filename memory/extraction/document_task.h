@@ -26,9 +26,9 @@ struct DocumentTask {
 };
 
 /// The members that a task may have, besides "key".
-inline constexpr auto kDocumentTaskKeys =
-    std::to_array<std::string_view>({"extractor", "schema", "schemas", "instructions", "model", "parameters",
-                                     "max_attempts", "max_shown", "enable_inserts", "enable_updates", "enable_deletes"});
+inline constexpr auto kDocumentTaskKeys = std::to_array<std::string_view>(
+    {"extractor", "schema", "schemas", "instructions", "model", "parameters", "max_attempts", "max_shown",
+     "enable_inserts", "enable_updates", "enable_deletes"});
 
 /// A mistake goes to the reader's `status`.
 DocumentTask read_document_task(Fields& fields);

@@ -27,15 +27,17 @@ std::string last_step(const std::string& path) { return path.substr(path.rfind('
 Result<> merge_without_loss(Json& stored, const Json& given, const Json::json_pointer& path) {
   if (stored.is_object() && given.is_object()) {
     for (const auto& item : given.items()) {
-      if (!item.value().is_null()) RESPOOL_CHECK(merge_without_loss(stored[item.key()], item.value(), path / item.key()));
+      if (!item.value().is_null())
+        RESPOOL_CHECK(merge_without_loss(stored[item.key()], item.value(), path / item.key()));
     }
     return {};
   }
   if (stored.is_array() && given.is_array()) {
     const std::set<Json> kept(given.begin(), given.end());
     if (!std::ranges::all_of(stored, [&](const Json& element) { return kept.contains(element); })) {
-      return fail(Code::extraction_failed,
-                  fmt::format("a rewrite would drop elements of \"{}\"; change it with a patch", path.to_string()));
+      return fail(
+          Code::extraction_failed,
+          fmt::format("a rewrite would drop elements of \"{}\"; change it with a patch", path.to_string()));
     }
   }
   stored = given;
@@ -118,6 +120,10 @@ void Draft::end_round() {
   for (const std::string& path : type->schema.undeclared(value_)) {
     if (!tolerated_.contains(last_step(path))) violations_.push_back(path + ": the schema has no such field");
   }
+}
+
+std::vector<std::string> Draft::unknown_fields() const {
+  return tolerated_.empty() || is_removed ? std::vector<std::string>() : type->schema.undeclared(value_);
 }
 
 std::vector<std::string> Draft::problems() const {

@@ -31,6 +31,7 @@ class Draft {
 
   /// What the model must still put right, as of the end of the last round.
   std::vector<std::string> problems() const;
+  std::vector<std::string> unknown_fields() const;
   bool has_problems() const { return !refusals_.empty() || !violations_.empty(); }
   bool is_edited() const { return is_edited_; }  // in this round
   const Json& value() const { return value_; }

@@ -19,12 +19,17 @@ std::vector<ExistingDocument> read_existing(Fields& fields) {
     }
   }
   for (const Json& entry : array_items(given)) {
-    const bool is_triple = entry.is_array() && entry.size() == 3 && entry[0].is_string() && entry[1].is_string();
+    const bool is_triple =
+        entry.is_array() && entry.size() == 3 && entry[0].is_string() && entry[1].is_string();
     existing.push_back(is_triple ? ExistingDocument{entry[0], entry[1], entry[2]} : ExistingDocument());
   }
-  const auto is_sound = [](const ExistingDocument& document) { return !document.id.empty() && document.value.is_object(); };
+  const auto is_sound = [](const ExistingDocument& document) {
+    return !document.id.empty() && document.value.is_object();
+  };
   if ((!given.is_null() && !given.is_structured()) || !std::ranges::all_of(existing, is_sound)) {
-    fields.refuse("existing", "must be an object of documents by their schema's name, or a list of [id, schema's name, document]");
+    fields.refuse(
+        "existing",
+        "must be an object of documents by their schema's name, or a list of [id, schema's name, document]");
   }
   return existing;
 }
@@ -66,10 +71,9 @@ Result<Extract> read_extract(const Json& request, const std::map<std::string, Js
 void take_step(Fields& step, Extractor& extractor) {
   Fields objections = step.child("objections");
   for (const std::string& call : objections.keys()) extractor.object(call, objections.text(call));
-  if (step.has("answer") || step.has("error")) {
-    if (extractor.is_over()) return step.refuse("", "comes after the end of the extraction");
-    extractor.take(step.has("error") ? fail(Code::model_failed, step.text("error")) : Result<Json>(step.object("answer")));
-  }
+  if (step.has("answer") && extractor.is_over())
+    return step.refuse("answer", "comes after the end of the extraction");
+  if (step.has("answer")) extractor.take(step.object("answer"));
   step.refuse_unknown();
 }
 
@@ -87,19 +91,19 @@ Json extracted_json(const Extracted& result) {
   for (const ExtractedDocument& document : result.documents) {
     const std::string_view name = document.is_removed ? kRemoveTool : std::string_view(document.type);
     responses.push_back(document.is_removed ? Json{{"json_doc_id", document.existing_id}} : document.value);
-    calls.push_back({{"type", "tool_call"}, {"id", document.call_id}, {"name", name}, {"args", responses.back()}});
+    calls.push_back(
+        {{"type", "tool_call"}, {"id", document.call_id}, {"name", name}, {"args", responses.back()}});
     metadata.push_back({{"id", document.call_id}, {"name", name}});
     if (!document.existing_id.empty()) metadata.back()["json_doc_id"] = document.existing_id;
+    for (const std::string& path : document.unknown_fields)
+      metadata.back()["unknown_fields"][path] = document.value.at(Json::json_pointer(path));
   }
   Json failures = Json::array();
   for (const ExtractionFailure& failure : result.failures) failures.push_back(failure_json(failure));
   const Json message = {{"type", "ai"}, {"content", result.text}, {"tool_calls", std::move(calls)}};
-  return {{"messages", Json::array({message})},
-          {"responses", std::move(responses)},
-          {"response_metadata", std::move(metadata)},
-          {"attempts", result.use.calls},
-          {"failures", std::move(failures)},
-          {"error", error_json(result.error)},
+  return {{"messages", Json::array({message})},       {"responses", std::move(responses)},
+          {"response_metadata", std::move(metadata)}, {"attempts", result.use.calls},
+          {"failures", std::move(failures)},          {"error", error_json(result.error)},
           {"usage", usage_json(result.use)}};
 }
 

@@ -10,8 +10,8 @@ Result<Extract> read_extract(const Json& request, const std::map<std::string, Js
 
 Json extracted_json(const Extracted& result);
 
-/// For a client that calls the model itself. A step is its model's `answer`, the `error` in place of one, or
-/// its own `objections` to the result so far.
+/// For a client that calls the model itself. A step is its model's `answer`, or its own `objections` to the
+/// result so far.
 void take_step(Fields& step, Extractor& extractor);
 Json request_json(const ChatRequest& request);
 

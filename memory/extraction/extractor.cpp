@@ -26,17 +26,19 @@ bool touch(Draft& draft, const ModelCall& call) {
 
 Error summary_of(const std::vector<ExtractionFailure>& failures, std::uint64_t calls) {
   std::vector<std::string> lines;
-  for (const ExtractionFailure& failure : std::span(failures).first(std::min(failures.size(), kFailuresInError)))
+  for (const ExtractionFailure& failure :
+       std::span(failures).first(std::min(failures.size(), kFailuresInError)))
     lines.push_back(failure.name.empty() ? failure.problem : failure.name + ": " + failure.problem);
-  return {Code::extraction_failed, fmt::format("the model's answer was still not valid after {} call{}: {}", calls,
-                                               calls == 1 ? "" : "s", fmt::join(lines, "; "))};
+  return {Code::extraction_failed, fmt::format("the model's answer was still not valid after {} call{}: {}",
+                                               calls, calls == 1 ? "" : "s", fmt::join(lines, "; "))};
 }
 
 }  // namespace
 
 Result<Extractor> Extractor::of(const Extract& extract) {
   if (extract.existing.size() > kMaxExtractorDocuments) {
-    return fail(Code::too_large, fmt::format("an extraction takes at most {} existing documents", kMaxExtractorDocuments));
+    return fail(Code::too_large,
+                fmt::format("an extraction takes at most {} existing documents", kMaxExtractorDocuments));
   }
   Extractor extractor(extract);
   const ExtractorRules& rules = *extract.rules;
@@ -47,10 +49,12 @@ Result<Extractor> Extractor::of(const Extract& extract) {
     const DocumentType* type = rules.type_named(type_name);
     const bool is_unknown = !type && type_name != kAnySchema;
     if (is_unknown && rules.unknown_schema == UnknownSchema::refuse) {
-      return fail(Code::invalid_argument,
-                  fmt::format(R"(existing document "{}" is a "{}", which is none of the schemas)", id, type_name));
+      return fail(
+          Code::invalid_argument,
+          fmt::format(R"(existing document "{}" is a "{}", which is none of the schemas)", id, type_name));
     }
-    if (!is_unknown || rules.unknown_schema == UnknownSchema::show) extractor.drafts_.emplace_back(id, type_name, type, value);
+    if (!is_unknown || rules.unknown_schema == UnknownSchema::show)
+      extractor.drafts_.emplace_back(id, type_name, type, value);
   }
   extractor.has_existing_ = !extractor.drafts_.empty();
   return extractor;
@@ -64,8 +68,11 @@ bool Extractor::is_over() const {
 
 ChatRequest Extractor::request() const {
   const std::vector<ExtractionFailure> open = failures();
-  const bool repairs_only = !open.empty() && strays_.empty() && std::ranges::any_of(drafts_, &Draft::has_problems);
-  const auto may_patch = [&](const Draft& draft) { return !draft.is_removed && (draft.is_new || rules_->updates); };
+  const bool repairs_only =
+      !open.empty() && strays_.empty() && std::ranges::any_of(drafts_, &Draft::has_problems);
+  const auto may_patch = [&](const Draft& draft) {
+    return !draft.is_removed && (draft.is_new || rules_->updates);
+  };
   const Offer offer{.types = repairs_only ? std::vector<const DocumentType*>() : offered_types(),
                     .patches = std::ranges::any_of(drafts_, may_patch),
                     .removals = has_existing_ && rules_->deletes && !repairs_only,
@@ -84,12 +91,13 @@ void Extractor::take(const Result<Json>& answer) {
   answer_problem_.clear();
   last_answer_ = *answer;
   auto calls = calls_in(*answer, implied_tool());
-if (!calls || (calls->empty() && must_call())) {
+  if (!calls || (calls->empty() && must_call())) {
     answer_problem_ = calls ? "the answer called no tool" : calls.error().message;
     describes_tools_ = true;
     return;
   }
-  if (text_.empty() && (calls->empty() || answer->contains("tool_calls"))) text_ = text_of_content(member(*answer, "content"));
+  if (text_.empty() && (calls->empty() || answer->contains("tool_calls")))
+    text_ = text_of_content(member(*answer, "content"));
   take_calls(std::move(*calls));
 }
 
@@ -112,7 +120,8 @@ void Extractor::take_calls(std::vector<ModelCall> calls) {
     if (!made) strays.push_back({call.id, call.name, "", call.arguments, made.error().message});
     successors += made.value_or(true) ? 1 : 0;
   }
-  strays_.erase(strays_.begin(), strays_.begin() + static_cast<std::ptrdiff_t>(std::min(successors, strays_.size())));
+  strays_.erase(strays_.begin(),
+                strays_.begin() + static_cast<std::ptrdiff_t>(std::min(successors, strays_.size())));
   std::ranges::move(strays, std::back_inserter(strays_));
   for (Draft& draft : drafts_) draft.end_round();
 }
@@ -189,7 +198,8 @@ Draft* Extractor::only_draft(const std::function<bool(const Draft&)>& is_wanted)
 
 std::vector<const DocumentType*> Extractor::offered_types() const {
   if (rules_->is_single ? !drafts_.empty() : has_existing_ && !rules_->inserts) return {};
-  if (const DocumentType* chosen = has_existing_ ? nullptr : rules_->type_named(rules_->tool_choice)) return {chosen};
+  if (const DocumentType* chosen = has_existing_ ? nullptr : rules_->type_named(rules_->tool_choice))
+    return {chosen};
   std::vector<const DocumentType*> types;
   for (const DocumentType& type : rules_->types) types.push_back(&type);
   return types;
@@ -223,7 +233,8 @@ Extracted Extractor::result() const {
   Extracted result{.failures = failures(), .text = text_, .use = use_};
   for (const Draft& draft : drafts_) {
     if (draft.call_id.empty() || draft.has_problems()) continue;
-    result.documents.push_back({draft.call_id, draft.type_name, draft.value(), draft.is_new ? "" : draft.id, draft.is_removed});
+    result.documents.push_back({draft.call_id, draft.type_name, draft.value(), draft.is_new ? "" : draft.id,
+                                draft.is_removed, draft.unknown_fields()});
   }
   if (!result.failures.empty()) result.error = summary_of(result.failures, use_.calls);
   if (model_error_) {

@@ -22,6 +22,8 @@ struct ExtractedDocument {
   Json value;               // whole, and valid
   std::string existing_id;  // empty for a new one
   bool is_removed = false;
+  std::vector<std::string>
+      unknown_fields;  // the pointers of stored ones that the schema lacks, which are kept
 };
 
 /// Something that the model asked for and that was not done.
@@ -76,7 +78,9 @@ class Extractor {
   Result<Draft*> draft_named_by(const ModelCall& call);
   Draft* only_draft(const std::function<bool(const Draft&)>& is_wanted);
   std::vector<const DocumentType*> offered_types() const;
-  bool must_call() const { return has_existing_ || rules_->tool_choice != "auto" || !drafts_.empty() || !strays_.empty(); }
+  bool must_call() const {
+    return has_existing_ || rules_->tool_choice != "auto" || !drafts_.empty() || !strays_.empty();
+  }
   std::string implied_tool() const;
   std::vector<ExtractionFailure> failures() const;
 

@@ -30,7 +30,9 @@ ModelCall model_call(std::string_view id, std::string_view name, const Json& arg
   return call;
 }
 
-bool is_operation(const Json& value) { return member(value, "op").is_string() && member(value, "path").is_string(); }
+bool is_operation(const Json& value) {
+  return member(value, "op").is_string() && member(value, "path").is_string();
+}
 
 /// {"name", "arguments"} and its usual variants, with nothing else, so that no document is taken for one.
 std::optional<ModelCall> written_call(const Json& value) {
@@ -85,8 +87,8 @@ Result<Json> patch_in(const ModelCall& call) {
   const auto patch = unquoted(member(call.arguments, "patches"));
   if (patch && patch->is_array()) return patch;
   if (patch && is_operation(*patch)) return Json::array({*patch});
-  return fail(Code::extraction_failed,
-              R"("patches" is not a list of JSON Patch operations)" + (patch ? "" : ": " + patch.error().message));
+  return fail(Code::extraction_failed, R"("patches" is not a list of JSON Patch operations)" +
+                                           (patch ? "" : ": " + patch.error().message));
 }
 
 }  // namespace respool

@@ -12,7 +12,9 @@ inline constexpr std::string_view kPatchTool = "PatchDoc";
 inline constexpr std::string_view kRemoveTool = "RemoveDoc";
 
 /// The second name is the one that programs written for Trustcall use in a repair.
-inline bool is_patch_tool(std::string_view name) { return name == kPatchTool || name == "PatchFunctionErrors"; }
+inline bool is_patch_tool(std::string_view name) {
+  return name == kPatchTool || name == "PatchFunctionErrors";
+}
 
 struct ModelCall {
   std::string id;

@@ -27,24 +27,28 @@ Json patch_tool() {
       "op": {"type": "string", "enum": ["add", "replace", "remove"]},
       "path": {"type": "string", "description": "A JSON Pointer, such as /address/city or /tags/-."},
       "value": {"description": "The new value, of any JSON type. Not for remove."}}})");
-  const Json properties = {{"json_doc_id", id_parameter()}, {"patches", {{"type", "array"}, {"items", kOperation}}}};
+  const Json properties = {{"json_doc_id", id_parameter()},
+                           {"patches", {{"type", "array"}, {"items", kOperation}}}};
   return {{"name", kPatchTool},
           {"description", "Changes one document. The operations apply in order, all or none."},
-          {"parameters", {{"type", "object"}, {"properties", properties}, {"required", {"json_doc_id", "patches"}}}}};
+          {"parameters",
+           {{"type", "object"}, {"properties", properties}, {"required", {"json_doc_id", "patches"}}}}};
 }
 
 Json remove_tool() {
   const Json properties = {{"json_doc_id", id_parameter()}};
   return {{"name", kRemoveTool},
           {"description", "Deletes one document that is wrong or no longer holds."},
-          {"parameters", {{"type", "object"}, {"properties", properties}, {"required", Json::array({"json_doc_id"})}}}};
+          {"parameters",
+           {{"type", "object"}, {"properties", properties}, {"required", Json::array({"json_doc_id"})}}}};
 }
 
 Json tools_of(const Offer& offer) {
   Json tools = Json::array();
   if (offer.patches) tools.push_back(patch_tool());
   for (const DocumentType* type : offer.types)
-    tools.push_back({{"name", type->tool}, {"description", type->description}, {"parameters", type->parameters}});
+    tools.push_back(
+        {{"name", type->tool}, {"description", type->description}, {"parameters", type->parameters}});
   if (offer.removals) tools.push_back(remove_tool());
   return tools;
 }
@@ -62,7 +66,8 @@ std::string documents_text(const Offer& offer, std::span<const Draft> drafts) {
   }
   if (documents.empty()) return "";
   std::string schemas;
-  for (const auto& [name, type] : unoffered) schemas += fmt::format("The JSON Schema of {}: {}\n", name, to_text(type->parameters));
+  for (const auto& [name, type] : unoffered)
+    schemas += fmt::format("The JSON Schema of {}: {}\n", name, to_text(type->parameters));
   return schemas + "The documents as they stand:" + documents;
 }
 
@@ -70,9 +75,11 @@ std::string answer_text(const Json& answer) {
   std::vector<std::string> lines;
   for (const char* list : {"tool_calls", "invalid_tool_calls"}) {
     for (const Json& call : array_items(member(answer, list)))
-      lines.push_back(fmt::format(R"({{"name":{},"arguments":{}}})", to_text(member(call, "name")), to_text(member(call, "args"))));
+      lines.push_back(fmt::format(R"({{"name":{},"arguments":{}}})", to_text(member(call, "name")),
+                                  to_text(member(call, "args"))));
   }
-  const std::string text = lines.empty() ? text_of_content(member(answer, "content")) : fmt::format("{}", fmt::join(lines, "\n"));
+  const std::string text =
+      lines.empty() ? text_of_content(member(answer, "content")) : fmt::format("{}", fmt::join(lines, "\n"));
   return text.empty() ? "(no answer)" : text;
 }
 
@@ -80,7 +87,8 @@ std::string failure_text(const ExtractionFailure& failure, std::span<const Draft
   if (failure.call_id.empty()) return failure.problem;
   const auto draft = std::ranges::find(drafts, failure.call_id, &Draft::call_id);
   if (draft != drafts.end()) return fmt::format("Document {}: {}", to_text(draft->id), failure.problem);
-  return fmt::format("The call of {} with {} did nothing: {}", to_text(failure.name), to_text(failure.arguments), failure.problem);
+  return fmt::format("The call of {} with {} did nothing: {}", to_text(failure.name),
+                     to_text(failure.arguments), failure.problem);
 }
 
 }  // namespace
@@ -108,11 +116,13 @@ ChatRequest extraction_request(const ExtractorRules& rules, const Offer& offer, 
           .parameters = rules.parameters};
 }
 
-List repair_messages(const Json& answer, std::span<const ExtractionFailure> failures, std::span<const Draft> drafts) {
+List repair_messages(const Json& answer, std::span<const ExtractionFailure> failures,
+                     std::span<const Draft> drafts) {
   std::string text = "That answer has these problems:";
   for (const ExtractionFailure& failure : failures) text += "\n- " + failure_text(failure, drafts);
-  text += "\nPut them right with tool calls. Patch a document as it now stands; a patch that was not applied "
-          "must be sent again whole. Do not repeat the calls that worked.";
+  text +=
+      "\nPut them right with tool calls. Patch a document as it now stands; a patch that was not applied "
+      "must be sent again whole. Do not repeat the calls that worked.";
   const std::vector<Blob> messages{blob_of({{"type", "ai"}, {"content", answer_text(answer)}}),
                                    blob_of({{"type", "human"}, {"content", text}})};
   return List(messages);

@@ -21,7 +21,8 @@ ChatRequest extraction_request(const ExtractorRules& rules, const Offer& offer, 
                                const List& messages);
 
 /// The model's last answer and what is wrong, as plain text, which every service takes.
-List repair_messages(const Json& answer, std::span<const ExtractionFailure> failures, std::span<const Draft> drafts);
+List repair_messages(const Json& answer, std::span<const ExtractionFailure> failures,
+                     std::span<const Draft> drafts);
 
 std::string unknown_document(const std::string& id, std::span<const Draft> drafts);
 /// An id that is easy for a model to copy, and that none of `drafts` has.

@@ -51,13 +51,15 @@ Result<DocumentType> document_type(const Json& given, std::size_t index, bool is
   if (is_patch_tool(name) || name == kRemoveTool)
     return fail(Code::invalid_argument, fmt::format("the name \"{}\" is the extractor's own", name));
   std::string description(text_member(is_function ? function : parameters, "description"));
-  return DocumentType{name, tool_name_for(name, index), std::move(description), std::move(parameters), std::move(schema)};
+  return DocumentType{name, tool_name_for(name, index), std::move(description), std::move(parameters),
+                      std::move(schema)};
 }
 
 }  // namespace
 
 const DocumentType* ExtractorRules::type_named(std::string_view name) const {
-  const auto found = std::ranges::find_if(types, [&](const auto& type) { return type.name == name || type.tool == name; });
+  const auto found =
+      std::ranges::find_if(types, [&](const auto& type) { return type.name == name || type.tool == name; });
   return found == types.end() ? nullptr : &*found;
 }
 
@@ -66,7 +68,8 @@ std::vector<DocumentType> read_document_types(Fields& fields) {
   const std::string_view key = is_list ? "schemas" : "schema";
   const Json& single = fields.object("schema");
   const std::span<const Json> given = is_list ? array_items(fields.any(key)) : std::span(&single, 1);
-  if (is_list == single.is_object()) fields.refuse("schema", R"(is required, or else "schemas", but not both)");
+  if (is_list == single.is_object())
+    fields.refuse("schema", R"(is required, or else "schemas", but not both)");
   if (given.empty() || given.size() > kMaxExtractorSchemas)
     fields.refuse(key, fmt::format("must be a list of 1 to {} JSON Schemas", kMaxExtractorSchemas));
 

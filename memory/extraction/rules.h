@@ -25,7 +25,8 @@ BOOST_DESCRIBE_ENUM(UnknownSchema, refuse, ignore, show)
 /// What an extractor asks of a model, and what it lets the model do.
 struct ExtractorRules {
   std::vector<DocumentType> types;
-  /// While no document exists: "auto" lets the model make none, "any" wants one, a name wants one of that type.
+  /// While no document exists: "auto" lets the model make none, "any" wants one, a name wants one of that
+  /// type.
   std::string tool_choice = "auto";
   bool inserts = false;  // beside documents that exist
   bool updates = true;

@@ -16,7 +16,8 @@ Json change_json(const Difference& change) {
 }  // namespace
 
 Json usage_json(const ModelUse& use) {
-  return {{"model_calls", use.calls}, {"input_tokens", use.input_tokens}, {"output_tokens", use.output_tokens}};
+  return {
+      {"model_calls", use.calls}, {"input_tokens", use.input_tokens}, {"output_tokens", use.output_tokens}};
 }
 
 Json error_json(const std::optional<Error>& error) {

@@ -20,11 +20,11 @@ constexpr std::size_t kPausesWhileAwaited = 2;
 
 /// The first job may have begun. Passing one with the same target would change their order.
 const QueuedJob* job_to_join(const Namespace& space, const JobSpec& job) {
-  
   for (const QueuedJob& queued : space.jobs | std::views::drop(1) | std::views::reverse) {
     if (queued.target != job.target) continue;
     const bool is_alike = queued.thread == job.thread && queued.task_hash == job.task_hash;
-    return is_alike && !queued.handoffs.empty() && queued.handoffs.size() < kMaxTurnsPerJob ? &queued : nullptr;
+    return is_alike && !queued.handoffs.empty() && queued.handoffs.size() < kMaxTurnsPerJob ? &queued
+                                                                                            : nullptr;
   }
   return nullptr;
 }
@@ -36,8 +36,10 @@ bool may_pass(Code code) {
          code == Code::version_conflict;
 }
 
-Result<MemoryEvents> writes_of(const Namespace& space, JobPlan plan, const std::vector<std::string>& messages) {
-  for (const auto& [key, version] : plan.read) RESPOOL_CHECK(check_version(key, space.entry(key).version, version));
+Result<MemoryEvents> writes_of(const Namespace& space, JobPlan plan,
+                               const std::vector<std::string>& messages) {
+  for (const auto& [key, version] : plan.read)
+    RESPOOL_CHECK(check_version(key, space.entry(key).version, version));
   for (ItemChange& change : plan.changes) {
     if (change.put.origin.messages.empty()) change.put.origin.messages = messages;
   }
@@ -48,7 +50,9 @@ Result<MemoryEvents> writes_of(const Namespace& space, JobPlan plan, const std::
 
 std::vector<JobChange> changes_made(const Namespace& space, const MemoryEvents& writes) {
   std::vector<JobChange> changes;
-  const auto note = [&](const auto& write) { changes.push_back({space.entry(write.key).version, write.version}); };
+  const auto note = [&](const auto& write) {
+    changes.push_back({space.entry(write.key).version, write.version});
+  };
   for (const MemoryEvent& write : writes) {
     if (const auto* put = std::get_if<ItemPut>(&write)) note(*put);
     if (const auto* deleted = std::get_if<ItemDeleted>(&write)) note(*deleted);
@@ -72,7 +76,8 @@ Result<MemoryEvents> decide(const Namespace& space, const QueueJob& command) {
   if (const QueuedJob* earlier = command.may_join ? job_to_join(space, job) : nullptr)
     return MemoryEvents{JobJoined{earlier->id, job.handoffs.front()}};
   if (space.jobs.size() >= kMaxJobsPerNamespace) {
-    return fail(Code::overloaded, fmt::format("the namespace already has {} jobs waiting", kMaxJobsPerNamespace));
+    return fail(Code::overloaded,
+                fmt::format("the namespace already has {} jobs waiting", kMaxJobsPerNamespace));
   }
   const bool is_logged = std::ranges::find(space.tasks, job.task_hash) != space.tasks.end();
   return MemoryEvents{JobQueued{job, is_logged ? "" : command.task}};

@@ -5,7 +5,7 @@
 // A namespace's jobs, which are taken one at a time and in order. Nothing here does I/O.
 namespace respool {
 
-/// Queues a job unless it is known. 
+/// Queues a job unless it is known.
 struct QueueJob {
   /// Of a job that was waited for and failed.
   using Reply = std::optional<Error>;
@@ -26,7 +26,8 @@ Result<MemoryEvents> decide(const Namespace& space, const TakeBackJob& command);
 
 /// What a job wants done to its namespace. It is committed whole, and only if every version still stands.
 struct JobPlan {
-  /// Each names its item once, with an `if_version`. One whose origin names no messages gets all of the job's.
+  /// Each names its item once, with an `if_version`. One whose origin names no messages gets all of the
+  /// job's.
   std::vector<ItemChange> changes;
   /// The versions of further items that the plan relies on, by key.
   std::map<std::string, std::uint64_t> read;

@@ -26,7 +26,8 @@ Error changed_since(const Json::json_pointer& path) {
   return {Code::version_conflict, fmt::format("\"{}\" has changed again since", path.to_string())};
 }
 
-Result<Json> take_back_elements(const Json& before, const Json& after, Json current, const Json::json_pointer& path) {
+Result<Json> take_back_elements(const Json& before, const Json& after, Json current,
+                                const Json::json_pointer& path) {
   std::map<Json, std::int64_t> added;  // or, below zero, removed
   for (const Json& element : after) ++added[element];
   if (before.is_array()) {
@@ -49,7 +50,8 @@ Result<Json> take_back_elements(const Json& before, const Json& after, Json curr
   return kept;
 }
 
-Result<Json> take_back_at(const Json& before, const Json& after, Json current, const Json::json_pointer& path) {
+Result<Json> take_back_at(const Json& before, const Json& after, Json current,
+                          const Json::json_pointer& path) {
   if (is_same(before, after) || is_same(current, before)) return current;
   if (is_same(current, after)) return before;
   if (!after.is_structured() || current.type() != after.type() || !grew_into(before, after.type()))

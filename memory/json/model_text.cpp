@@ -12,7 +12,8 @@ Result<std::string_view> after_reasoning(std::string_view text) {
   text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
   if (text.starts_with('{') || text.starts_with('[') || text.starts_with("```")) return text;
   if (const std::size_t end = text.find(kEnd); end != kNowhere) return text.substr(end + kEnd.size());
-  if (text.starts_with("<think>")) return fail(Code::extraction_failed, "the answer is cut off in its reasoning");
+  if (text.starts_with("<think>"))
+    return fail(Code::extraction_failed, "the answer is cut off in its reasoning");
   return text;
 }
 
@@ -56,7 +57,8 @@ Result<std::vector<Json>> json_in(std::string_view text) {
     const std::size_t length = bracketed_length(rest);
     if (length == kNowhere) return fail(Code::extraction_failed, "the JSON in the answer is cut off");
     auto value = parse_json(rest.substr(0, length));
-    if (!value) return fail(Code::extraction_failed, "the JSON in the answer is malformed: " + value.error().message);
+    if (!value)
+      return fail(Code::extraction_failed, "the JSON in the answer is malformed: " + value.error().message);
     values.push_back(std::move(*value));
     rest.remove_prefix(length);
   }

@@ -45,13 +45,24 @@ class Request:
 @dataclass
 class ToolCall:
     name: str
-    arguments: dict
+    arguments: dict | str  # text is sent as it is
+
+
+def patching(document: str, *operations: dict) -> ToolCall:
+    return ToolCall("PatchDoc", {"json_doc_id": document, "patches": list(operations)})
+
+
+def adding(path: str, value) -> dict:
+    return {"op": "add", "path": path, "value": value}
 
 
 @dataclass
 class Refusal:
     status: int
     message: str
+
+
+Reply = str | ToolCall | list[ToolCall] | Refusal
 
 
 class Gate:
@@ -142,13 +153,19 @@ def reply_to(text: str) -> str:
 
 
 class ScriptedModel(StandIn):
-    """An OpenAI-compatible chat service. `script` maps a request to text, a ToolCall or a Refusal."""
+    """An OpenAI-compatible chat service. `script` maps a request to text, ToolCalls or a Refusal."""
 
     PIECE_CHARACTERS = 8
+    USAGE = {"prompt_tokens": 30, "completion_tokens": 5}  # noqa: RUF012
 
     def __init__(self) -> None:
         super().__init__()
-        self.script: Callable[[Request], str | ToolCall | Refusal] = lambda asked: reply_to(asked.last_text)
+        self.script: Callable[[Request], Reply] = lambda asked: reply_to(asked.last_text)
+
+    def answer_in_turn(self, *replies: Reply) -> None:
+        """Forgets the requests so far. The last reply is repeated."""
+        self.requests.clear()
+        self.script = lambda _: replies[min(len(self.requests), len(replies)) - 1]
 
     @property
     def env(self) -> dict[str, str]:
@@ -163,25 +180,31 @@ class ScriptedModel(StandIn):
         if isinstance(reply, Refusal):
             return reply.status, "application/json", json.dumps({"error": {"message": reply.message}})
 
-        finish_reason = "tool_calls" if isinstance(reply, ToolCall) else "stop"
+        finish_reason = "stop" if isinstance(reply, str) else "tool_calls"
         if not request.body.get("stream"):
             choice = {"index": 0, "message": self._message(reply), "finish_reason": finish_reason}
-            return 200, "application/json", json.dumps({"model": "scripted", "choices": [choice]})
+            completion = {"model": "scripted", "choices": [choice], "usage": self.USAGE}
+            return 200, "application/json", json.dumps(completion)
 
         choices = [{"index": 0, "delta": delta} for delta in self._deltas(reply)]
         choices.append({"index": 0, "delta": {}, "finish_reason": finish_reason})
         frames = [json.dumps({"model": "scripted", "choices": [choice]}) for choice in choices]
         return 200, "text/event-stream", "".join(f"data: {frame}\n\n" for frame in [*frames, "[DONE]"])
 
-    def _message(self, reply: str | ToolCall) -> dict:
+    def _message(self, reply: Reply) -> dict:
         if isinstance(reply, str):
             return {"role": "assistant", "content": reply}
-        function = {"name": reply.name, "arguments": json.dumps(reply.arguments)}
-        call = {"index": 0, "id": f"call_{len(self.requests)}", "type": "function", "function": function}
-        return {"role": "assistant", "content": None, "tool_calls": [call]}
+        calls = [self._call(i, call) for i, call in enumerate(reply if isinstance(reply, list) else [reply])]
+        return {"role": "assistant", "content": None, "tool_calls": calls}
 
-    def _deltas(self, reply: str | ToolCall) -> list[dict]:
-        if isinstance(reply, ToolCall):
+    def _call(self, index: int, call: ToolCall) -> dict:
+        arguments = call.arguments if isinstance(call.arguments, str) else json.dumps(call.arguments)
+        call_id = f"call_{len(self.requests)}" + (f"_{index}" if index else "")
+        function = {"name": call.name, "arguments": arguments}
+        return {"index": index, "id": call_id, "type": "function", "function": function}
+
+    def _deltas(self, reply: Reply) -> list[dict]:
+        if not isinstance(reply, str):
             return [self._message(reply)]
         starts = range(0, len(reply), self.PIECE_CHARACTERS)
         return [{"content": reply[start : start + self.PIECE_CHARACTERS]} for start in starts]

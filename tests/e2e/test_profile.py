@@ -1,15 +1,17 @@
 """The `profile` graph: what a user says on one thread is known on their next."""
 
+import re
+
 import pytest
 
 from tests.e2e.api import as_user, at_once, saying, texts
-from tests.e2e.stand_ins import Refusal, Request, ToolCall, reply_to
+from tests.e2e.stand_ins import Refusal, Request, ToolCall, adding, patching, reply_to
 
 LANCE = {"user_name": "Lance", "user_location": "San Francisco", "interests": ["biking", "bakeries"]}
 
 
 def is_extraction(request: Request) -> bool:
-    return request.tool_names == ["UserProfile"]
+    return "The conversation:" in request.all_text
 
 
 def extract_as(model, answer) -> None:
@@ -59,14 +61,55 @@ def test_a_new_thread_is_sent_the_profile_after_a_restart(api, model):
         assert fact in asked.system
 
 
-def test_a_later_extraction_is_shown_the_stored_profile_and_replaces_it(api, model):
-    api.say("first", "I am Lance", "profile", config=as_user("lance"))
-    moved = {**LANCE, "user_location": "北京"}
-    extract_as(model, lambda _: ToolCall("UserProfile", moved))
-    api.say("second", "我搬到北京了", "profile", config=as_user("lance"))
+def test_the_first_extraction_creates_the_profile_and_later_ones_patch_it(api, model, store):
+    answers = {
+        "Hi, I am Lance": ToolCall("UserProfile", {"user_name": "Lance"}),
+        "I bike around San Francisco": patching(
+            "user_memory", adding("/user_location", "San Francisco"), adding("/interests/-", "biking")
+        ),
+        "我喜欢面包店": patching("user_memory", adding("/interests/-", "bakeries")),
+    }
+    for said, answer in answers.items():
+        extract_as(model, lambda _, answer=answer: answer)
+        messages = api.say("first", said, "profile", config=as_user("lance"))["messages"]
 
-    assert "San Francisco" in extractions(model)[-1].all_text
-    assert profile_of(api, "lance") == moved
+    first, second, third = extractions(model)
+    assert [asked.tool_names for asked in (first, second, third)] == [
+        ["UserProfile"],
+        ["PatchDoc"],
+        ["PatchDoc"],
+    ]
+    assert "San Francisco" in third.system
+    assert "我喜欢面包店" in third.last_text
+    assert "I bike" not in third.all_text
+    assert profile_of(api, "lance") == LANCE
+
+    ids = [message["id"] for message in messages]
+    interests = store.history(["memory", "lance"], "user_memory", field="interests")
+    assert [(change["value"], change["thread_id"], change["message_ids"]) for change in interests] == [
+        (["biking", "bakeries"], "first", ids[4:]),
+        (["biking"], "first", ids[2:4]),
+    ]
+    [named] = store.history(["memory", "lance"], "user_memory", field="/user_name")
+    assert (named["value"], named["message_ids"]) == ("Lance", ids[:2])
+    newest = store.history(["memory", "lance"], "user_memory", field="user_location", limit=1)
+    assert [change["message_ids"] for change in newest] == [ids[2:4]]
+
+
+def test_every_message_of_a_longer_input_is_read(api, model):
+    api.run("first", "profile", input={"messages": ["I am Lance", "I bike"]}, config=as_user("lance"))
+
+    assert "I am Lance" in extractions(model)[0].last_text
+
+
+def test_a_fork_is_read_from_where_it_branches(api, model):
+    api.say("first", "I am Lance", "profile", config=as_user("lance"))
+    branching = api.state("first")["checkpoint"]
+    api.say("first", "I like tea", "profile", config=as_user("lance"))
+    api.say("first", "I like coffee", "profile", config=as_user("lance"), checkpoint=branching)
+
+    assert "coffee" in extractions(model)[-1].last_text
+    assert "I am Lance" not in extractions(model)[-1].last_text
 
 
 def test_another_user_knows_nothing(api, model):
@@ -103,16 +146,44 @@ def test_extraction_cut_off_by_a_kill_lands_once(api, model):
     assert [is_extraction(request) for request in model.requests] == [False, True, True]
 
 
-def test_extractions_from_concurrent_threads_build_on_each_other(api, model):
-    hobbies = ["archery", "birding", "curling", "diving", "etching", "fencing"]
+def test_fifty_threads_update_one_profile_across_a_kill_and_each_update_lands_once(api, model):
+    def append_the_hobby(request: Request) -> ToolCall:
+        hobby = re.search(r"hobby-\d+", request.last_text).group()
+        if request.tool_names == ["UserProfile"]:
+            return ToolCall("UserProfile", {"interests": [hobby]})
+        return patching("user_memory", adding("/interests/-", hobby))
 
-    def every_hobby_shown(request: Request) -> ToolCall:
-        return ToolCall("UserProfile", {**LANCE, "interests": [h for h in hobbies if h in request.all_text]})
+    extract_as(model, append_the_hobby)
+    gate = model.hold(is_extraction)
+    hobbies = [f"hobby-{number}" for number in range(50)]
+    runs = at_once(lambda h: api.start_run(h, "profile", input=saying(h), config=as_user("lance")), hobbies)
+    for passed in (10, 25):
+        while len(gate.arrived) <= passed:
+            waiting = len(gate.arrived)
+            gate.pass_one()
+            gate.wait_for(waiting + 1)
+        gate.pass_one()  # so that the kill races with a commit
+        api.server.kill()
+        api.server.start()
+    assert 0 < len(profile_of(api, "lance")["interests"]) < 50
+    gate.open()
 
-    extract_as(model, every_hobby_shown)
-    at_once(lambda hobby: api.say(hobby, f"I like {hobby}", "profile", config=as_user("lance")), hobbies)
+    for hobby, run in zip(hobbies, runs, strict=True):
+        assert texts(api.join(hobby, run)) == [hobby, reply_to(hobby)]
+    assert sorted(profile_of(api, "lance")["interests"]) == sorted(hobbies)
+    assert puts_for(api, "lance") == 50
 
-    assert profile_of(api, "lance")["interests"] == hobbies
+
+def test_what_an_outage_kept_from_one_job_is_read_by_the_next(start, model):
+    api = start(settings="[models.default]\nattempts = 1")
+    extract_as(model, lambda _: Refusal(503, "down"))
+    ended = api.try_run("first", "profile", input=saying("I am Lance"), config=as_user("lance"))
+    assert ended["__error__"]["error"] == "model_failed"
+
+    extract_as(model, lambda _: ToolCall("UserProfile", LANCE))
+    api.say("first", "I like tea", "profile", config=as_user("lance"))
+
+    assert "I am Lance" in extractions(model)[-1].last_text
 
 
 @pytest.mark.parametrize(
