@@ -233,18 +233,23 @@ std::map<std::string, ToolSettings> read_tools(Fields tables) {
   return tools;
 }
 
-/// Puts each schema that an extractor names by its file, relative to the settings, in that name's place.
-Result<> inline_schema_files(SourceFile& file) {
-  if (!member(file.json, "extractors").is_object()) return {};
-  for (Json& table : file.json["extractors"]) {
+/// Puts each schema that `given` names by its file in that name's place.
+Result<> inline_schemas(Json& given, const std::filesystem::path& folder) {
+  if (given.is_string()) {
+    RESPOOL_TRY(file, read_source_file(folder / given.get<std::string>()));
+    given = std::move(file.json);
+  } else if (given.is_array()) {
+    for (Json& element : given) RESPOOL_CHECK(inline_schemas(element, folder));
+  }
+  return {};
+}
+
+Result<> inline_schema_files(SourceFile& settings) {
+  if (!member(settings.json, "extractors").is_object()) return {};
+  const std::filesystem::path folder = std::filesystem::path(settings.name).parent_path();
+  for (Json& table : settings.json["extractors"]) {
     for (const char* key : {"schema", "schemas"}) {
-      if (!table.contains(key) || table[key].is_object()) continue;
-      for (Json& schema : table[key]) {  // a string is visited once, as itself
-        if (!schema.is_string()) continue;
-        RESPOOL_TRY(own, read_source_file(std::filesystem::path(file.name).parent_path() /
-                                          schema.get<std::string>()));
-        schema = std::move(own.json);
-      }
+      if (table.contains(key)) RESPOOL_CHECK(inline_schemas(table[key], folder));
     }
   }
   return {};

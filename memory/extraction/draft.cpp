@@ -73,7 +73,7 @@ bool Draft::patch(const Result<Json>& operations) {
     accept(std::move(*patched));
     operations_.insert(operations_.end(), fresh.begin(), fresh.end());
   } else {
-    refuse("none of the patch was applied: " + patched.error().message);
+    refuse(patched.error().message);
   }
   return true;
 }

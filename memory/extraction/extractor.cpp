@@ -155,21 +155,20 @@ Result<bool> Extractor::remove(const ModelCall& call) {
 }
 
 Result<bool> Extractor::insert(const ModelCall& call, const DocumentType& type) {
-  if (inserted_.contains({type.name, call.arguments})) return false;
+  const Json signature = Json::array({type.name, call.arguments});
+  if (inserted_.contains(signature)) return false;
   const auto is_of_type = [&](const Draft& draft) { return draft.type == &type; };
   const auto invalid = std::ranges::find_if(drafts_, [&](const Draft& draft) {
     return is_of_type(draft) && draft.is_new && draft.has_problems() && !draft.is_edited();
   });
-  const std::vector<const DocumentType*> types = offered_types();
-  const bool may_insert = std::ranges::find(types, &type) != types.end();
   if (invalid != drafts_.end()) {
+    inserted_.insert(signature);
     invalid->replace(call.arguments);
-    inserted_.insert({type.name, call.arguments});
     return false;
   }
-  if (may_insert) {
+  if (const auto offered = offered_types(); std::ranges::find(offered, &type) != offered.end()) {
+    inserted_.insert(signature);
     drafts_.emplace_back(new_document_id(drafts_), type, call.arguments).call_id = call.id;
-    inserted_.insert({type.name, call.arguments});
     return true;
   }
   Draft* const only = only_draft(is_of_type);

@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include "events/content.h"
+
 namespace respool {
 namespace {
 
@@ -28,24 +30,30 @@ Error changed_since(const Json::json_pointer& path) {
 
 Result<Json> take_back_elements(const Json& before, const Json& after, Json current,
                                 const Json::json_pointer& path) {
-  std::map<Json, std::int64_t> added;  // or, below zero, removed
-  for (const Json& element : after) ++added[element];
-  if (before.is_array()) {
-    for (const Json& element : before) --added[element];
-  }
+  struct Counts {
+    std::size_t before = 0;
+    std::size_t after = 0;
+    std::size_t current = 0;
+  };
+  std::map<Json, Counts> counts;
+  const std::span<const Json> earlier = array_items(before);
+  for (const Json& element : earlier) ++counts[element].before;
+  for (const Json& element : after) ++counts[element].after;
+
+  // Of equal elements, those that were added are the ones after those that were there.
   Json::array_t kept;
   for (Json& element : current) {
-    std::int64_t& count = added[element];
-    const bool was_added = count > 0;
-    if (count != 0) count += was_added ? -1 : 1;  // one that was removed and is back needs no restoring
-    if (!was_added) kept.push_back(std::move(element));
+    Counts& count = counts[element];
+    if (++count.current <= count.before || count.current > count.after) kept.push_back(std::move(element));
   }
-  for (const auto& [element, count] : added) {
-    if (count > 0) return fail(changed_since(path));
+  for (const auto& [element, count] : counts) {
+    if (count.after > count.before && count.current < count.after) return fail(changed_since(path));
   }
-  for (std::size_t i = 0; before.is_array() && i < before.size(); ++i) {
-    if (added[before[i]]++ < 0)
-      kept.insert(kept.begin() + static_cast<std::ptrdiff_t>(std::min(i, kept.size())), before[i]);
+  for (std::size_t i = 0; i < earlier.size(); ++i) {
+    Counts& count = counts[earlier[i]];
+    if (std::max(count.after, count.current) >= count.before) continue;  // it was not removed, or is back
+    --count.before;
+    kept.insert(kept.begin() + static_cast<std::ptrdiff_t>(std::min(i, kept.size())), earlier[i]);
   }
   return kept;
 }

@@ -183,7 +183,7 @@ def test_x5_operations_on_a_list_apply_in_order(extract):
     assert patched(removing("/tags/0"), removing("/tags/1"))["responses"] == [{"tags": ["b"]}]
     beyond = patched(replacing("/tags/5", "f"))
     assert beyond["responses"] == []
-    assert "3 " in problems(beyond)
+    assert "length 3" in problems(beyond)
 
 
 def test_loss_2_a_model_error_in_a_repair_is_reported_and_the_valid_documents_are_kept(extract):

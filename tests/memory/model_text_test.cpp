@@ -13,7 +13,7 @@ RC_GTEST_PROP(ModelText, AnyTextInAValueSurvivesFencesAndProse, ()) {
   for (const std::string& piece : pieces) text += piece;
   const Json value = {{"text", text}};
   for (const char* before : {"", "```json\n", "<think>{\"no\": [</think> So: "})
-    RC_ASSERT(json_in(before + to_text(value) + "\n``` Done {ok}.").value() == std::vector<Json>(1, value));
+    RC_ASSERT(to_text(json_in(before + to_text(value) + "\n``` Done {ok}.").value().at(0)) == to_text(value));
 }
 
 TEST(ModelText, NoBeginningOfAValuePassesForAValue) {

@@ -34,7 +34,8 @@ RC_GTEST_PROP(TakeBack, OfTwoAppendsLeavesTheOther, (std::vector<int> base, int 
     all.insert(all.end(), more.begin(), more.end());
     return Json{{"list", all}};
   };
-  RC_ASSERT(take_back(with({}), with({first}), with({first, second})).value() == with({second}));
+  RC_ASSERT(to_text(take_back(with({}), with({first}), with({first, second})).value()) ==
+            to_text(with({second})));
 }
 
 }  // namespace
