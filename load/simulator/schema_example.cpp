@@ -99,6 +99,9 @@ class Builder {
   }
 
   Json array(const Json& schema, int depth) {
+    // The only JSON Patch that is valid for a document which it cannot see.
+    const Json& fields = member(member(schema, "items"), "properties");
+    if (fields.contains("op") && fields.contains("path")) return Json::array();
     const std::size_t size = length_near(depth <= kOptionalDepth ? 1 : 0, schema, "minItems", "maxItems");
     Json value = Json::array();
     while (value.size() < size && values_ < kMaxValues)
