@@ -35,7 +35,9 @@ class Address(BaseModel):
     postcode: str = Field(pattern=r"^[0-9]{5}(-[0-9]{4})?$")
 
 
-@accepting({"home": {"city": "北京市", "postcode": "10000"}, "past": [{"city": "Ulm", "postcode": "89073-0001"}]})
+@accepting(
+    {"home": {"city": "北京市", "postcode": "10000"}, "past": [{"city": "Ulm", "postcode": "89073-0001"}]}
+)
 class Resident(BaseModel):
     home: Address | None
     past: list[Address] = Field(min_length=1)
@@ -93,13 +95,22 @@ class Times(BaseModel):
     lasts: dt.timedelta
 
 
-@accepting({"email": "ada@example.com", "site": "https://example.com/a?b=c#d"}, {"email": "用户@例子.中国", "site": None})
+@accepting(
+    {"email": "ada@example.com", "site": "https://example.com/a?b=c#d"},
+    {"email": "用户@例子.中国", "site": None},
+)
 class Contact(BaseModel):
     email: p.EmailStr
     site: p.AnyUrl | None
 
 
-@accepting({"id": "c232ab00-9414-11ec-b3c8-9f6bdeced846", "token": "3f2b8c1e-7a54-4d09-9c6e-1b2a3c4d5e6f", "secret": "s"})
+@accepting(
+    {
+        "id": "c232ab00-9414-11ec-b3c8-9f6bdeced846",
+        "token": "3f2b8c1e-7a54-4d09-9c6e-1b2a3c4d5e6f",
+        "secret": "s",
+    }
+)
 class Identifiers(BaseModel):
     id: uuid.UUID
     token: p.UUID4

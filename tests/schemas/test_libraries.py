@@ -1,7 +1,7 @@
-"""Schemas as Pydantic and Zod emit them today are accepted, and documents are judged as those libraries judge them.
+"""Schemas that Pydantic and Zod emit are accepted, and documents are judged as those libraries judge them.
 
-Each case has documents that its library accepts. They are altered at every place in many ways, and the library
-says which of the results are still valid.
+Each case has documents that its library accepts. They are altered at every place in many ways, and the
+library says which of the results are still valid.
 """
 
 import functools
@@ -19,14 +19,20 @@ from tests.schemas.probe import ask
 STAND_INS = [
     *(None, True, 0, -1, 7, 10, 151, 2**31, 2**64, 2**64 + 1, 0.35, -2.5, [], [None], [1, 2], {}, {"a": 1}),
     *("", "a", "A", "dog", "two words", "汉字", "٣", "Émile", "12345", "12345\n", "calm", "😀", "aGk"),
-    *("2023-02-29", "2024-12-01", "2024-13-01T00:00:00Z", "2024-05-31T24:30:00Z", "2024-12-01T10:00:00+01:00"),
+    *(
+        "2023-02-29",
+        "2024-12-01",
+        "2024-13-01T00:00:00Z",
+        "2024-05-31T24:30:00Z",
+        "2024-12-01T10:00:00+01:00",
+    ),
     *("25:00:00", "10:20:30", "P", "PT5M", "5 minutes", "a@b", "a.b+c@example.org", "a..b@example.org"),
     *("example.com/page", "http://", "mailto:ada@example.com", "http://[::1]:80/", "https://例子.中国/页"),
     *("192.0.2.256", "192.0.2.9", "192.0.2.9/33", "192.0.2.0/25", "1::2::3", "fe80::2"),
     *("c232ab00-9414-11ec-b3c8-9f6bdeced846", "3f2b8c1e-7a54-4d09-9c6e-1b2a3c4d5e6"),
 ]
 
-# Even when strict, Pydantic reads "12345" as a Unix time and "10:20:30" as a duration, which its schema forbids.
+# Even when strict, Pydantic reads "12345" as a Unix time and "10:20:30" as a duration.
 CONVERTED_BY_PYDANTIC = {
     pydantic_cases.Times: {
         "/at: must be a date and time such as 2024-05-31T14:30:00Z",
