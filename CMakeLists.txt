@@ -23,7 +23,8 @@ respool_layer(graph USES respool::memory)
 respool_embed(graph/builtins.cpp graph/builtin/*.toml)
 respool_layer(models USES respool::events PRIVATE CURL::libcurl ICU::uc ${CMAKE_DL_LIBS} spdlog::spdlog)
 respool_layer(actors
-  USES respool::graph respool::memory respool::models respool::persistence PRIVATE ${CAF_CORE} spdlog::spdlog)
+  USES respool::graph respool::memory respool::models respool::persistence
+  PRIVATE ${CAF_CORE} ${PROMETHEUS_CORE} spdlog::spdlog)
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
 respool_layer(gateway USES respool::actors respool::http PRIVATE PkgConfig::sodium spdlog::spdlog)
 respool_layer(load USES respool::http)

@@ -16,6 +16,7 @@ class Admission {
   Result<std::shared_ptr<void>> admit(const std::string& share);
   /// Forgets the shares that have nothing in flight.
   void tidy();
+  std::size_t in_flight() const { return *total_; }
 
  private:
   struct Ticket;

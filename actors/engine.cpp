@@ -33,10 +33,11 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   for (Graph& graph : builtins) graphs.add(std::move(graph));
   for (Graph& graph : std::exchange(options.graphs, {})) graphs.add(std::move(graph));
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
-  RESPOOL_TRY(journal, open_lmdb_journal(*folder));
+  auto metrics = std::make_unique<Metrics>();
+  RESPOOL_TRY(journal, open_lmdb_journal(*folder, std::bind_front(&Metrics::committed, metrics.get())));
   RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal, {item_projection(), job_projection()}));
-  auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(folder),
-                                             std::move(journal), std::move(derived));
+  auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(metrics),
+                                             std::move(folder), std::move(journal), std::move(derived));
   RESPOOL_CHECK(services->search.start());
   if (services->options.resume_work) services->gateway.start_waking();
   return std::unique_ptr<Engine>(new Engine(std::move(services)));
@@ -64,31 +65,6 @@ void Engine::search_threads(ThreadQuery query, GetThread view, Callback<JsonText
   });
 }
 
-void Engine::list_threads(std::string space, std::optional<std::vector<RunId>> runs,
-                          Callback<std::vector<ThreadId>> done) {
-  Services& services = *services_;
-  const Reply<std::vector<ThreadId>> reply(std::move(done));
-  const Step read = [&services, space = std::move(space), runs = std::move(runs), reply] {
-    reply(guarded([&] {
-      const std::set<ThreadId> ids = threads_of_runs(services.derived->read(), space, runs);
-      return std::vector(ids.begin(), ids.end());
-    }));
-  };
-  services.derived->when_current(StreamKind::thread, [&services, read, reply](const Result<>& current) {
-    current ? services.readers.post(read) : reply(fail(current.error()));
-  });
-}
-
-void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done) {
-  auto stream = stream_of(ThreadAddress{std::move(target), source.space});
-  if (!stream) return done(fail(stream.error()));
-  send(source, GetWholeThread(),
-       [&gateway = services_->gateway, to = *stream, done = std::move(done)](Result<Thread> whole) {
-         if (!whole) return done(fail(whole.error()));
-         gateway.deliver(make_letter(to, {}, CopyThread{std::move(*whole)}, done));
-       });
-}
-
 void Engine::compact(Callback<Compaction> done) {
   services_->upkeep.post([&services = *services_, reply = Reply<Compaction>(std::move(done))] {
     const auto bytes = [&] { return services.journal->stored_bytes() + services.derived->stored_bytes(); };
@@ -104,6 +80,18 @@ Jobs& Engine::jobs() { return services_->jobs; }
 Stats Engine::stats() const {
   return {services_->residency.actors, services_->residency.bytes, services_->derived->lag(),
           services_->search.graph_lag()};
+}
+
+Metrics& Engine::metrics() { return *services_->metrics; }
+
+OutsideServices Engine::outside_services() const {
+  const EngineOptions& options = services_->options;
+  OutsideServices services;
+  for (const auto& [name, model] : options.models) services.models[name] = model.model;
+  for (const auto& [name, tool] : services_->outside.tools()) services.tools.push_back(name);
+  if (options.embedder && !options.embedder->base_url.empty())
+    services.embedding_model = options.embedder->model;
+  return services;
 }
 
 Names Engine::graph_names() const { return services_->graphs.names(); }

@@ -2,6 +2,7 @@
 
 #include "actors/jobs/jobs.h"
 #include "actors/letter.h"
+#include "actors/metrics.h"
 #include "actors/options.h"
 #include "actors/store/store.h"
 #include "persistence/thread_index.h"
@@ -25,11 +26,11 @@ struct Compaction {
   std::uint64_t bytes_after = 0;
 };
 
-struct Stats {
-  std::size_t live_actors = 0;
-  std::size_t resident_bytes = 0;
-  std::uint64_t projection_lag = 0;
-  std::uint64_t vector_index_lag = 0;
+/// What runs and jobs may call outside the process, with no address or key.
+struct OutsideServices {
+  std::map<std::string, std::string> models;  // the service's own name for each
+  Names tools;
+  std::optional<std::string> embedding_model;  // unless there is none or it runs here
 };
 
 /// Respool in a process: the actors, their storage and their workers, behind plain C++. Any thread may
@@ -69,15 +70,12 @@ class Engine {
 
   /// A JSON array of threads. It reflects every write that has been acknowledged.
   void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);
-  /// The threads that hold checkpoints of a client's `runs`, or all of them if none are given.
-  void list_threads(std::string space, std::optional<std::vector<RunId>> runs,
-                    Callback<std::vector<ThreadId>> done);
-  /// Gives `target` every checkpoint of `source`. Does nothing if there is no `source`.
-  void copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done);
-  /// Removes from the folder every byte of what has been deleted or pruned from threads, while serving.
+  /// Removes from the folder every byte of the threads that have been deleted, while serving.
   void compact(Callback<Compaction> done);
 
   Stats stats() const;
+  Metrics& metrics();
+  OutsideServices outside_services() const;
   Names graph_names() const;
   /// See DataFolder::note_address.
   void note_address(std::string_view url) const;

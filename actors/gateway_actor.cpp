@@ -106,13 +106,16 @@ class GatewayActor final : public caf::event_based_actor {
 
   void queue(Work work) {
     Lane& lane = lanes_[work.lane];
+    services_.metrics->work_queued(work);
     lane.push(std::move(work));
     start_what_fits(lane);
   }
 
   void start_what_fits(Lane& lane) {
     while (auto work = lane.take()) {
-      const Step release = [this, &lane, priority = work->priority] {
+      services_.metrics->work_started(*work);
+      const Step release = [this, &lane, name = work->lane, priority = work->priority] {
+        services_.metrics->work_ended(name, priority);
         lane.release(priority);
         start_what_fits(lane);
       };
@@ -125,6 +128,7 @@ class GatewayActor final : public caf::event_based_actor {
   void tick() {
     now_ = Clock::now();
     admission_.tidy();
+    services_.metrics->set_requests_in_flight(admission_.in_flight());
     passivate(kLookedAtPerTick);
     if (is_waking_) wake_due(kDueAtRestart + Duration(1));
     delayed_send(this, kTick, caf::tick_atom::value);

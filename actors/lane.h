@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <deque>
 #include <functional>
 #include <memory>
@@ -21,6 +22,7 @@ struct Work {
   Priority priority = Priority::chat;
   /// Runs on the gateway actor, so it only hands the work to a pool.
   std::function<void(Slot)> start;
+  std::chrono::steady_clock::time_point made_at = std::chrono::steady_clock::now();
 };
 
 /// Work in which every share takes turns, however much each has waiting.

@@ -90,6 +90,7 @@ class NamespaceActor final : public Shell<Namespace> {
   }
 
   void tell_waiters(const JobEnded& ended) {
+    services().metrics->job_ended(ended.error.has_value());
     while (const auto waiter = waiters_.extract(ended.job)) answer(waiter.mapped(), ended.error);
   }
 

@@ -53,6 +53,22 @@ Callback<T> answering(Callback<Answer> done, Convert convert, Slot slot = {}) {
   };
 }
 
+Callback<Answer> timed(Metrics& metrics, bool is_tool, Callback<Answer> done) {
+  return [&metrics, is_tool, since = Metrics::now(), done = std::move(done)](Result<Answer> answer) {
+    is_tool ? metrics.tool_call_ended(since) : metrics.memory_call_ended(since);
+    done(std::move(answer));
+  };
+}
+
+ChunkCallback timing_first(Metrics& metrics, const std::string& model, ChunkCallback on_chunk) {
+  if (!on_chunk) return nullptr;
+  return [&metrics, model, since = Metrics::now(), is_first = true,
+          on_chunk = std::move(on_chunk)](Json chunk) mutable {
+    if (std::exchange(is_first, false)) metrics.model_began_answer(model, since);
+    on_chunk(std::move(chunk));
+  };
+}
+
 }  // namespace
 
 Outside::Outside(Services& services) : services_(services) {
@@ -64,6 +80,8 @@ Outside::Outside(Services& services) : services_(services) {
 void Outside::perform(OutsideCall call, Callback<Answer> done) {
   std::visit(
       [&]<class Typed>(Typed& request) {
+        if constexpr (!std::is_same_v<Typed, ChatRequest>)
+          done = timed(*services_.metrics, std::is_same_v<Typed, ToolRequest>, std::move(done));
         if constexpr (!std::is_same_v<Typed, Permission>) perform(request, call, std::move(done));
       },
       call.request);
@@ -80,10 +98,17 @@ void Outside::ask_model(ChatRequest request, std::string share, Priority priorit
   if (const auto known = check_model(request.model); !known) return done(fail(known.error()));
   const std::string name = model_name(request.model);
   const ModelSettings& model = services_.options.models.at(name);
-  auto start = [this, &model, request = std::move(request), cancellation = std::move(cancellation),
-                on_chunk = std::move(on_chunk), done = std::move(done)](Slot slot) mutable {
-    chat(transport_, model, std::move(request), cancellation, std::move(on_chunk),
-         [done = std::move(done), slot = std::move(slot)](Result<Json> answer) { done(std::move(answer)); });
+  auto start = [this, &model, name, priority, request = std::move(request),
+                cancellation = std::move(cancellation), on_chunk = std::move(on_chunk),
+                done = std::move(done)](Slot slot) mutable {
+    Metrics& metrics = *services_.metrics;
+    chat(transport_, model, std::move(request), cancellation,
+         timing_first(metrics, name, std::move(on_chunk)),
+         [&metrics, name, priority, since = Metrics::now(), done = std::move(done),
+          slot = std::move(slot)](Result<Json> answer) {
+           metrics.model_call_ended(name, priority, answer, since);
+           done(std::move(answer));
+         });
   };
   services_.gateway.submit(work_for(
       services_.readers, {"model " + name, model.concurrency, std::move(share), priority, std::move(start)}));

@@ -4,10 +4,12 @@
 
 namespace respool {
 
-Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataFolder> folder,
-                   std::unique_ptr<Journal> journal, std::unique_ptr<DerivedStore> derived)
+Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metrics> metrics,
+                   std::unique_ptr<DataFolder> folder, std::unique_ptr<Journal> journal,
+                   std::unique_ptr<DerivedStore> derived)
     : options(std::move(options)),
       graphs(std::move(graphs)),
+      metrics(std::move(metrics)),
       gateway(*this),
       folder(std::move(folder)),
       readers(std::max(2U, std::thread::hardware_concurrency())),

@@ -2,6 +2,7 @@
 
 #include "actors/gateway_actor.h"
 #include "actors/jobs/jobs.h"
+#include "actors/metrics.h"
 #include "actors/options.h"
 #include "actors/outside.h"
 #include "actors/pool.h"
@@ -15,14 +16,16 @@ namespace respool {
 
 /// What the actors work with. The engine owns it, and it outlives them all.
 struct Services {
-  Services(EngineOptions options, GraphSet graphs, std::unique_ptr<DataFolder> folder,
-           std::unique_ptr<Journal> journal, std::unique_ptr<DerivedStore> derived);
+  Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metrics> metrics,
+           std::unique_ptr<DataFolder> folder, std::unique_ptr<Journal> journal,
+           std::unique_ptr<DerivedStore> derived);
   Services(const Services&) = delete;
   Services& operator=(const Services&) = delete;
   ~Services();
 
   const EngineOptions options;
   const GraphSet graphs;
+  const std::unique_ptr<Metrics> metrics;
   NodeCache node_cache;
   Residency residency;
   Gateway gateway;  // whatever can hold an actor's address comes after it, and so is destroyed before it

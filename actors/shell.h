@@ -62,9 +62,6 @@ class Shell : public caf::event_based_actor {
     if (ends_stream(event)) append();
   }
 
-  /// Replaces the stream's whole history with `events`. Compaction then removes what it was.
-  void rebase(const std::vector<Timed<Event>>& events) { pipeline_->rebase(events, stamp_.now()); }
-
   /// Records what was decided. If it was refused, answers so and returns false.
   template <class T>
   bool accept(const Result<std::vector<Event>>& decided, const Reply<T>& reply) {
@@ -121,7 +118,15 @@ class Shell : public caf::event_based_actor {
       spdlog::critical("a {} actor failed: {}", name_of(stream_.kind), typeid(error).name());
       recover_from({Code::internal, "the server hit a fault of its own; the request may have taken effect"});
     }
+    time_commit_wait();
     publish_presence();
+  }
+
+  /// Waits that overlap count once.
+  void time_commit_wait() {
+    if (waiting_since_.has_value() == (pipeline_ && pipeline_->has_waiters())) return;
+    if (waiting_since_) services_.metrics->commit_awaited(*waiting_since_);
+    waiting_since_ = waiting_since_ ? std::nullopt : std::optional(Metrics::now());
   }
 
   void open_letters() {
@@ -131,6 +136,7 @@ class Shell : public caf::event_based_actor {
       if (!pipeline_) return;
       Letter& letter = *held_.front();
       if (!open_own(letter) && !open(letter)) return load_past();
+      if (!letter.sender.empty()) services_.metrics->letter_opened(letter.sent_at);
       held_.pop_front();
     }
   }
@@ -279,6 +285,7 @@ class Shell : public caf::event_based_actor {
   std::vector<Step> watchers_;  // of the next record
   std::multimap<Time, Step> timers_;
   Time alarm_at_ = Time::max();
+  std::optional<Metrics::Moment> waiting_since_;  // for a commit
   std::size_t appending_ = 0;
   std::uint64_t letters_ = 0;
   std::uint64_t life_ = 0;  // rises when the state is dropped, so that late steps of the old one are ignored

@@ -12,6 +12,7 @@ find_package(spdlog REQUIRED)
 find_package(tl-expected REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_library(CAF_CORE caf_core REQUIRED)
+find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED) # its CMake package also wants a web server
 find_library(STEMMER stemmer REQUIRED)
 pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)

@@ -2,13 +2,15 @@
 
 #include <fmt/format.h>
 
+#include "gateway/metered_responder.h"
+
 namespace respool {
 namespace {
 
 Routes all_routes() {
   Routes all;
   for (const Routes& routes :
-       {run_routes(), saver_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
+       {run_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   return all;
@@ -32,7 +34,7 @@ std::optional<std::vector<std::string>> match(std::string_view pattern,
 }
 
 Result<> serve(const Route& route, Exchange& exchange) {
-  if (route.takes_json && !exchange.request.body.empty()) {
+  if (!exchange.request.body.empty()) {
     RESPOOL_TRY(body, parse_json(exchange.request.body));
     exchange.body = std::move(body);
   }
@@ -46,6 +48,7 @@ void dispatch(Engine& engine, http::Request request, http::ResponderPtr responde
   for (const Route& route : routes) {
     auto parameters = route.method == request.method ? match(route.path, request.path) : std::nullopt;
     if (!parameters) continue;
+    responder = metered(std::move(responder), engine.metrics(), route.method, route.path);
     Exchange exchange{engine, std::move(request), std::move(responder), std::move(*parameters)};
     if (const auto served = serve(route, exchange); !served)
       exchange.responder->respond(response_for(served.error()));
@@ -53,6 +56,7 @@ void dispatch(Engine& engine, http::Request request, http::ResponderPtr responde
   }
   const std::string message =
       fmt::format("there is no route {} /{}", request.method, fmt::join(request.path, "/"));
+  engine.metrics().request_ended("", "", 404, Metrics::now());
   responder->respond(response_for({Code::not_found, message}));
 }
 

@@ -27,6 +27,20 @@ Result<> stats(Exchange& exchange) {
   return {};
 }
 
+Result<> metrics(Exchange& exchange) {
+  exchange.responder->respond({.body = exchange.engine.metrics().exposition(exchange.engine.stats()),
+                               .headers = {{"content-type", "text/plain; version=0.0.4; charset=utf-8"}}});
+  return {};
+}
+
+Result<> outside_services(Exchange& exchange) {
+  const auto [models, tools, embedding_model] = exchange.engine.outside_services();
+  exchange.json_reply()(to_text({{"models", models},
+                                 {"tools", tools},
+                                 {"embedding_service", embedding_model ? Json(*embedding_model) : Json()}}));
+  return {};
+}
+
 Result<> compact(Exchange& exchange) {
   exchange.engine.compact([reply = exchange.json_reply()](const Result<Compaction>& compaction) {
     reply(compaction.map([](Compaction done) {
@@ -61,7 +75,9 @@ Routes server_routes() {
       {"GET", "/", info},
       {"GET", "/ok", ok},
       {"GET", "/info", info},
+      {"GET", "/metrics", metrics},
       {"GET", "/respool/stats", stats},
+      {"GET", "/respool/services", outside_services},
       {"POST", "/respool/compact", compact},
       {"GET", "/respool/threads/*/events", thread_events},
       {"GET", "/respool/namespaces/*/events", namespace_events},

@@ -15,9 +15,13 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                     options.host));
   }
   RESPOOL_TRY(engine, Engine::open(std::move(options.engine)));
-  const auto screen = [access = Access(options.api_key)](const http::Request& request) {
+  const auto screen = [access = Access(options.api_key), &metrics = engine->metrics()](
+                          const http::Request& request) -> std::optional<http::Response> {
     const auto allowed = access.check(request);
-    return allowed ? std::nullopt : std::optional(response_for(allowed.error()));
+    if (allowed) return std::nullopt;
+    http::Response refusal = response_for(allowed.error());
+    metrics.request_ended("", "", refusal.status, Metrics::now());
+    return refusal;
   };
   const auto handle = [&engine = *engine](http::Request request, http::ResponderPtr responder) {
     dispatch(engine, std::move(request), std::move(responder));

@@ -1,6 +1,5 @@
 #include "persistence/lmdb_journal.h"
 
-#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <ranges>
@@ -18,8 +17,9 @@ using namespace log_tables;
 
 class LmdbJournal final : public Journal {
  public:
-  explicit LmdbJournal(DatabaseOptions options)
+  LmdbJournal(DatabaseOptions options, CommitListener on_commit)
       : database_(std::move(options)),
+        on_commit_(std::move(on_commit)),
         thread_end_(end_of(database_.read())),
         memory_end_(thread_end_.load()),
         writer_([this](const std::stop_token& stop) { write_until(stop); }) {}
@@ -40,8 +40,7 @@ class LmdbJournal final : public Journal {
     return guarded([&] {
       const Transaction txn = database_.read();
       const Head head = head_of(txn, stream);
-      std::vector<Record> records(head.version.sequence -
-                                  std::clamp(after, head.version.base, head.version.sequence));
+      std::vector<Record> records(head.version.sequence - std::min(after, head.version.sequence));
       Position position = head.position;
       for (Record& slot : records | std::views::reverse) {
         StoredRecord stored = record_at(txn, position);
@@ -120,7 +119,9 @@ class LmdbJournal final : public Journal {
     pthread_setname_np(pthread_self(), "journal");
     std::vector<Append> batch;
     while (take_batch(batch, stop)) {
+      const auto began = std::chrono::steady_clock::now();
       const Result<> committed = guarded([&] { commit(batch); });
+      if (committed && on_commit_) on_commit_(batch.size(), began);
       if (!committed) spdlog::error("{}", committed.error().message);
       for (const Append& append : batch) append.done(committed ? append.outcome : committed);
       batch.clear();
@@ -155,6 +156,7 @@ class LmdbJournal final : public Journal {
   }
 
   Database database_;
+  const CommitListener on_commit_;
   std::atomic<Position> thread_end_;
   std::atomic<Position> memory_end_;
   std::mutex compaction_mutex_;
@@ -167,10 +169,11 @@ class LmdbJournal final : public Journal {
 
 }  // namespace
 
-Result<std::unique_ptr<Journal>> open_lmdb_journal(const DataFolder& folder) {
+Result<std::unique_ptr<Journal>> open_lmdb_journal(const DataFolder& folder, CommitListener on_commit) {
   return guarded([&]() -> std::unique_ptr<Journal> {
     const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::each_commit;
-    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file("log.mdb"), log_tables::names(), sync});
+    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file("log.mdb"), log_tables::names(), sync},
+                                         std::move(on_commit));
   });
 }
 
