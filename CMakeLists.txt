@@ -28,6 +28,7 @@ respool_layer(actors
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
 respool_layer(gateway USES respool::actors respool::http PRIVATE PkgConfig::sodium spdlog::spdlog)
 respool_layer(load USES respool::http)
+respool_embed(load/results/page.cpp load/results/report.html)
 respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlog::spdlog)
 
 respool_program(respool cli/main.cpp USES respool::cli)

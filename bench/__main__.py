@@ -13,8 +13,10 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench import (
+    crowd,
     fan_out,
     file_size,
+    generator,
     long_thread,
     loop,
     machine,
@@ -41,6 +43,8 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "loop": loop.run,
     "fan_out": fan_out.run,
     "waiting_runs": waiting_runs.run,
+    "crowd": crowd.run,
+    "generator": generator.run,
     "store": store.run,
     "vectors": vectors.run,
 }

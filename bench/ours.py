@@ -51,14 +51,19 @@ class Client:
 
 def load(
     server: Server, users: int, turns: int, *options: str | Path, turns_per_thread: int = TURNS_PER_THREAD
-) -> dict[str, float]:
-    """The report of `respool load`, where each user plays `turns` turns. Raises if one fails or is lost."""
-    command: list[str | Path] = [respool_binary(), "load", "--json", "--url", server.url]
-    command += ["--users", str(users), "--turns", str(turns), "--turns-per-thread", str(turns_per_thread)]
+) -> dict[str, Any]:
+    """The report of a closed loop in which each user plays `turns` turns."""
+    shape = ["--users", str(users), "--turns", str(turns), "--turns-per-thread", str(turns_per_thread)]
+    return load_report(server, *shape, *options)
+
+
+def load_report(server: Server, *options: str | Path) -> dict[str, Any]:
+    """The report of `respool load`, whose data stays. Raises if a turn fails or is lost."""
+    command: list[str | Path] = [respool_binary(), "load", "--json", "--keep", "--url", server.url]
     command += ["--message-bytes", str(MESSAGE_CHARACTERS), *options]
     done = subprocess.run(command, env=clean_env(), capture_output=True, text=True)
-    require(done.returncode == 0, f"respool load failed: {done.stdout}{done.stderr}")
-    report: dict[str, float] = json.loads(done.stdout)
+    require(done.returncode == 0, f"respool load failed: {done.stderr}")
+    report: dict[str, Any] = json.loads(done.stdout)
     require(report["errors"] == report["lost"] == report["unchecked"] == 0, f"respool load reported {report}")
     return report
 

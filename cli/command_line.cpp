@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include <algorithm>
 #include <exception>
 #include <functional>
 #include <map>
@@ -26,6 +27,8 @@ CLI::Validator between(std::int64_t lowest, std::int64_t highest) {
 const CLI::Validator kPort = between(0, 65535);
 const CLI::Validator kCount = between(1, 1'000'000'000);
 const CLI::Validator kShare = CLI::Range(0.0, 1.0).description("");
+const CLI::Validator kAmount = CLI::Range(0.001, 1e7).description("");
+const CLI::Validator kAmountOrZero = CLI::Range(0.0, 1e7).description("");
 const CLI::Validator kNotEmpty(
     [](const std::string& text) { return text.empty() ? "must not be empty" : ""; }, "");
 
@@ -268,32 +271,89 @@ void describe_draw_graph(CLI::App& app, DrawGraphArguments& arguments) {
       "Examples:\n  respool graph draw profile\n  respool graph draw examples/graphs/search_agent.toml");
 }
 
-void describe_load(CLI::App& app, LoadArguments& arguments) {
-  app.description("Play many users at once, then check that no turn was lost");
-  add_client(app, arguments.client, "Data folder to open instead (default: a temporary one)");
-  app.add_option("--users", arguments.users, "Users at once (default 64, or every conversation)")
+/// An option of `load` that sets the scenario's member of the same name.
+template <class Value>
+CLI::Option* add_member(CLI::App& app, LoadArguments& arguments, const std::string& name,
+                        const std::string& help) {
+  std::string key = name.substr(2);
+  std::ranges::replace(key, '-', '_');
+  const auto set = [&arguments, key](const Value& value) { arguments.overrides[key] = value; };
+  return app.add_option_function<Value>(name, set, help);
+}
+
+void add_load_shape(CLI::App& app, LoadArguments& arguments) {
+  app.option_defaults()->group("How many, and when");
+  add_member<std::int64_t>(app, arguments, "--users", "Users at once (default 64, or as many as needed)")
       ->check(between(1, 1'000'000));
-  app.add_option("--turns", arguments.turns, "Turns of each user (default 200, or the whole conversation)")
+  add_member<std::int64_t>(app, arguments, "--turns", "Turns of each user (default 200)")->check(kCount);
+  add_member<double>(app, arguments, "--duration", "Seconds for which turns start")->check(kAmount);
+  add_member<double>(app, arguments, "--think", "Mean seconds that a user waits after an answer")
+      ->check(kAmountOrZero);
+  add_member<double>(app, arguments, "--ramp", "Seconds over which the load rises")->check(kAmountOrZero);
+  add_member<double>(app, arguments, "--rate", "Start this many turns a second, answered or not")
+      ->check(kAmount);
+  app.add_flag_callback(
+      "--find-rate", [&arguments] { arguments.overrides["find_rate"] = true; },
+      "Search for the highest rate that meets the limits");
+  add_member<double>(app, arguments, "--speed", "Play at this many times the recorded pace")->check(kAmount);
+}
+
+void add_load_content(CLI::App& app, LoadArguments& arguments) {
+  app.option_defaults()->group("What users do");
+  add_path(app, "--scenario", arguments.scenario, "TOML or JSON file with a mix of activities; options win");
+  add_member<std::string>(app, arguments, "--graph", "Graph to run (default echo)")->check(kNotEmpty);
+  add_member<std::string>(app, arguments, "--stream", "Stream each run instead of waiting for it")
+      ->check(CLI::IsMember({"values", "updates", "messages-tuple", "messages", "custom"}));
+  add_member<std::int64_t>(app, arguments, "--turns-per-thread", "Turns before a new thread (default 10)")
       ->check(kCount);
-  app.add_option("--turns-per-thread", arguments.turns_per_thread,
-                 "Turns before a new thread (default 10, or all)")
-      ->check(kCount);
-  app.add_option("--graph", arguments.graph, "Graph to run (default echo)")->check(kNotEmpty);
-  app.add_option("--stream", arguments.stream_mode, "Stream each run instead of waiting for it")
-      ->check(CLI::IsMember({"values", "updates", "messages-tuple"}));
   auto* bytes =
-      app.add_option("--message-bytes", arguments.message_bytes, "Size of generated text (default 200)");
+      add_member<std::int64_t>(app, arguments, "--message-bytes", "Size of generated text (default 200)");
   bytes->check(between(1, kMaxBodyBytes));
-  add_path(app, "--conversations", arguments.conversations,
-           R"(JSON Lines file of {"messages": [...]} to play)")
-      ->excludes(bytes);
-  add_path(app, "--acks", arguments.acks, "Write a JSON line here for each acknowledged turn");
+  auto* file = add_path(app, "--conversations", arguments.conversations,
+                        R"(JSON Lines file of {"messages": [...]} to play)");
+  file->excludes(bytes);
+  auto* recorded =
+      app.add_option("--recorded", arguments.recorded, "Play the threads of this URL or data folder");
+  recorded->check(kNotEmpty)->excludes(bytes, file);
+  app.add_option("--recorded-threads", arguments.recorded_threads, "How many of its newest (default 100)")
+      ->check(between(1, 1'000'000))
+      ->needs(recorded);
+}
+
+void add_load_results(CLI::App& app, LoadArguments& arguments) {
+  app.option_defaults()->group("Results");
+  add_path(app, "--html", arguments.html, "Write a report with plots here");
+  add_path(app, "--acks", arguments.acks, "Write a JSON line here for each acknowledged run; implies --keep");
+  app.add_flag("--keep", arguments.keep, "Leave what the users wrote on the server");
+  add_member<std::string>(app, arguments, "--check", "What proves that a turn was kept (default messages)")
+      ->check(CLI::IsMember({"messages", "runs"}));
+  add_member<double>(app, arguments, "--max-p50-ms", "Fail over this median latency")->check(kAmount);
+  add_member<double>(app, arguments, "--max-p99-ms", "Fail over this p99 latency")->check(kAmount);
+  add_member<double>(app, arguments, "--max-first-token-ms", "Fail over this p99 time to first token")
+      ->check(kAmount);
+  add_member<double>(app, arguments, "--min-rate", "Fail under this many turns a second")->check(kAmount);
+  add_member<double>(app, arguments, "--max-error-rate", "Fail over this share of errors (default 0)")
+      ->check(kShare);
+}
+
+void describe_load(CLI::App& app, LoadArguments& arguments) {
+  app.description("Play many users at once, check that nothing was lost, and clean up");
+  add_client(app, arguments.client, "Data folder to open instead (default: a temporary one)");
+  app.add_flag("--yes", arguments.yes, "Do not ask before real models or tools may be called");
+  app.add_option("--timeout", arguments.client.timeout_seconds,
+                 "Seconds of silence that fail a request (default 900)")
+      ->check(kAmount);
   add_local_settings(app, arguments.settings);
   for (CLI::Option* option : add_simulator(app, arguments.simulator)->get_options())
     option->excludes(app.get_option("--url"))->excludes(app.get_option("--data"));
+  add_load_shape(app, arguments);
+  add_load_content(app, arguments);
+  add_load_results(app, arguments);
   app.footer(
       "Examples:\n  respool load\n  respool load --graph chatbot --stream messages-tuple --latency-ms 300 "
       "--turns 10\n"
+      "  respool load --url http://127.0.0.1:8123 --users 1000 --think 10 --duration 60 --html load.html\n"
+      "  respool load --url http://127.0.0.1:8123 --find-rate --max-p99-ms 50\n"
       "  respool load --url http://127.0.0.1:8123 --conversations chats.jsonl --json");
 }
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "events/error.h"
+#include "events/json.h"
 
 // Each subcommand with its arguments. command_line.cpp fills these in, so that only it compiles CLI11.
 namespace respool::cli {
@@ -23,6 +23,7 @@ struct ClientArguments {
   std::optional<std::string> url;
   std::optional<std::filesystem::path> data;
   bool json = false;
+  double timeout_seconds = 900;  // of silence
 };
 
 struct ServeArguments {
@@ -139,15 +140,15 @@ struct LoadArguments {
   ClientArguments client;
   SettingsArguments settings;
   SimulatorArguments simulator;
-  // Their defaults depend on whether there are conversations.
-  std::optional<std::size_t> users;
-  std::optional<std::size_t> turns;
-  std::optional<std::size_t> turns_per_thread;
-  std::size_t message_bytes = 200;
-  std::string graph = "echo";
-  std::string stream_mode;
+  std::optional<std::filesystem::path> scenario;
+  Json overrides = Json::object();  // members of a scenario that options give
   std::optional<std::filesystem::path> conversations;
+  std::optional<std::string> recorded;  // a URL or a data folder
+  std::size_t recorded_threads = 100;
   std::optional<std::filesystem::path> acks;
+  std::optional<std::filesystem::path> html;
+  bool keep = false;
+  bool yes = false;
 };
 Result<> play_load(const LoadArguments& arguments);
 

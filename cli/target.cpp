@@ -52,6 +52,7 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
       access = *shared;
     }
   }
+  access.patience = std::chrono::ceil<std::chrono::milliseconds>(from_seconds(arguments.timeout_seconds));
   RESPOOL_TRY(client, http::Client::open(std::move(access)));
   target.client_ = std::move(client);
   return target;

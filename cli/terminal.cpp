@@ -2,11 +2,17 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <iostream>
 
+#include <boost/algorithm/string.hpp>
 #include <fmt/core.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
 
 namespace respool::cli {
 namespace {
+
+constexpr const char* kClearLine = "\r\033[K";
 
 struct Control {
   unsigned code_point = 0;
@@ -51,6 +57,32 @@ void print_json(const Json& value) { print(to_text(value) + '\n'); }
 bool can_print() { return std::ferror(stdout) == 0; }
 
 void note(std::string_view line) { write(stderr, std::string(line) + '\n'); }
+
+bool confirm(std::string_view question) {
+  if (isatty(STDIN_FILENO) == 0) return false;
+  write(stderr, fmt::format("{} [y/N] ", question));
+  std::string answer;
+  std::getline(std::cin, answer);
+  boost::trim(answer);
+  return boost::iequals(answer, "y") || boost::iequals(answer, "yes");
+}
+
+ProgressLine::~ProgressLine() {
+  if (is_drawn_) std::fputs(kClearLine, stderr);
+}
+
+void ProgressLine::show(std::string_view line) {
+  winsize terminal{};
+  if (ioctl(STDERR_FILENO, TIOCGWINSZ, &terminal) == 0) {
+    is_drawn_ = true;
+    std::fputs(kClearLine, stderr);
+    return write(stderr, line.substr(0, terminal.ws_col - 1U));  // a line that wraps could not be replaced
+  }
+  const auto now = std::chrono::steady_clock::now();
+  if (now - noted_at_ < std::chrono::seconds(10)) return;
+  noted_at_ = now;
+  note(line);
+}
 
 std::string excerpt(std::string_view text, std::size_t max_bytes) {
   std::size_t size = std::min(text.size(), max_bytes);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <string>
 #include <string_view>
 
@@ -18,6 +19,21 @@ bool can_print();
 
 /// Writes a line to standard error, which keeps standard output for results.
 void note(std::string_view line);
+
+/// Asks a question to which the answer is yes or no. It is no unless standard input is a terminal.
+bool confirm(std::string_view question);
+
+/// One line on standard error that each call replaces, and the destructor removes. If that is not a
+/// terminal, it writes a whole line every ten seconds instead.
+class ProgressLine {
+ public:
+  ~ProgressLine();
+  void show(std::string_view line);
+
+ private:
+  std::chrono::steady_clock::time_point noted_at_ = std::chrono::steady_clock::now();
+  bool is_drawn_ = false;
+};
 
 /// `text` on one line, cut to about `max_bytes`.
 std::string excerpt(std::string_view text, std::size_t max_bytes);

@@ -1,5 +1,6 @@
 #include "http/client.h"
 
+#include <map>
 #include <utility>
 #include <vector>
 
@@ -17,8 +18,15 @@ class LoopClient final : public Client {
 
   std::unique_ptr<Session> session() override { return std::make_unique<KeptSession>(*this); }
 
+  void at(Clock::time_point time, std::function<void()> task) override {
+    const auto entry = tasks_.emplace(time, std::move(task));
+    if (entry == tasks_.begin() && !is_running_tasks_) set_alarm();
+  }
+
+  void drop_tasks() override { tasks_.clear(); }
+
   void run() override {
-    if (calls_in_flight_ == 0) return;
+    if (is_idle()) return;
     context_.restart();
     context_.run();
   }
@@ -39,7 +47,8 @@ class LoopClient final : public Client {
       connection_->send(std::move(call), [this](Result<Response> response) {
         LoopClient& client = client_;  // `done` may destroy this session
         std::exchange(done_, nullptr)(std::move(response));
-        if (--client.calls_in_flight_ == 0) client.context_.stop();
+        --client.calls_in_flight_;
+        if (client.is_idle()) client.context_.stop();
       });
     }
 
@@ -48,6 +57,27 @@ class LoopClient final : public Client {
     std::shared_ptr<ClientConnection> connection_;
     Callback<Response> done_;
   };
+
+  bool is_idle() const { return calls_in_flight_ == 0 && tasks_.empty(); }
+
+  void set_alarm() {
+    alarm_.expires_at(tasks_.begin()->first);
+    alarm_.async_wait([this](const ErrorCode& was_moved) {
+      if (!was_moved) run_due_tasks();
+    });
+  }
+
+  // Only so many at a time, so that answers are still read when tasks fall due faster than they can run.
+  void run_due_tasks() {
+    constexpr int kMostAtOnce = 256;
+    const auto now = Clock::now();
+    is_running_tasks_ = true;
+    for (int count = 0; count < kMostAtOnce && !tasks_.empty() && tasks_.begin()->first <= now; ++count)
+      tasks_.extract(tasks_.begin()).mapped()();
+    is_running_tasks_ = false;
+    if (!tasks_.empty()) set_alarm();
+    if (is_idle()) context_.stop();
+  }
 
   std::shared_ptr<ClientConnection> make_connection() {
     auto connection = std::make_shared<ClientConnection>(context_.get_executor(), origin_);
@@ -70,6 +100,9 @@ class LoopClient final : public Client {
   const std::chrono::milliseconds patience_;
   asio::io_context context_{BOOST_ASIO_CONCURRENCY_HINT_UNSAFE};
   Timer sweep_timer_{context_.get_executor()};
+  Timer alarm_{context_.get_executor()};
+  std::multimap<Clock::time_point, std::function<void()>> tasks_;
+  bool is_running_tasks_ = false;
   std::vector<std::weak_ptr<ClientConnection>> connections_;
   std::size_t calls_in_flight_ = 0;
 };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -46,7 +47,11 @@ class Client {
   virtual ~Client() = default;
 
   virtual std::unique_ptr<Session> session() = 0;
-  /// Returns when no session has a call in flight.
+  /// Has `run` call `task` at `time`, or as soon after as it can.
+  virtual void at(std::chrono::steady_clock::time_point time, std::function<void()> task) = 0;
+  /// Forgets the tasks that wait for their time.
+  virtual void drop_tasks() = 0;
+  /// Returns when no session has a call in flight and no task waits.
   virtual void run() = 0;
 
   /// Makes one call on a connection of its own and waits for it. Not from inside `run`.

@@ -1,32 +1,32 @@
 #pragma once
 
 #include <atomic>
-#include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
-#include <string>
+#include <string_view>
 
 #include "http/client.h"
-#include "load/report.h"
+#include "load/results/report.h"
+#include "load/scenario.h"
 #include "load/workload.h"
 
 namespace respool::load {
 
-inline constexpr std::size_t kUnlimited = SIZE_MAX;
-
 struct LoadOptions {
-  std::size_t concurrency = kUnlimited;  // users at once; the others wait for one of them to finish
-  std::size_t turns_per_thread = kUnlimited;
-  std::string graph = "echo";
-  std::string stream_mode;  // empty to wait for each run instead
+  bool keeps_data = false;  // rather than removing what it wrote
   std::optional<std::filesystem::path> acks;
   /// Once true, no further turn starts. A signal handler may set it.
   const std::atomic<bool>* stop = nullptr;
+  /// Told, a few times a second at most, what is going on.
+  std::function<void(std::string_view line)> show_progress = [](std::string_view) {};
+
+  bool is_stopped() const { return stop != nullptr && *stop; }
 };
 
-/// Plays the workload on new threads, then reads each back. The loop is closed: a user sends a turn when
-/// the last one is answered. A user goes on after a refusal, and stops when the connection fails.
-/// Fails only if the file of acknowledgements cannot be written.
-Result<Report> run_load(http::Client& client, const Workload& workload, const LoadOptions& options);
+/// Plays the scenario as new users on new threads, reads back what they wrote, removes it, and judges the
+/// outcome. What the server does wrong is in the report; an error means that the load could not be played.
+Result<Report> run_load(http::Client& client, const Scenario& scenario, const Workload& workload,
+                        const LoadOptions& options);
 
 }  // namespace respool::load

@@ -1,5 +1,7 @@
 #include "load/workload.h"
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
@@ -8,17 +10,43 @@
 #include <fmt/core.h>
 
 #include "events/json.h"
+#include "events/time.h"
 #include "load/text.h"
 
 namespace respool::load {
 namespace {
 
-using Conversation = std::vector<std::string>;
-
 constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
 
 constexpr auto kUnplayedRoles =
     std::to_array<std::string_view>({"assistant", "ai", "system", "developer", "tool"});
+
+constexpr std::size_t kRecordedPage = 100;
+
+Result<std::optional<double>> seconds_of(const Json& time) {
+  if (time.is_null()) return std::nullopt;
+  if (time.is_number()) return time.get<double>();
+  if (!time.is_string()) return fail(Code::invalid_argument, R"("at" must be seconds or an ISO 8601 time)");
+  RESPOOL_TRY(parsed, parse_time(time.get<std::string>()));
+  return std::chrono::duration<double>(parsed.time_since_epoch()).count();
+}
+
+/// None if it is not a user's.
+Result<std::optional<Utterance>> utterance_of(const Json& message) {
+  if (message.is_string()) return Utterance{message.get<std::string>()};
+  const std::string given(text_member(message, message.contains("role") ? "role" : "type"));
+  const std::string role = boost::to_lower_copy(boost::trim_copy(given));
+  if (role.empty()) return fail(Code::invalid_argument, R"(a message must be a string or have a "role")");
+  if (std::ranges::find(kUnplayedRoles, role) != kUnplayedRoles.end()) return std::nullopt;
+  if (role != "user" && role != "human") {
+    return fail(Code::invalid_argument,
+                fmt::format("the role \"{}\" is not user, assistant, system or tool", given));
+  }
+  const Json& content = member(message, "content");
+  if (!content.is_string()) return fail(Code::invalid_argument, R"(a user's "content" must be a string)");
+  RESPOOL_TRY(at, seconds_of(member(message, "at")));
+  return Utterance{content.get<std::string>(), at};
+}
 
 Result<Conversation> parse_conversation(std::string_view line) {
   RESPOOL_TRY(json, parse_json(line));
@@ -27,34 +55,46 @@ Result<Conversation> parse_conversation(std::string_view line) {
 
   Conversation conversation;
   for (const Json& message : messages) {
-    const std::string given(message.is_string() ? "user" : text_member(message, "role"));
-    const std::string role = boost::to_lower_copy(boost::trim_copy(given));
-    if (role.empty()) return fail(Code::invalid_argument, R"(a message must be a string or have a "role")");
-    if (std::ranges::find(kUnplayedRoles, role) != kUnplayedRoles.end()) continue;
-    if (role != "user" && role != "human") {
-      return fail(Code::invalid_argument,
-                  fmt::format("the role \"{}\" is not user, assistant, system or tool", given));
-    }
-    const Json& content = message.is_string() ? message : member(message, "content");
-    if (!content.is_string()) return fail(Code::invalid_argument, R"(a user's "content" must be a string)");
-    conversation.push_back(content.get<std::string>());
+    RESPOOL_TRY(utterance, utterance_of(message));
+    if (utterance) conversation.push_back(std::move(*utterance));
   }
+  return conversation;
+}
+
+/// The last message of the run's input, if it is a user's text.
+std::optional<Utterance> utterance_of_run(const Json& run) {
+  const Json& messages = member(member(member(run, "kwargs"), "input"), "messages");
+  auto said = utterance_of(messages.is_array() && !messages.empty() ? messages.back() : messages);
+  const auto at = seconds_of(member(run, "created_at"));
+  if (!said || !*said || !at) return std::nullopt;
+  return Utterance{std::move((*said)->text), *at};
+}
+
+Result<Conversation> recorded_thread(http::Client& source, std::string_view thread) {
+  Conversation conversation;
+  for (std::size_t offset = 0;; offset += kRecordedPage) {
+    RESPOOL_TRY(runs, source.json({.target = fmt::format("/threads/{}/runs?limit={}&offset={}",
+                                                         http::url_encode(thread), kRecordedPage, offset)}));
+    for (const Json& run : runs) {
+      if (auto said = utterance_of_run(run)) conversation.push_back(std::move(*said));
+    }
+    if (runs.size() < kRecordedPage) break;
+  }
+  std::ranges::sort(conversation, {}, &Utterance::at);
   return conversation;
 }
 
 }  // namespace
 
-Workload generated_workload(std::size_t users, std::size_t turns, std::size_t message_bytes) {
-  const auto text = [message_bytes](std::size_t user, std::size_t turn) {
-    return generate_text((std::uint64_t{user} << 32) + turn, message_bytes);
-  };
-  return {std::vector(users, turns), text};
+std::string Workload::text(std::size_t user, std::size_t turn) const {
+  if (conversations.empty()) return generate_text((std::uint64_t{user} << 32) + turn, message_bytes);
+  const Conversation& conversation = conversations[user % conversations.size()];
+  return conversation[turn % conversation.size()].text;
 }
 
-Result<Workload> read_conversations(const std::filesystem::path& file) {
+Result<std::vector<Conversation>> read_conversations(const std::filesystem::path& file) {
   std::ifstream lines(file);
   std::vector<Conversation> conversations;
-  Workload workload;
   std::string line;
   for (std::size_t number = 1; std::getline(lines, line); ++number) {
     if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
@@ -64,9 +104,7 @@ Result<Workload> read_conversations(const std::filesystem::path& file) {
       return fail(Code::invalid_argument,
                   fmt::format("{}:{}: {}", file.string(), number, conversation.error().message));
     }
-    if (conversation->empty()) continue;
-    workload.turns.push_back(conversation->size());
-    conversations.push_back(std::move(*conversation));
+    if (!conversation->empty()) conversations.push_back(std::move(*conversation));
   }
   if (!lines.eof()) {
     return fail(Code::invalid_argument,
@@ -74,11 +112,26 @@ Result<Workload> read_conversations(const std::filesystem::path& file) {
   }
   if (conversations.empty())
     return fail(Code::invalid_argument, file.string() + " holds no message from a user");
+  return conversations;
+}
 
-  workload.text = [all = std::move(conversations)](std::size_t user, std::size_t turn) {
-    return all[user][turn];
-  };
-  return workload;
+Result<std::vector<Conversation>> recorded_conversations(http::Client& source, std::size_t threads) {
+  std::vector<Conversation> conversations;
+  for (std::size_t offset = 0; offset < threads; offset += kRecordedPage) {
+    const Json query = {{"limit", std::min(kRecordedPage, threads - offset)},
+                        {"offset", offset},
+                        {"select", Json::array({"thread_id"})}};
+    RESPOOL_TRY(page, source.json({"POST", "/threads/search", to_text(query)}));
+    for (const Json& thread : page) {
+      RESPOOL_TRY(conversation, recorded_thread(source, text_member(thread, "thread_id")));
+      if (!conversation.empty()) conversations.push_back(std::move(conversation));
+    }
+    if (page.size() < kRecordedPage) break;
+  }
+  if (conversations.empty())
+    return fail(Code::not_found,
+                "no recorded run has a user's message as its input, so there is nothing to play");
+  return conversations;
 }
 
 }  // namespace respool::load

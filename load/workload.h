@@ -2,26 +2,36 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
-#include "events/error.h"
+#include "http/client.h"
 
 namespace respool::load {
 
-/// What each user says. Users and turns count from 0.
-struct Workload {
-  std::vector<std::size_t> turns;  // by user
-  std::function<std::string(std::size_t user, std::size_t turn)> text;
+struct Utterance {
+  std::string text;
+  std::optional<double> at;  // seconds, from any origin that all conversations share
 };
 
-/// The same text at every call, so that runs can be compared.
-Workload generated_workload(std::size_t users, std::size_t turns, std::size_t message_bytes);
+using Conversation = std::vector<Utterance>;
 
-/// One user for each line of a JSON Lines file: `{"messages": [...]}`, where a message is a string or
-/// `{"role", "content"}`. Strings and the roles "user" and "human" are played; the rest is skipped.
+/// What each user says. Users and turns count from 0.
+struct Workload {
+  std::vector<Conversation> conversations;  // none of them empty; with none, text is generated
+  std::size_t message_bytes = 200;          // of generated text
+
+  /// The same at every call, so that loads can be compared. Conversations start over when they run out.
+  std::string text(std::size_t user, std::size_t turn) const;
+};
+
+/// One for each line of a JSON Lines file: `{"messages": [...]}`, where a message is a string or
+/// `{"role", "content", "at"}`. Strings and the roles "user" and "human" are played; the rest is skipped.
 /// An error names the line.
-Result<Workload> read_conversations(const std::filesystem::path& file);
+Result<std::vector<Conversation>> read_conversations(const std::filesystem::path& file);
+
+/// What users said in the newest `threads` of an Agent Server, with the times of their runs. It only reads.
+Result<std::vector<Conversation>> recorded_conversations(http::Client& source, std::size_t threads);
 
 }  // namespace respool::load

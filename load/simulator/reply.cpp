@@ -44,8 +44,8 @@ Result<const Json*> chosen_function(const Json& request, double tool_rate, std::
   return &member(tools[seed / kLots % tools.size()], "function");
 }
 
-std::string object_fitting(const Json& schema) {
-  const Json value = example_of(schema);
+std::string object_fitting(const Json& schema, std::uint64_t seed) {
+  const Json value = example_of(schema, seed);
   return value.is_object() ? to_text(value) : "{}";
 }
 
@@ -83,9 +83,9 @@ Result<> SimulatedReply::make_up(const Json& request, const ReplyOptions& option
   const Json& format = member(request, "response_format");
   if (function) {
     tool_ = text_member(*function, "name");
-    text_ = object_fitting(member(*function, "parameters"));
+    text_ = object_fitting(member(*function, "parameters"), seed);
   } else if (text_member(format, "type").starts_with("json")) {
-    text_ = object_fitting(member(member(format, "json_schema"), "schema"));
+    text_ = object_fitting(member(member(format, "json_schema"), "schema"), seed);
   } else {
     text_ = kLabel;
     text_ += generate_text(seed, std::max(options.tokens * kTokenBytes, kLabel.size()) - kLabel.size());

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+
+#include "load/text.h"
 
 namespace respool::load {
 namespace {
@@ -9,6 +12,7 @@ namespace {
 constexpr int kOptionalDepth = 8;  // deeper, only what is required is filled in, so recursive schemas end
 constexpr int kMaxDepth = 32;
 constexpr int kMaxValues = 2000;
+constexpr std::size_t kMadeUpBytes = 48;
 constexpr double kMaxLength = 4096;
 constexpr double kMaxMagnitude = 1e15;  // whole numbers up to here are exact in a double
 
@@ -35,17 +39,36 @@ Json number(const Json& schema, bool is_whole) {
   return static_cast<std::int64_t>(std::min(std::max(1.0, lowest), highest));
 }
 
-Json string(const Json& schema) {
-  std::string text = "simulated";
+Json string(const Json& schema, std::uint64_t seed) {
+  static const std::map<std::string_view, std::string_view> kByFormat = {
+      {"date", "2030-01-02"},
+      {"date-time", "2030-01-02T03:04:05Z"},
+      {"time", "03:04:05Z"},
+      {"duration", "P1D"},
+      {"email", "simulated@example.com"},
+      {"hostname", "example.com"},
+      {"ipv4", "192.0.2.1"},
+      {"ipv6", "2001:db8::1"},
+      {"uri", "https://example.com/simulated"},
+      {"uri-reference", "simulated"},
+      {"uuid", "00000000-0000-4000-8000-000000000000"}};
+  const auto formatted = kByFormat.find(text_member(schema, "format"));
+  if (formatted != kByFormat.end()) return formatted->second;
+  std::string text = "simulated: " + generate_text(seed, kMadeUpBytes);
   text.resize(length_near(text.size(), schema, "minLength", "maxLength"), 'x');
   return text;
+}
+
+bool has_pattern(const Json& schema) {
+  const Json& choices = member(schema, "anyOf");
+  return schema.contains("pattern") || std::any_of(choices.begin(), choices.end(), has_pattern);
 }
 
 bool is_null_type(const Json& choice) { return choice == "null" || member(choice, "type") == "null"; }
 
 class Builder {
  public:
-  explicit Builder(const Json& root) : root_(root) {}
+  Builder(const Json& root, std::uint64_t seed) : root_(root), seed_(seed) {}
 
   Json build(const Json& schema, int depth) {
     if (++values_ > kMaxValues || depth > kMaxDepth) return nullptr;
@@ -62,7 +85,8 @@ class Builder {
     if (type == "integer" || type == "number") return number(schema, type == "integer");
     if (type == "boolean") return true;
     if (type == "null") return nullptr;
-    return string(schema);
+    if (has_pattern(schema) && is_list(member(schema, "examples"))) return schema["examples"].front();
+    return string(schema, seed_ + static_cast<std::uint64_t>(values_));
   }
 
  private:
@@ -93,7 +117,8 @@ class Builder {
     Json value = Json::object();
     for (const auto& [name, property] : member(schema, "properties").items()) {
       const bool is_required = std::find(required.begin(), required.end(), name) != required.end();
-      if (is_required || depth <= kOptionalDepth) value[name] = build(property, depth + 1);
+      if (is_required || (depth <= kOptionalDepth && !has_pattern(property)))
+        value[name] = build(property, depth + 1);
     }
     return value;
   }
@@ -104,17 +129,19 @@ class Builder {
     if (fields.contains("op") && fields.contains("path")) return Json::array();
     const std::size_t size = length_near(depth <= kOptionalDepth ? 1 : 0, schema, "minItems", "maxItems");
     Json value = Json::array();
+    for (const Json& item : member(schema, "prefixItems")) value.push_back(build(item, depth + 1));
     while (value.size() < size && values_ < kMaxValues)
       value.push_back(build(member(schema, "items"), depth + 1));
     return value;
   }
 
   const Json& root_;
+  const std::uint64_t seed_;
   int values_ = 0;
 };
 
 }  // namespace
 
-Json example_of(const Json& schema) { return Builder(schema).build(schema, 0); }
+Json example_of(const Json& schema, std::uint64_t seed) { return Builder(schema, seed).build(schema, 0); }
 
 }  // namespace respool::load

@@ -12,13 +12,12 @@
 
 #include "events/json_writer.h"
 #include "http/server.h"
+#include "load/clock.h"
 #include "load/simulator/embeddings.h"
 #include "load/simulator/reply.h"
 
 namespace respool::load {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 // Calls that fall due within one tick share a wake-up.
 using Tick = std::chrono::milliseconds;

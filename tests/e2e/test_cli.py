@@ -185,7 +185,7 @@ def test_load_plays_the_users_side_of_a_conversations_file(api, tmp_path):
     file = tmp_path / "my chats.jsonl"
     file.write_text(f'\ufeff{json.dumps({"messages": spoken})}\r\n\r\n{{"messages": ["alone"]}}')
 
-    respool("load", "--url", api.server.url, "--conversations", file)
+    respool("load", "--url", api.server.url, "--conversations", file, "--keep")
 
     assert sorted(map(api.texts, api.search())) == [echoed(["alone"]), echoed(["你好", "再见"])]
 
@@ -202,7 +202,7 @@ def test_load_counts_failed_turns_and_fails(api, model):
     model.script = lambda _: Refusal(400, "no such model")
 
     ended = try_respool(
-        "load", "--url", api.server.url, "--graph", "chatbot", "--users", 2, "--turns", 3, "--json"
+        "load", "--url", api.server.url, "--graph", "chatbot", "--users", 2, "--turns", 3, "--json", "--yes"
     )
 
     assert (ended.returncode, json.loads(ended.stdout)["errors"]) == (1, 6)

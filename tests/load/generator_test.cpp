@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #include "http/server.h"
-#include "load/audit.h"
+#include "load/checks/audit.h"
+#include "load/results/histogram.h"
 #include "load/text.h"
 
 namespace respool::load {
@@ -16,6 +17,7 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::IsEmpty;
 
 /// Runs the generator against a stand-in for the run and state routes, whose faults a test chooses.
 class GeneratorTest : public testing::Test {
@@ -25,8 +27,9 @@ class GeneratorTest : public testing::Test {
   ~GeneratorTest() override { std::filesystem::remove(file); }
 
   /// `fault` strikes the third request, and `go_silent` every later one too.
-  Report run(const Workload& workload, const LoadOptions& options, Fault fault = Fault::none) {
+  Report run(std::string_view scenario, Fault fault = Fault::none) {
     const auto handle = [&](const http::Request& request, const http::ResponderPtr& responder) {
+      if (request.path[0] == "metrics") return responder->respond({.status = 404});
       ++requests;
       if (fault == Fault::go_silent && requests >= 3) return unanswered_.push_back(responder);
       if (request.method == "GET") return send_state(request.path[1], *responder);
@@ -35,10 +38,11 @@ class GeneratorTest : public testing::Test {
     const auto server = http::Server::start({.handle = handle}).value();
     const auto patience = std::chrono::milliseconds(fault == Fault::go_silent ? 1000 : 60'000);
     const auto client = http::Client::open({.url = server->url(), .patience = patience}).value();
-    return run_load(*client, workload, options).value();
+    return run_load(*client, read_scenario(Fields(parse_json(scenario).value())).value(), workload, options)
+        .value();
   }
 
-  Result<Workload> read(std::string_view content) {
+  Result<std::vector<Conversation>> read(std::string_view content) {
     std::ofstream(file) << content;
     return read_conversations(file);
   }
@@ -47,6 +51,8 @@ class GeneratorTest : public testing::Test {
   std::map<std::string, Json> threads;
   std::set<std::string> users;
   int requests = 0;
+  Workload workload;
+  LoadOptions options{.keeps_data = true};
 
  private:
   void send_state(const std::string& thread, http::Responder& responder) {
@@ -78,7 +84,7 @@ class GeneratorTest : public testing::Test {
 };
 
 TEST_F(GeneratorTest, EachUserPlaysItsTurnsOnThreadsOfItsOwn) {
-  const Report report = run(generated_workload(5, 7, 50), {.turns_per_thread = 3});
+  const Report report = run(R"({"users": 5, "turns": 7, "turns_per_thread": 3})");
   EXPECT_EQ(report.errors + report.lost, 0);
   EXPECT_EQ(report.turns, 35);
   EXPECT_EQ(users.size(), 5);
@@ -88,31 +94,32 @@ TEST_F(GeneratorTest, EachUserPlaysItsTurnsOnThreadsOfItsOwn) {
 }
 
 TEST_F(GeneratorTest, NoticesAForgottenTurn) {
-  EXPECT_EQ(run(generated_workload(2, 5, 50), {}, Fault::forget).lost, 1);
+  EXPECT_EQ(run(R"({"users": 2, "turns": 5})", Fault::forget).lost, 1);
 }
 
 TEST_F(GeneratorTest, NoticesADoubledTurn) {
-  EXPECT_EQ(run(generated_workload(2, 5, 50), {.stream_mode = "updates"}, Fault::store_twice).lost, 1);
+  EXPECT_EQ(run(R"({"users": 2, "turns": 5, "stream": "updates"})", Fault::store_twice).lost, 1);
 }
 
 TEST_F(GeneratorTest, ARefusalIsAnErrorButNoLoss) {
-  const Report report = run(generated_workload(1, 5, 50), {}, Fault::refuse);
+  const Report report = run(R"({"users": 1, "turns": 5})", Fault::refuse);
   EXPECT_THAT((std::array{report.turns, report.errors, report.lost}), ElementsAre(4, 1, 0));
   EXPECT_EQ(report.first_error, "busy");
 }
 
 TEST_F(GeneratorTest, AFailureAfterStatus200IsAnError) {
-  for (const char* mode : {"", "values"}) {
+  for (const char* scenario :
+       {R"({"users": 1, "turns": 5})", R"({"users": 1, "turns": 5, "stream": "values"})"}) {
     requests = 0;
-    const Report report = run(generated_workload(1, 5, 50), {.stream_mode = mode}, Fault::fail_run);
+    const Report report = run(scenario, Fault::fail_run);
     EXPECT_THAT((std::array{report.turns, report.errors, report.lost}), ElementsAre(4, 1, 0));
     EXPECT_EQ(report.first_error, "node_failed: it broke");
   }
 }
 
 TEST_F(GeneratorTest, WhenTheServerIsGoneUsersStopAndTheAcknowledgementsRemain) {
-  const Workload workload = generated_workload(1, 100, 50);
-  const Report report = run(workload, {.acks = file}, Fault::go_silent);
+  options.acks = file;
+  const Report report = run(R"({"users": 1, "turns": 100})", Fault::go_silent);
   EXPECT_THAT((std::array{report.turns, report.errors, report.unchecked}), ElementsAre(2, 2, 2));
 
   std::ifstream lines(file);
@@ -126,12 +133,13 @@ TEST_F(GeneratorTest, WhenTheServerIsGoneUsersStopAndTheAcknowledgementsRemain) 
 }
 
 TEST_F(GeneratorTest, PlaysTheUserMessagesOfAFileAsPeopleSaveIt) {
-  const auto workload = read(
-      "\xEF\xBB\xBF{\"messages\": [\"\\\"__error__\\\"\", \"é\"]}\r\n\r\n"
-      R"({"messages": [{"role": "assistant", "content": null}, {"role": "user", "content": "c"}]})");
-  ASSERT_THAT(workload.value().turns, ElementsAre(2, 1));
-  EXPECT_EQ(workload->text(1, 0), "c");
-  const Report report = run(*workload, {.concurrency = 1});
+  workload.conversations =
+      read(
+          "\xEF\xBB\xBF{\"messages\": [\"\\\"__error__\\\"\", \"é\"]}\r\n\r\n"
+          R"({"messages": [{"role": "assistant", "content": null}, {"role": "user", "content": "c"}]})")
+          .value();
+  EXPECT_EQ(workload.text(1, 0), "c");
+  const Report report = run(R"({"users": 1})");
   EXPECT_THAT((std::array{report.turns, report.users, report.errors, report.lost}), ElementsAre(3, 2, 0, 0));
 }
 
@@ -153,16 +161,44 @@ TEST(CountLostTest, CountsEachTurnThatIsMissingDoubledOrMoved) {
   EXPECT_EQ(count_lost(sent, {}), 4);
 }
 
-TEST(ReportTest, PercentilesAreNearestRanks) {
-  std::vector<double> milliseconds;
-  for (int value = 200; value > 0; --value) milliseconds.push_back(value);
-  Report report;
-  report.set_latencies(milliseconds);
-  EXPECT_THAT((std::array{report.p50_ms, report.p99_ms, report.max_ms}), ElementsAre(100, 198, 200));
+TEST_F(GeneratorTest, AFixedRateStartsItsTurnsOnTimeAndARampHalvesThem) {
+  EXPECT_EQ(run(R"({"rate": 100, "duration": 0.4})").turns, 40);
+  const Report report = run(R"({"rate": 100, "duration": 0.4, "ramp": 0.4, "users": 3})");
+  EXPECT_THAT((std::array{report.turns, report.users, report.lost}), ElementsAre(20, 3, 0));
+  EXPECT_GE(report.seconds, 0.38);
+}
+
+TEST_F(GeneratorTest, UsersThinkBetweenTurns) {
+  EXPECT_GE(run(R"({"users": 2, "turns": 5, "think": 0.1})").seconds, 4 * 0.05);
+}
+
+TEST_F(GeneratorTest, TheMixFollowsItsWeights) {
+  const Report report =
+      run(R"({"users": 4, "turns": 100, "mix": [{"action": "chat", "weight": 3}, {"action": "stream"}]})");
+  EXPECT_NEAR(static_cast<double>(report.activities.at(0).turns), 300, 30);
+  EXPECT_EQ(report.activities.at(0).turns + report.activities.at(1).turns, 400);
+  EXPECT_EQ(report.first_token.count, report.activities.at(1).turns);
+}
+
+TEST_F(GeneratorTest, ThresholdsDecideWhetherItPassed) {
+  EXPECT_THAT(run(R"({"users": 1, "turns": 5, "max_error_rate": 0.2})", Fault::refuse).failures, IsEmpty());
+  EXPECT_THAT(
+      run(R"({"users": 1, "turns": 5, "max_p99_ms": 0.001, "min_rate": 1e7, "max_first_token_ms": 1})")
+          .failures,
+      ElementsAre(HasSubstr("p99 latency"), HasSubstr("no token came"), HasSubstr("the rate was")));
+}
+
+TEST(HistogramTest, PercentilesAreNearestRanksToAThousandth) {
+  Histogram histogram;
+  for (int value = 200; value >= 1; --value) histogram.add(value);
+  const Percentiles times = histogram.percentiles();
+  EXPECT_NEAR(times.p50, 100.05, 0.051);
+  EXPECT_NEAR(times.p99, 198.1, 0.101);
+  EXPECT_THAT((std::array{times.mean, times.max}), ElementsAre(100.5, 200));
 }
 
 TEST(TextTest, EveryMessageHasTheAskedSizeAndNoneRepeats) {
-  const Workload workload = generated_workload(100, 100, 200);
+  const Workload workload = {};
   std::set<std::string> texts;
   for (std::size_t index = 0; index < 10'000; ++index) {
     const std::string text = workload.text(index / 100, index % 100);

@@ -161,6 +161,15 @@ TEST(SchemaExampleTest, FitsTypesBoundsAndReferences) {
   EXPECT_EQ(example_of(schema), json(R"({"name": "sim", "age": 18, "share": 0.5, "flags": [true, true]})"));
 }
 
+TEST(SchemaExampleTest, FitsFormatsAvoidsPatternsAndVariesItsText) {
+  const Json schema = json(R"({"required": ["zip"], "properties": {
+    "day": {"type": "string", "format": "date"},
+    "code": {"anyOf": [{"type": "string", "pattern": "^A$"}, {"type": "null"}]},
+    "zip": {"type": "string", "pattern": "^[0-9]+$", "examples": ["0150"]}}})");
+  EXPECT_EQ(example_of(schema), json(R"({"day": "2030-01-02", "zip": "0150"})"));
+  EXPECT_NE(example_of(json(R"({"type": "string"})"), 1), example_of(json(R"({"type": "string"})"), 2));
+}
+
 TEST(SchemaExampleTest, EndsOnSchemasThatDoNot) {
   EXPECT_TRUE(example_of(json(R"({"$ref": "#"})")).is_null());
   EXPECT_LT(
