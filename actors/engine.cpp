@@ -65,6 +65,31 @@ void Engine::search_threads(ThreadQuery query, GetThread view, Callback<JsonText
   });
 }
 
+void Engine::list_threads(std::string space, std::optional<std::vector<RunId>> runs,
+                          Callback<std::vector<ThreadId>> done) {
+  Services& services = *services_;
+  const Reply<std::vector<ThreadId>> reply(std::move(done));
+  const Step read = [&services, space = std::move(space), runs = std::move(runs), reply] {
+    reply(guarded([&] {
+      const std::set<ThreadId> ids = threads_of_runs(services.derived->read(), space, runs);
+      return std::vector(ids.begin(), ids.end());
+    }));
+  };
+  services.derived->when_current(StreamKind::thread, [&services, read, reply](const Result<>& current) {
+    current ? services.readers.post(read) : reply(fail(current.error()));
+  });
+}
+
+void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done) {
+  auto stream = stream_of(ThreadAddress{std::move(target), source.space});
+  if (!stream) return done(fail(stream.error()));
+  send(source, GetWholeThread(),
+       [&gateway = services_->gateway, to = *stream, done = std::move(done)](Result<Thread> whole) {
+         if (!whole) return done(fail(whole.error()));
+         gateway.deliver(make_letter(to, {}, CopyThread{std::move(*whole)}, done));
+       });
+}
+
 void Engine::compact(Callback<Compaction> done) {
   services_->upkeep.post([&services = *services_, reply = Reply<Compaction>(std::move(done))] {
     const auto bytes = [&] { return services.journal->stored_bytes() + services.derived->stored_bytes(); };

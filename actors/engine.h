@@ -70,7 +70,12 @@ class Engine {
 
   /// A JSON array of threads. It reflects every write that has been acknowledged.
   void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);
-  /// Removes from the folder every byte of the threads that have been deleted, while serving.
+  /// The threads that hold checkpoints of a client's `runs`, or all of them if none are given.
+  void list_threads(std::string space, std::optional<std::vector<RunId>> runs,
+                    Callback<std::vector<ThreadId>> done);
+  /// Gives `target` every checkpoint of `source`. Does nothing if there is no `source`.
+  void copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done);
+  /// Removes from the folder every byte of what has been deleted or pruned from threads, while serving.
   void compact(Callback<Compaction> done);
 
   Stats stats() const;

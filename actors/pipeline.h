@@ -27,11 +27,16 @@ class Pipeline {
 
   void add(const Event& event, Time now) {
     if (!has_open_record()) open_.time = now;
-    const std::size_t before = open_.events.size();
-    append_event(open_, event, now, stream_.table);
-    open_.ends_stream = ends_stream(event);
-    stream_.weight += weight_of_event(open_.events.size() - before);
-    apply(stream_.state, event, now);
+    include(event, now);
+  }
+
+  /// Starts the stream afresh from `events`, in one record with whatever is added next. The records so far
+  /// become void, and events that were not yet in one are dropped.
+  void rebase(const std::vector<Timed<Event>>& events, Time now) {
+    const StreamVersion last = stream_.version;
+    stream_ = {.version = {last.incarnation, last.sequence, last.sequence}};
+    open_ = {.time = now};
+    for (const auto& [time, event] : events) include(event, time);
   }
 
   void learn_past(StreamState<State> whole) {
@@ -97,6 +102,14 @@ class Pipeline {
   };
 
   bool has_open_record() const { return !open_.events.empty(); }
+
+  void include(const Event& event, Time time) {
+    const std::size_t before = open_.events.size();
+    append_event(open_, event, time, stream_.table);
+    open_.ends_stream = ends_stream(event);
+    stream_.weight += weight_of_event(open_.events.size() - before);
+    apply(stream_.state, event, time);
+  }
 
   StreamState<State> stream_;
   Record open_;

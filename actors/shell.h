@@ -62,6 +62,9 @@ class Shell : public caf::event_based_actor {
     if (ends_stream(event)) append();
   }
 
+  /// Replaces the stream's whole history with `events`. Compaction then removes what it was.
+  void rebase(const std::vector<Timed<Event>>& events) { pipeline_->rebase(events, stamp_.now()); }
+
   /// Records what was decided. If it was refused, answers so and returns false.
   template <class T>
   bool accept(const Result<std::vector<Event>>& decided, const Reply<T>& reply) {

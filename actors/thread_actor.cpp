@@ -39,6 +39,24 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     answer(asked.reply, look_up(state(), asked.command, setting()));
   }
 
+  template <class Put>
+    requires std::is_same_v<typename Put::Reply, SaveOutcome>
+  void handle(Asked<Put>& asked) {
+    if (!knows_base(state(), asked.command.base)) return answer(asked.reply, SaveOutcome());
+    if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
+    answer(asked.reply, SaveOutcome{.is_saved = true, .incarnation = state().created_at});
+  }
+
+  template <class Rewrite>
+    requires requires(const Thread& thread, const Rewrite& rewrite, const Setting& setting) {
+      restate(thread, rewrite, setting);
+    }
+  void handle(Asked<Rewrite>& asked) {
+    const Result<Restatement> events = restate(state(), asked.command, setting());
+    if (events && !events->empty()) rebase(*events);
+    answer(asked.reply, events.map([](const Restatement& /*events*/) {}));
+  }
+
   void handle(Asked<CreateThread>& asked) {
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
     answer(asked.reply, look_up(state(), GetThread(), setting()));

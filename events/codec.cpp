@@ -21,12 +21,6 @@ std::optional<std::size_t> recent_list_like(const BlobTable& table, const List& 
   return found == recent.end() ? std::nullopt : std::optional<std::size_t>(found - recent.begin());
 }
 
-std::size_t common_prefix(const List& a, const List& b) {
-  const auto first = a.to_vector();
-  const auto second = b.to_vector();
-  return std::ranges::mismatch(first, second).in1 - first.begin();
-}
-
 }  // namespace
 
 void Encoder::write_number(std::uint64_t number) {
@@ -111,7 +105,7 @@ void Decoder::read(Blob& blob) {
 void Encoder::write(const List& list) {
   const bool is_long = table_ && list.size() >= kMinRecentListSize;
   const auto recent = is_long ? recent_list_like(*table_, list) : std::nullopt;
-  const std::size_t shared = recent ? common_prefix(table_->recent_lists()[*recent], list) : 0;
+  const std::size_t shared = recent ? list.common_prefix(table_->recent_lists()[*recent]) : 0;
   write_number(shared);
   if (recent) write_number(*recent);
   write_number(list.size() - shared);

@@ -9,7 +9,8 @@ void apply_delta(Channels& channels, const Delta& delta) {
     case Edit::set: channels[delta.channel] = delta.value; break;
     case Edit::clear: channels.erase(delta.channel); break;
     case Edit::splice: {
-      List& list = channels[delta.channel].list;
+      auto& [shape, blob, list] = channels[delta.channel];
+      if (delta.value.blob) blob = delta.value.blob;
       list = list.slice(0, delta.at) + delta.value.list + list.slice(delta.at + delta.removed, list.size());
     }
   }
@@ -26,13 +27,17 @@ void ChannelEditor::set(const std::string& channel, const Value& value) {
     if (!old || old->shape != value.shape || old->blob != value.blob) record({channel, Edit::set, value});
     return;
   }
+  if (old->list.is_copy_of(value.list) && old->blob == value.blob) return;
   const auto before = old->list.to_vector();
   const auto after = value.list.to_vector();
   const auto [first_before, first_after] = std::ranges::mismatch(before, after);
   const auto [last_before, last_after] = std::mismatch(before.rbegin(), std::reverse_iterator(first_before),
                                                        after.rbegin(), std::reverse_iterator(first_after));
-  splice(channel, first_before - before.begin(), last_before.base() - first_before,
-         List({first_after, last_after.base()}));
+  Delta delta{channel, Edit::splice, Value::of(List({first_after, last_after.base()})),
+              static_cast<std::uint64_t>(first_before - before.begin()),
+              static_cast<std::uint64_t>(last_before.base() - first_before)};
+  if (old->blob != value.blob) delta.value.blob = value.blob;
+  if (delta.removed > 0 || !delta.value.list.empty() || delta.value.blob) record(std::move(delta));
 }
 
 void ChannelEditor::splice(const std::string& channel, std::size_t at, std::size_t removed, List inserted) {
@@ -42,6 +47,13 @@ void ChannelEditor::splice(const std::string& channel, std::size_t at, std::size
 
 void ChannelEditor::clear(const std::string& channel) {
   if (find(channel)) record({channel, Edit::clear});
+}
+
+void ChannelEditor::become(const Channels& wanted) {
+  for (const auto& [channel, value] : Channels(channels_)) {
+    if (!wanted.contains(channel)) clear(channel);
+  }
+  for (const auto& [channel, value] : wanted) set(channel, value);
 }
 
 void ChannelEditor::record(Delta delta) {

@@ -9,7 +9,7 @@ namespace respool {
 
 enum class Edit : std::uint8_t {
   set,     // the channel becomes `value`
-  splice,  // `removed` pieces at `at` give way to those of `value`
+  splice,  // `removed` pieces at `at` give way to those of `value`, and the blob to its own if it has one
   clear,   // the channel becomes absent
 };
 BOOST_DESCRIBE_ENUM(Edit, set, splice, clear)
@@ -37,6 +37,8 @@ class ChannelEditor {
   void set(const std::string& channel, const Value& value);
   void splice(const std::string& channel, std::size_t at, std::size_t removed, List inserted);
   void clear(const std::string& channel);
+  /// Sets and clears until the channels are `wanted`.
+  void become(const Channels& wanted);
 
   const Channels& channels() const { return channels_; }
   std::vector<Delta> take_deltas() { return std::move(deltas_); }

@@ -27,7 +27,7 @@ class StructWriter {
   void write(bool flag) { out_.json(flag); }
   void write(Time time) { out_.text(iso_time(time)); }
   void write(Duration duration) { out_.json(std::chrono::duration<double>(duration).count()); }
-  void write(const Blob& blob) { out_.raw(blob.bytes_or("null")); }
+  void write(const Blob& blob) { write_blob(out_, blob); }
   void write(const List& list) { Value::of(list).write(out_); }
   void write(const Value& value) { value.write(out_); }
 

@@ -35,6 +35,13 @@ std::vector<Blob> List::to_vector() const {
   return elements;
 }
 
+std::size_t List::common_prefix(const List& other) const {
+  if (is_copy_of(other)) return size();
+  const auto own = to_vector();
+  const auto others = other.to_vector();
+  return std::ranges::mismatch(own, others).in1 - own.begin();
+}
+
 List::Tree List::leaf(std::vector<Blob> elements) {
   const std::size_t size = elements.size();
   return std::make_shared<const Node>(Node{.elements = std::move(elements), .size = size});

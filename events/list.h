@@ -26,6 +26,10 @@ class List {
   List slice(std::size_t from, std::size_t to) const;
   List operator+(const List& tail) const;
   std::vector<Blob> to_vector() const;
+  /// Quick, and false for equal lists that were built apart.
+  bool is_copy_of(const List& other) const { return root_ == other.root_; }
+  /// How many elements at the start are the same in both.
+  std::size_t common_prefix(const List& other) const;
 
   template <class Visit>
   void for_each(Visit visit) const {

@@ -26,16 +26,27 @@ BOOST_DESCRIBE_STRUCT(StreamKey, (), (space, kind, name))
 struct StreamVersion {
   Time incarnation;            // when its first record was made
   std::uint64_t sequence = 0;  // 0 while it has no record
+  std::uint64_t base = 0;      // the records up to this one are void: the next restates all that matters
+
+  /// Of a record: whether reading its stream begins with it.
+  bool is_first() const { return sequence == base + 1; }
+  bool is_rebase() const { return base > 0 && is_first(); }
 
   auto operator<=>(const StreamVersion&) const = default;
 };
-BOOST_DESCRIBE_STRUCT(StreamVersion, (), (incarnation, sequence))
+BOOST_DESCRIBE_STRUCT(StreamVersion, (), (incarnation, sequence, base))
 
 /// A place in the log of all streams. Positions rise, may have gaps and are never reused; 0 is before all.
 using Position = std::uint64_t;
 
 /// The due time of a stream whose work is under way: it needs waking only after a restart.
 inline constexpr Time kDueAtRestart{};
+
+template <class Event>
+struct Timed {
+  Time time;
+  Event event;
+};
 
 /// What an actor commits at once: all of these events, or none.
 struct Record {

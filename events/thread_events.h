@@ -160,6 +160,14 @@ struct RunEnded {
 };
 BOOST_DESCRIBE_STRUCT(RunEnded, (), (run, status, error))
 
+/// What only a checkpoint from a client's saver has. The client runs the graph, so `next` is empty.
+struct ClientFields {
+  Blob fields;                      // its versions and whatever else it has, as the client encoded them
+  std::uint64_t tag = 0;            // random for each save, which tells a retry from a second save of the id
+  std::vector<std::string> absent;  // those of "source", "step" and "parents" that are not in the header
+};
+BOOST_DESCRIBE_STRUCT(ClientFields, (), (fields, tag, absent))
+
 /// All of a checkpoint but its values.
 struct CheckpointHeader {
   CheckpointRef at;
@@ -175,10 +183,11 @@ struct CheckpointHeader {
   std::vector<std::string> last_nodes;  // those that ran most recently
   Writes input;                         // for the task "__start__"
   bool hidden = false;                  // from history, unless its run ends there
+  std::optional<ClientFields> client;
 };
 BOOST_DESCRIBE_STRUCT(CheckpointHeader, (),
                       (at, parent, source, step, stop, run, labels, parents, next, waiting, last_nodes, input,
-                       hidden))
+                       hidden, client))
 
 struct CheckpointSaved {
   static constexpr std::string_view kType = "checkpoint_saved";
@@ -254,9 +263,33 @@ struct TaskFailed {
 };
 BOOST_DESCRIBE_STRUCT(TaskFailed, (), (task, failure))
 
-using ThreadEvent =
-    std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted, RunEnded,
-                 CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished, TaskPaused, TaskFailed>;
+/// A write of a task that a client ran. Errors, interrupts and answers have fixed indexes below 0.
+struct SavedWrite {
+  std::int64_t index = 0;
+  std::string channel;
+  Value value;
+};
+BOOST_DESCRIBE_STRUCT(SavedWrite, (), (index, channel, value))
+
+/// Each replaces the task's write of the same index. The checkpoint may be saved later.
+struct WritesSaved {
+  static constexpr std::string_view kType = "writes_saved";
+  TaskRef task;
+  std::string path;  // orders the tasks of a step
+  std::vector<SavedWrite> writes;
+};
+BOOST_DESCRIBE_STRUCT(WritesSaved, (), (task, path, writes))
+
+/// The thread has checkpoints of a client's run. Holds no blob, so projections can read it alone.
+struct RunSeen {
+  static constexpr std::string_view kType = "run_seen";
+  RunId run;
+};
+BOOST_DESCRIBE_STRUCT(RunSeen, (), (run))
+
+using ThreadEvent = std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted,
+                                 RunEnded, CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished,
+                                 TaskPaused, TaskFailed, WritesSaved, RunSeen>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

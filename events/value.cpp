@@ -1,5 +1,7 @@
 #include "events/value.h"
 
+#include "events/python_values.h"
+
 namespace respool {
 namespace {
 
@@ -30,6 +32,13 @@ Value Value::of(const Json& json) {
   return {Shape::whole, Blob(text)};
 }
 
+Blob Value::whole() const {
+  if (shape == Shape::whole) return blob;
+  std::string bytes(blob.bytes());
+  list.for_each([&](const Blob& piece) { bytes += piece.bytes(); });
+  return Blob(bytes, blob.codec());
+}
+
 Json Value::to_json() const {
   if (shape == Shape::whole) return json_of(blob);
   JsonWriter out;
@@ -38,13 +47,20 @@ Json Value::to_json() const {
 }
 
 void Value::write(JsonWriter& out) const {
-  if (shape == Shape::whole) {
-    out.raw(blob.bytes_or("null"));
-    return;
-  }
+  if (shape == Shape::whole) return write_blob(out, blob);
+  if (shape == Shape::joined) return write_blob(out, whole());
   shape == Shape::array ? out.begin_array() : out.begin_object();
-  list.for_each([&](const Blob& piece) { out.raw(piece.bytes()); });
+  list.for_each([&](const Blob& piece) { write_blob(out, piece); });
   shape == Shape::array ? out.end_array() : out.end_object();
+}
+
+Json json_of(const Blob& blob) {
+  if (!blob) return {};
+  return blob.codec().empty() ? from_text(blob.bytes()) : from_text(python_to_json(blob));
+}
+
+void write_blob(JsonWriter& out, const Blob& blob) {
+  blob.codec().empty() ? out.raw(blob.bytes_or("null")) : out.raw(python_to_json(blob));
 }
 
 void write_channels(JsonWriter& out, const Channels& channels) {

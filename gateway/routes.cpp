@@ -10,7 +10,7 @@ namespace {
 Routes all_routes() {
   Routes all;
   for (const Routes& routes :
-       {run_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
+       {run_routes(), saver_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   return all;
@@ -34,7 +34,7 @@ std::optional<std::vector<std::string>> match(std::string_view pattern,
 }
 
 Result<> serve(const Route& route, Exchange& exchange) {
-  if (!exchange.request.body.empty()) {
+  if (route.takes_json && !exchange.request.body.empty()) {
     RESPOOL_TRY(body, parse_json(exchange.request.body));
     exchange.body = std::move(body);
   }

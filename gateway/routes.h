@@ -10,6 +10,7 @@ struct Route {
   std::string_view method;
   std::string_view path;  // "*" stands for one segment
   Result<> (*handle)(Exchange&);
+  bool takes_json = true;  // if not, the handler reads the body itself
 };
 
 using Routes = std::vector<Route>;
@@ -20,6 +21,7 @@ Routes run_routes();
 Routes store_routes();
 // Health, and our own routes under /respool
 Routes server_routes();
+Routes saver_routes();
 Routes job_routes();
 
 /// Finds the request's route, parses its body and calls its handler.

@@ -25,6 +25,7 @@ ThreadDescribed described_for(const Thread& thread, const RunSpec& run) {
 
 Result<> check_can_queue(const Thread& thread, const StartRun& command, const ThreadId& id) {
   if (!thread.exists && !command.creates_thread) return fail(no_thread(id));
+  if (thread.has_client) return fail(run_by_client());
   if (!thread.queue.empty() && command.multitask == Multitask::reject) {
     return fail(Code::thread_busy, "the thread has a run in progress; wait for it or cancel it");
   }
@@ -115,6 +116,10 @@ Error no_thread(const ThreadId& id) {
 
 Error no_checkpoint(const CheckpointId& id) {
   return {Code::not_found, fmt::format("the thread has no checkpoint \"{}\"", id.text)};
+}
+
+Error run_by_client() {
+  return {Code::invalid_argument, "a Python graph saves this thread, so only that graph can run or edit it"};
 }
 
 Error context_lost() {

@@ -101,6 +101,8 @@ struct Setting {
 Error no_thread(const ThreadId& id);
 Error no_checkpoint(const CheckpointId& id);
 Error context_lost();
+/// For a command that would run a graph here, on a thread whose graph a client runs.
+Error run_by_client();
 Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id);
 
 /// The end user named by `user_id` in a config or in metadata; empty if there is none.

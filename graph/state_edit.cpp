@@ -12,6 +12,7 @@ namespace respool {
 namespace {
 
 Result<const Graph*> graph_of(const Thread& thread, const UpdateState& command, const GraphSet& graphs) {
+  if (thread.has_client) return fail(run_by_client());
   if (thread.about.graph.empty()) {
     return fail(Code::invalid_argument,
                 "the thread has no graph yet; run one on it, or create it with metadata.graph_id");

@@ -1,5 +1,7 @@
 #include "graph/thread.h"
 
+#include <algorithm>
+
 #include "events/stream.h"
 
 namespace respool {
@@ -58,7 +60,10 @@ void on(Thread& thread, const CheckpointSaved& event) {
   if (parent) {
     checkpoint.shown_parent = parent->header.hidden ? parent->shown_parent : header.parent;
     checkpoint.values = parent->values;
+  } else {
+    checkpoint.values.clear();  // a client may save an id again
   }
+  if (header.client) thread.has_client = true;
   for (const Delta& delta : event.deltas) apply_delta(checkpoint.values, delta);
   thread.lacks_context = false;
   CheckpointId& latest = thread.lineages[header.at.ns].latest;
@@ -105,6 +110,37 @@ void on(Thread& thread, const TaskFailed& event) {
   });
 }
 
+void on(Thread& thread, const WritesSaved& event) {
+  thread.has_client = true;
+  if (thread.may_have_left_out(event.task.checkpoint)) return;  // they come with the rest of the past
+  Progress& progress = progress_at(thread, event.task);
+  progress.path = event.path;
+  for (const SavedWrite& write : event.writes) {
+    const auto place = std::ranges::lower_bound(progress.saved, write.index, {}, &SavedWrite::index);
+    if (place != progress.saved.end() && place->index == write.index) {
+      *place = write;
+    } else {
+      progress.saved.insert(place, write);
+    }
+  }
+}
+
+void on(Thread& /*thread*/, const RunSeen& /*event*/) {}
+
+/// Every namespace is named, so that a new one is known to be new. Of a subgraph's call that is over, the
+/// name is all. Writes that wait for their checkpoint are kept.
+void keep_for_client(Thread& present, const Thread& thread) {
+  const Checkpoint* root = thread.latest();
+  for (const auto& [ns, lineage] : thread.lineages) {
+    const bool is_over = ns.find(':') != std::string::npos && root && lineage.latest < root->header.at.id;
+    const auto& all = lineage.checkpoints;
+    Lineage& kept = present.lineages[ns];
+    kept.latest = lineage.latest;
+    kept.checkpoints.insert(is_over ? all.upper_bound(lineage.latest) : all.lower_bound(lineage.latest),
+                            all.end());
+  }
+}
+
 void keep(Thread& present, const Thread& thread, const Checkpoint* checkpoint) {
   if (!checkpoint) return;
   const CheckpointRef& at = checkpoint->header.at;
@@ -127,7 +163,7 @@ const Checkpoint* Thread::latest(std::string_view ns) const { return find(ns, {}
 
 const Checkpoint* Thread::find(std::string_view ns, const CheckpointId& id) const {
   const auto lineage = lineages.find(ns);
-  if (lineage == lineages.end()) return nullptr;
+  if (lineage == lineages.end() || lineage->second.checkpoints.empty()) return nullptr;
   const auto& checkpoints = lineage->second.checkpoints;
   const CheckpointId& wanted = id ? id : lineage->second.latest;
   const auto found =
@@ -138,6 +174,13 @@ const Checkpoint* Thread::find(std::string_view ns, const CheckpointId& id) cons
 const Run* Thread::find(const RunId& id) const {
   const auto found = runs.find(id);
   return found == runs.end() ? nullptr : &found->second;
+}
+
+bool Thread::may_have_left_out(const CheckpointRef& at) const {
+  const auto lineage = lineages.find(at.ns);
+  if (has_past || lineage == lineages.end()) return false;
+  const auto& [latest, checkpoints] = lineage->second;
+  return latest && at.id <= latest && !checkpoints.contains(at.id ? at.id : latest);
 }
 
 std::string child_namespace(std::string_view ns, const Task& task) {
@@ -153,7 +196,8 @@ bool needs_past(const Thread& thread, const ThreadEvent& event) {
   if (thread.has_past) return false;
   const auto lacks = [&](std::string_view ns, const CheckpointId& id) { return id && !thread.find(ns, id); };
   if (const auto* saved = std::get_if<CheckpointSaved>(&event))
-    return lacks(saved->header.at.ns, saved->header.parent);
+    return lacks(saved->header.at.ns, saved->header.parent) ||
+           (saved->header.client && thread.may_have_left_out(saved->header.at));
   if (const auto* queued = std::get_if<RunQueued>(&event)) return lacks("", queued->run.from);
   return false;
 }
@@ -167,7 +211,9 @@ Thread present_of(const Thread& thread) {
                  .updated_at = thread.updated_at,
                  .queue = thread.queue,
                  .last_system = thread.last_system,
-                 .lacks_context = thread.lacks_context};
+                 .lacks_context = thread.lacks_context,
+                 .has_client = thread.has_client};
+  if (thread.has_client) keep_for_client(present, thread);
   // An edit's parent says what question was open when it was made.
   for (const Checkpoint* kept = thread.latest(); kept;) {
     keep(present, thread, kept);

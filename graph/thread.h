@@ -24,8 +24,10 @@ struct Progress {
   std::optional<TaskResult> result;
   std::optional<Interrupt> interrupt;  // asked, and not yet answered
   std::optional<Failure> failure;      // of its last attempt
+  std::string path;                    // these two are of a task that a client ran
+  std::vector<SavedWrite> saved;       // by index
 };
-BOOST_DESCRIBE_STRUCT(Progress, (), (effects, result, interrupt, failure))
+BOOST_DESCRIBE_STRUCT(Progress, (), (effects, result, interrupt, failure, path, saved))
 
 struct Checkpoint {
   CheckpointHeader header;  // has no id while only its tasks' writes have arrived
@@ -68,16 +70,20 @@ struct Thread {
   std::deque<RunId> queue;     // the runs that have not ended; the first may be running
   Blob last_system;            // kept so that the next model call, after a snapshot, need not store it again
   bool lacks_context = false;  // its unfinished step lost its runtime context in a restart
+  bool has_client = false;     // a client runs its graph, and saves checkpoints in its own encoding
 
   /// Null if there is none.
   const Checkpoint* latest(std::string_view ns = {}) const;
   /// The latest if `id` is empty; null if there is none.
   const Checkpoint* find(std::string_view ns, const CheckpointId& id) const;
   const Run* find(const RunId& id) const;
+  /// Of a client's thread: whether its snapshot may have left out that checkpoint, or the latest if `at` has
+  /// no id.
+  bool may_have_left_out(const CheckpointRef& at) const;
 };
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
-                       last_system, lacks_context))
+                       last_system, lacks_context, has_client))
 
 /// The namespace of the subgraph that `task` runs.
 std::string child_namespace(std::string_view ns, const Task& task);

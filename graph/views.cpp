@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "graph/saver/metadata.h"
+#include "graph/saver/native_form.h"
 #include "graph/superstep.h"
 
 namespace respool {
@@ -21,6 +23,11 @@ void for_each_task(const Checkpoint& checkpoint, Visit visit) {
 
 std::string_view members_of(const Blob& object) { return object.bytes().substr(1, object.size() - 2); }
 
+/// `checkpoint` itself, or a client's in the native form, which `made` then holds.
+const Checkpoint* viewable(const Checkpoint* checkpoint, std::optional<Checkpoint>& made) {
+  return checkpoint && checkpoint->header.client ? &made.emplace(native_form(*checkpoint)) : checkpoint;
+}
+
 }  // namespace
 
 void ThreadView::write_thread(bool with_values) {
@@ -30,7 +37,8 @@ void ThreadView::write_thread(bool with_values) {
       .key("updated_at")
       .text(iso_time(thread_.updated_at));
   out_.key("metadata").raw(thread_.about.metadata).key("status").text(name_of(thread_.status));
-  const Checkpoint* latest = thread_.latest();
+  std::optional<Checkpoint> made;
+  const Checkpoint* latest = viewable(thread_.latest(), made);
   if (with_values) {
     out_.key("values");
     write_values(latest, true);
@@ -44,6 +52,8 @@ void ThreadView::write_thread(bool with_values) {
 }
 
 void ThreadView::write_state(const Checkpoint* checkpoint, Options options) {
+  std::optional<Checkpoint> made;
+  checkpoint = viewable(checkpoint, made);
   out_.begin_object().key("values");
   write_values(checkpoint, options.as_latest);
   if (!checkpoint) {
@@ -97,6 +107,7 @@ void ThreadView::write_config(std::string_view ns, const CheckpointId& id) {
 }
 
 void ThreadView::write_metadata(const CheckpointHeader& header) {
+  if (header.client) return write_client_metadata(out_, header);
   out_.begin_object().key("source").text(name_of(header.source)).key("step").number(header.step);
   out_.key("parents").begin_object();
   for (const CheckpointRef& parent : header.parents) out_.key(parent.ns).text(parent.id.text);
@@ -124,7 +135,8 @@ void ThreadView::write_run(const Run& run) {
 
 void ThreadView::write_values(const Checkpoint* checkpoint, bool as_latest) {
   if (!checkpoint) return write_channels(out_, {});
-  const Graph* graph = graph_ && as_latest ? graph_->at_namespace(checkpoint->header.at.ns) : nullptr;
+  const Graph* graph =
+      graph_ && as_latest && !thread_.has_client ? graph_->at_namespace(checkpoint->header.at.ns) : nullptr;
   write_channels(out_, graph ? values_so_far(*graph, *checkpoint) : checkpoint->values);
 }
 

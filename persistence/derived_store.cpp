@@ -17,7 +17,7 @@ constexpr std::size_t kPageBytes = 8 * kMebibyte;
 
 void drop_ended_snapshots(Transaction& txn, std::span<const Record> records) {
   for (const Record& record : records) {
-    if (record.ends_stream) txn.erase(kSnapshots, encode(record.stream));
+    if (record.ends_stream || record.version.is_rebase()) txn.erase(kSnapshots, encode(record.stream));
   }
 }
 
@@ -138,9 +138,9 @@ void DerivedStore::write_snapshots(const std::map<StreamKey, Snapshot>& snapshot
   if (snapshots.empty()) return;
   Transaction txn = database_.write();
   for (const auto& [stream, snapshot] : snapshots) {
-    // If the stream has ended, its end may be projected already, and nothing would remove this again.
+    // The end or rebase of the stream may be projected already, and nothing would remove this again.
     const auto live = journal_.version(stream);
-    if (live && live->incarnation == snapshot.version.incarnation)
+    if (live && live->incarnation == snapshot.version.incarnation && live->base == snapshot.version.base)
       txn.put(kSnapshots, encode(stream), seal(snapshot));
   }
   txn.commit();

@@ -45,7 +45,7 @@ class DerivedStore {
   /// How many positions the projections are behind the log.
   std::uint64_t lag() const;
 
-  /// Compacts the journal and this file. Afterwards no byte is left of a stream that had ended. Blocks.
+  /// Compacts the journal and this file. Afterwards no byte is left of what had ended or was void. Blocks.
   Result<> compact();
   std::uint64_t stored_bytes() const { return database_.file_bytes(); }
 

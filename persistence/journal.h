@@ -16,13 +16,14 @@ class Journal {
   /// Adds `record` to its stream and notes when the stream next needs waking. Success means that both are
   /// synced to disk. Fails with `version_conflict`, storing nothing, unless the record directly follows
   /// the stream's last one. After `storage_failed` the outcome is unknown: read the stream again.
+  /// A record that raises its version's `base` rebases the stream: the records before it become void.
   /// Appends complete in order; `done` runs on the journal's thread and must not block.
   virtual void append(Record record, std::optional<Time> due, Callback<> done) = 0;
 
   /// Where the stream stands; sequence 0 if it has no record or has ended.
   virtual Result<StreamVersion> version(const StreamKey& stream) const = 0;
 
-  /// The records of the stream's current incarnation after sequence `after`, oldest first.
+  /// The records of the stream's current incarnation after sequence `after`, oldest first, less the void.
   virtual Result<std::vector<Record>> read(const StreamKey& stream, std::uint64_t after) const = 0;
 
   struct Page {
@@ -41,8 +42,8 @@ class Journal {
   /// The streams that are due at a time in [from, until].
   virtual Result<std::vector<StreamKey>> due(Time from, Time until) const = 0;
 
-  /// Removes every byte of the streams that have ended, while appends go on. A last record after
-  /// `followed` is kept, so that followers still learn of the end.
+  /// Removes every byte of void records and of streams that have ended, while appends go on. A last record
+  /// after `followed` is kept, so that followers still learn of the end.
   virtual Result<> compact(Position followed) = 0;
 
   virtual std::uint64_t stored_bytes() const = 0;

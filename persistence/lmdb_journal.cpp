@@ -1,5 +1,6 @@
 #include "persistence/lmdb_journal.h"
 
+#include <algorithm>
 #include <atomic>
 #include <condition_variable>
 #include <ranges>
@@ -40,7 +41,8 @@ class LmdbJournal final : public Journal {
     return guarded([&] {
       const Transaction txn = database_.read();
       const Head head = head_of(txn, stream);
-      std::vector<Record> records(head.version.sequence - std::min(after, head.version.sequence));
+      std::vector<Record> records(head.version.sequence -
+                                  std::clamp(after, head.version.base, head.version.sequence));
       Position position = head.position;
       for (Record& slot : records | std::views::reverse) {
         StoredRecord stored = record_at(txn, position);

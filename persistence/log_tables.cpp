@@ -71,7 +71,8 @@ void copy_live(const Transaction& from, const std::shared_ptr<Environment>& to, 
     const Record& record = stored->record;
     if (record.ends_stream) return record.position > followed;
     const StreamVersion live = head_of(from, record.stream).version;
-    return live.sequence > 0 && live.incarnation == record.version.incarnation;
+    return live.sequence > 0 && live.incarnation == record.version.incarnation &&
+           record.version.sequence > live.base;
   });
   copy_rows(from, to, kHeads);
   copy_rows(from, to, kDue);

@@ -77,7 +77,7 @@ class StreamReader {
       JsonWriter out;
       out.begin_array();
       for (const Record& record : records) {
-        if (record.version.sequence > after + limit) break;
+        if (record.version.sequence > std::max(after, record.version.base) + limit) break;
         if (record.version.sequence > after) {
           write_record(out, record, start.table);
         } else {

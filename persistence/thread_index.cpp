@@ -12,6 +12,8 @@
 //   threads:       space, entry -> ThreadRow
 //   thread_terms:  space, term, entry -> nothing
 // A term is a hash of one fact: a value in the metadata with its path, the status, or just being a thread.
+// A client's run is a term too. The row does not list those, so each has a second key that leads back:
+//   thread_terms:  space, hash of the entry, term -> nothing
 namespace respool {
 namespace {
 
@@ -30,6 +32,8 @@ using Terms = std::set<std::string>;
 std::string term(const std::string& fact) { return ordered(XXH3_64bits(fact.data(), fact.size())); }
 std::string status_term(ThreadStatus status) { return term(std::string(name_of(status))); }
 std::string every_thread_term() { return term("thread"); }
+
+std::string run_term(const RunId& run) { return term("run " + run.text); }
 
 /// `path` is itself a hash, so that a long key is not copied for every value under it.
 void add_metadata_terms(const Json& value, const std::string& path, Terms& terms) {
@@ -55,13 +59,38 @@ std::optional<ThreadRow> row_at(const Transaction& txn, const std::string& key) 
 }
 
 void update(std::optional<ThreadRow>& row, const Record& record) {
-  if (record.version.sequence == 1) row = ThreadRow{{record.stream.name}};
+  if (record.version.is_first()) row = ThreadRow{{record.stream.name}};
   if (record.ends_stream) row.reset();
   if (!row) return;
   for_each_event(record, [&](const EncodedEvent& event) {
     row->updated_at = event.time;
     if (event.is<ThreadEvent, ThreadDescribed>()) row->metadata = event.as<ThreadDescribed>(nullptr).metadata;
     if (event.is<ThreadEvent, StatusChanged>()) row->status = event.as<StatusChanged>(nullptr).status;
+  });
+}
+
+/// What follows `prefix` in the keys of the terms that start with it.
+std::vector<std::string> keys_after(const Transaction& txn, const std::string& prefix) {
+  std::vector<std::string> rests;
+  Cursor cursor = txn.cursor(kThreadTerms);
+  for (auto row = cursor.at_or_after(prefix); row && row->key.starts_with(prefix); row = cursor.next())
+    rests.emplace_back(row->key.substr(prefix.size()));
+  return rests;
+}
+
+void update_runs(Transaction& txn, const std::string& space, const std::string& entry, const Record& record) {
+  const auto way_back = [&] { return space + term("runs of " + entry); };
+  if (record.ends_stream || record.version.is_rebase()) {
+    for (const std::string& run : keys_after(txn, way_back())) {
+      txn.erase(kThreadTerms, way_back() + run);
+      txn.erase(kThreadTerms, space + run + entry);
+    }
+  }
+  for_each_event(record, [&](const EncodedEvent& event) {
+    if (!event.is<ThreadEvent, RunSeen>() || record.ends_stream) return;
+    const std::string run = run_term(event.as<RunSeen>(nullptr).run);
+    txn.put(kThreadTerms, way_back() + run, {});
+    txn.put(kThreadTerms, space + run + entry, {});
   });
 }
 
@@ -152,8 +181,22 @@ void project_threads(Transaction& txn, std::span<const Record> records) {
     const auto [change, is_new] = changes.try_emplace(key);
     if (is_new) change->second.before = change->second.after = row_at(txn, key.first + key.second);
     update(change->second.after, record);
+    update_runs(txn, key.first, key.second, record);
   }
   for (const auto& [key, change] : changes) store(txn, key.first, key.second, change);
+}
+
+std::set<ThreadId> threads_of_runs(const Transaction& txn, const std::string& space,
+                                   const std::optional<std::vector<RunId>>& runs) {
+  Terms terms;
+  for (const RunId& run : runs.value_or(std::vector<RunId>())) terms.insert(run_term(run));
+  if (!runs) terms.insert(every_thread_term());
+  std::set<ThreadId> ids;
+  for (const std::string& wanted : terms) {
+    for (const std::string& entry : keys_after(txn, encode(space) + wanted))
+      ids.insert({entry.substr(sizeof(Time))});
+  }
+  return ids;
 }
 
 std::vector<ThreadId> find_threads(const Transaction& txn, const ThreadQuery& query) {

@@ -27,6 +27,10 @@ struct ThreadQuery {
 
 void project_threads(Transaction& txn, std::span<const Record> records);
 
+/// The threads that hold checkpoints of a client's `runs`, or all threads if none are given. Throws.
+std::set<ThreadId> threads_of_runs(const Transaction& txn, const std::string& space,
+                                   const std::optional<std::vector<RunId>>& runs);
+
 /// In order of creation this reads about as many rows as it returns; any other order reads every match.
 /// Throws.
 std::vector<ThreadId> find_threads(const Transaction& txn, const ThreadQuery& query);

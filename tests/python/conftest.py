@@ -1,8 +1,10 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 
+from respool import Connection, RespoolSaver
 from tools import ROOT
 from tools.servers import clean_env, respool_binary, serve
 
@@ -33,3 +35,15 @@ def data(tmp_path) -> Path:
 def server(data):
     with serve(data) as running:
         yield running
+
+
+@pytest.fixture
+def connect(server):
+    """Makes savers that remember nothing yet, and follow the server to its next port after a restart."""
+    with ExitStack() as opened:
+        yield lambda **options: opened.enter_context(RespoolSaver(Connection(lambda: server.url), **options))
+
+
+@pytest.fixture
+def saver(connect):
+    return connect()

@@ -4,11 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from respool.connection import Connection as Connection
+    from respool.errors import ConflictError as ConflictError
+    from respool.errors import RespoolError as RespoolError
+    from respool.errors import UnavailableError as UnavailableError
     from respool.local import LocalServer as LocalServer
+    from respool.saver import RespoolSaver as RespoolSaver
 
 # Each name is imported at its first use, so that a program that wants only Memory does not load LangGraph.
 _MODULES = {
+    "ConflictError": "errors",
+    "Connection": "connection",
     "LocalServer": "local",
+    "RespoolError": "errors",
+    "RespoolSaver": "saver",
+    "UnavailableError": "errors",
 }
 
 __all__ = list(_MODULES)

@@ -1,0 +1,1 @@
+"""The parts of RespoolSaver: its calls, how values travel, and what it remembers between calls."""

@@ -1,0 +1,93 @@
+#include "graph/saver/native_form.h"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include <fmt/format.h>
+
+namespace respool {
+namespace {
+
+constexpr std::string_view kBranchPrefix = "branch:to:";
+constexpr std::string_view kJoinPrefix = "join:";
+constexpr std::string_view kPullPath = "~__pregel_pull, ";
+
+bool is_internal_channel(std::string_view channel) {
+  return (channel.starts_with("__") && channel != "__root__") || channel.starts_with("branch:") ||
+         channel.starts_with(kJoinPrefix);
+}
+
+/// The node that a channel which holds `value` sets off; empty if there is none.
+std::string_view node_set_off(std::string_view channel, const Value& value) {
+  if (channel == "__start__") return channel;
+  if (channel.starts_with(kBranchPrefix)) return channel.substr(kBranchPrefix.size());
+  if (!channel.starts_with(kJoinPrefix)) return {};
+  // "join:a+b:c" holds those of a and b that have arrived.
+  const bool is_full = std::cmp_greater(value.to_json().size(), std::ranges::count(channel, '+'));
+  return is_full ? channel.substr(channel.rfind(':') + 1) : std::string_view();
+}
+
+std::vector<Task> next_of(const Checkpoint& checkpoint) {
+  std::map<std::string, TaskId, std::less<>> by_path;
+  for (const auto& [id, progress] : checkpoint.progress) by_path[progress.path] = id;
+  std::vector<Task> next;
+  for (const auto& [channel, value] : checkpoint.values) {
+    const std::string node(node_set_off(channel, value));
+    if (!node.empty()) next.push_back({by_path[std::string(kPullPath) + node], node});
+    if (channel != "__pregel_tasks") continue;
+    std::size_t index = 0;
+    for (const Json& send : value.to_json()) {
+      const TaskId& id = by_path[fmt::format("~__pregel_push, {:010}, {:010}", index++, 0)];
+      if (send.is_array() && send.size() >= 2 && send[0].is_string())
+        next.push_back({id, send[0].get<std::string>(), blob_of(send[1])});
+    }
+  }
+  return next;
+}
+
+Interrupt interrupt_in(const Json& saved) {
+  const Json& asked = saved.is_array() && !saved.empty() ? saved[0] : saved;
+  return {std::string(text_member(asked, "id")), blob_of(member(asked, "value"))};
+}
+
+Progress native_progress(const std::vector<SavedWrite>& saved) {
+  Progress progress;
+  for (const auto& [index, channel, value] : saved) {
+    if (index == kInterruptWriteIndex) progress.interrupt = interrupt_in(value.to_json());
+    if (index == kErrorWriteIndex) {
+      const Json error = value.to_json();
+      progress.failure =
+          Failure{Error{Code::node_failed, error.is_string() ? error.get<std::string>() : to_text(error)}};
+    }
+    if (index < 0) continue;
+    if (!progress.result) progress = {.result = TaskResult()};
+    if (!is_internal_channel(channel)) progress.result->writes.push_back({channel, value});
+  }
+  return progress;
+}
+
+}  // namespace
+
+Checkpoint native_form(const Checkpoint& checkpoint) {
+  Checkpoint native{checkpoint.header, checkpoint.created_at, checkpoint.shown_parent};
+  native.header.next = next_of(checkpoint);
+  for (const auto& [channel, value] : checkpoint.values) {
+    if (!is_internal_channel(channel)) native.values.emplace(channel, value);
+  }
+  for (const auto& [id, progress] : checkpoint.progress)
+    native.progress[id] = native_progress(progress.saved);
+  return native;
+}
+
+ThreadStatus status_after(const std::vector<SavedWrite>& writes) {
+  ThreadStatus status = ThreadStatus::idle;
+  for (const SavedWrite& write : writes) {
+    if (write.index >= 0) return ThreadStatus::idle;
+    if (write.index == kInterruptWriteIndex) status = ThreadStatus::interrupted;
+    if (write.index == kErrorWriteIndex) status = ThreadStatus::error;
+  }
+  return status;
+}
+
+}  // namespace respool
