@@ -26,7 +26,7 @@ respool_layer(actors
   USES respool::graph respool::memory respool::models respool::persistence
   PRIVATE ${CAF_CORE} ${PROMETHEUS_CORE} spdlog::spdlog)
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
-respool_layer(gateway USES respool::actors respool::http PRIVATE PkgConfig::sodium spdlog::spdlog)
+respool_layer(gateway USES respool::actors respool::http PRIVATE OpenSSL::Crypto PkgConfig::sodium spdlog::spdlog)
 respool_layer(load USES respool::http)
 respool_embed(load/results/page.cpp load/results/report.html)
 respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlog::spdlog)

@@ -33,9 +33,9 @@ struct Admission::Ticket {
 Result<std::shared_ptr<void>> Admission::admit(const std::string& share) {
   Count& own = by_share_[share];
   if (!own) own = std::make_shared<std::atomic<std::size_t>>();
-  if (*own >= kMaxRequestsPerSubject) {
-    return fail(Code::overloaded, fmt::format("this user has {} requests in progress; try again shortly",
-                                              kMaxRequestsPerSubject));
+  if (*own >= per_subject_) {
+    return fail(Code::overloaded,
+                fmt::format("this user has {} requests in progress; try again shortly", per_subject_));
   }
   if (*total_ >= (*own < kShareWhenCrowded ? kMaxRequestsInFlight : kCrowdedFrom)) {
     return fail(Code::overloaded, "the server has too many requests in progress; try again shortly");

@@ -27,6 +27,14 @@ void answer_search(Services& services, const ThreadQuery& query, GetThread view,
 
 }  // namespace
 
+Result<> bind_user(Json& object, const std::string& user) {
+  if (user.empty()) return {};
+  if (!member(object, "user_id").is_null() && user_of(object) != user)
+    return fail(Code::forbidden, R"("user_id" names another user than the request's credentials do)");
+  object["user_id"] = user;
+  return {};
+}
+
 Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   GraphSet graphs;
   RESPOOL_TRY(builtins, builtin_graphs());

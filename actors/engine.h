@@ -14,7 +14,12 @@ struct Services;
 struct ThreadAddress {
   ThreadId id;
   std::string space;
+  std::string user;  // if set, whatever is sent here is this user's, and cannot name another
 };
+
+/// Makes `user`, unless it is empty, the "user_id" of a config or of metadata. Fails with `forbidden` if that
+/// names somebody else.
+Result<> bind_user(Json& object, const std::string& user);
 
 struct NamespaceAddress {
   Labels labels;
@@ -47,6 +52,10 @@ class Engine {
   void send(const Address& address, Command command, Callback<typename Command::Reply> done) {
     auto stream = stream_of(address);
     if (!stream) return done(fail(stream.error()));
+    Result<> bound;
+    if constexpr (std::is_same_v<Command, StartRun>) bound = bind_user(command.configurable, address.user);
+    if constexpr (std::is_same_v<Command, CreateThread>) bound = bind_user(command.metadata, address.user);
+    if (!bound) return done(fail(bound.error()));
     std::string subject;
     if constexpr (std::is_same_v<Command, StartRun>) subject = user_of(command.configurable);
     std::string sender = share_of(stream->space, subject, stream->name);

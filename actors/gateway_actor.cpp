@@ -147,7 +147,7 @@ class GatewayActor final : public caf::event_based_actor {
   Services& services_;
   Clock::time_point now_ = Clock::now();
   bool is_waking_ = false;
-  Admission admission_;
+  Admission admission_{services_.options.requests_per_subject};
   std::list<Resident> by_use_;  // the most recently used last
   boost::unordered_flat_map<StreamKey, std::list<Resident>::iterator> by_stream_;
   std::map<std::string, Lane> lanes_;

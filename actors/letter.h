@@ -60,8 +60,12 @@ LetterPtr make_letter(StreamKey to, std::string sender, Command command,
   return std::make_shared<Letter>(Letter{std::move(to), std::move(sender), std::move(asked)});
 }
 
+/// Begins the name of a space that is one end user's own.
+inline constexpr char kUserSpaceMark = '@';
+
 /// Fairness goes by end user, and by stream where none is known.
 inline std::string share_of(const std::string& space, const std::string& subject, const std::string& stream) {
+  if (space.starts_with(kUserSpaceMark)) return space;
   return space + (subject.empty() ? "\n\n" + stream : "\n" + subject);
 }
 

@@ -29,8 +29,9 @@ struct EngineOptions {
   std::map<std::string, FunctionTool> functions;
   std::map<std::string, Json> extractors;    // the tasks of profiles and collections, which jobs may name
   std::optional<EmbedderSettings> embedder;  // with none, search is by keyword
-  std::size_t memory_budget_bytes = 128 * kMebibyte;  // for idle threads and namespaces
-  std::size_t workers = 16;                           // OS threads for C++ nodes and function tools
+  std::size_t memory_budget_bytes = 128 * kMebibyte;          // for idle threads and namespaces
+  std::size_t requests_per_subject = kMaxRequestsPerSubject;  // in progress at once
+  std::size_t workers = 16;                                   // OS threads for C++ nodes and function tools
 };
 
 }  // namespace respool

@@ -50,6 +50,8 @@ void add_client(CLI::App& app, ClientArguments& arguments,
       app.add_option("--url", arguments.url, "A running server; its key is read from RESPOOL_API_KEY");
   url->check(kNotEmpty);
   add_path(app, "--data", arguments.data, data_help)->excludes(url);
+  app.add_option("--space", arguments.space, "The space to work in (default: the key's)")->check(kNotEmpty);
+  app.add_option("--as-user", arguments.as_user, "Work in the space of this token's user")->check(kNotEmpty);
   app.add_flag("--json", arguments.json, "Print JSON, one object a line");
 }
 
@@ -256,6 +258,24 @@ void describe_jobs_undo(CLI::App& app, JobsArguments& arguments) {
   add_job(*app.description("Take back all that a job changed"), arguments);
 }
 
+void describe_keys_create(CLI::App& app, KeysArguments& arguments) {
+  app.description("Make an API key, and print it once");
+  app.add_option("name", arguments.name, "What it is for")->required()->check(kNotEmpty);
+  add_client(app, arguments.client);
+  app.add_option("--role", arguments.role, "service (default), read_only or admin");
+  app.footer("Example:\n  respool keys create dashboard --role read_only --url http://127.0.0.1:8123");
+}
+
+void describe_keys_list(CLI::App& app, KeysArguments& arguments) {
+  add_client(*app.description("List the API keys, without their secrets"), arguments.client);
+}
+
+void describe_keys_revoke(CLI::App& app, KeysArguments& arguments) {
+  app.description("Refuse an API key from now on");
+  app.add_option("id", arguments.id, "The key's id")->required()->check(kNotEmpty);
+  add_client(app, arguments.client);
+}
+
 void describe_check_graphs(CLI::App& app, CheckGraphsArguments& arguments) {
   app.description("Load graph files, and report the first mistake at each path");
   app.add_option("paths", arguments.paths, "Graph files, or folders of them")->required()->check(kNotEmpty);
@@ -387,6 +407,10 @@ class CommandLine {
     add_under(jobs, "show", describe_jobs_show, jobs_show);
     add_under(jobs, "retry", describe_jobs_retry, jobs_retry);
     add_under(jobs, "undo", describe_jobs_undo, jobs_undo);
+    CLI::App& keys = *app_.add_subcommand("keys", "Make, list and revoke API keys")->require_subcommand(1);
+    add_under(keys, "create", describe_keys_create, keys_create);
+    add_under(keys, "list", describe_keys_list, keys_list);
+    add_under(keys, "revoke", describe_keys_revoke, keys_revoke);
     CLI::App& graph = *app_.add_subcommand("graph", "Check and draw graph files")->require_subcommand(1);
     add_under(graph, "check", describe_check_graphs, check_graphs);
     add_under(graph, "draw", describe_draw_graph, draw_graph);

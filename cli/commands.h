@@ -24,6 +24,8 @@ struct ClientArguments {
   std::optional<std::filesystem::path> data;
   bool json = false;
   double timeout_seconds = 900;  // of silence
+  std::string space;             // to act in, and
+  std::string as_user;           // whose own space in it
 };
 
 struct ServeArguments {
@@ -116,6 +118,16 @@ Result<> jobs_list(const JobsArguments& arguments);
 Result<> jobs_show(const JobsArguments& arguments);
 Result<> jobs_retry(const JobsArguments& arguments);
 Result<> jobs_undo(const JobsArguments& arguments);
+
+struct KeysArguments {
+  ClientArguments client;
+  std::string name;
+  std::string role = "service";
+  std::string id;
+};
+Result<> keys_create(const KeysArguments& arguments);
+Result<> keys_list(const KeysArguments& arguments);
+Result<> keys_revoke(const KeysArguments& arguments);
 
 struct CheckGraphsArguments {
   std::vector<std::string> paths;  // files and folders

@@ -7,6 +7,7 @@
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
+#include "cli/access_settings.h"
 #include "events/fields.h"
 #include "events/limits.h"
 #include "events/toml_file.h"
@@ -54,19 +55,6 @@ std::size_t read_count(Fields& table, std::string_view key, std::size_t fallback
 
 void read_seconds(Fields& table, std::string_view key, milliseconds& value) {
   if (table.has(key)) value = milliseconds(std::llround(table.number(key, 1, 0.001, 86'400) * 1000));
-}
-
-/// The value of the variable that `key` names. No message quotes that name: people put the key itself there.
-std::string read_secret(Fields& table, std::string_view key, bool may_have_openai_key) {
-  const std::string variable = table.text(key);
-  if (variable.empty()) return {};
-  if (variable == kOpenAiKey && !may_have_openai_key) {
-    table.refuse(
-        key, "names OPENAI_API_KEY, which goes only to the default model's base URL; use another variable");
-  }
-  std::string secret = environment(variable);
-  if (secret.empty()) table.refuse(key, "must name an environment variable that is set");
-  return secret;
 }
 
 Headers read_headers(Fields& table, bool may_have_openai_key) {
@@ -275,6 +263,18 @@ Result<SourceFile> read_settings_file(const std::optional<std::filesystem::path>
 
 }  // namespace
 
+std::string read_secret(Fields& table, std::string_view key, bool may_have_openai_key) {
+  const std::string variable = table.text(key);
+  if (variable.empty()) return {};
+  if (variable == kOpenAiKey && !may_have_openai_key) {
+    table.refuse(
+        key, "names OPENAI_API_KEY, which goes only to the default model's base URL; use another variable");
+  }
+  std::string secret = environment(variable);
+  if (secret.empty()) table.refuse(key, "must name an environment variable that is set");
+  return secret;
+}
+
 Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
                                      const std::optional<std::filesystem::path>& graphs_dir) {
   RESPOOL_CHECK(check_environment_url("OPENAI_BASE_URL"));
@@ -296,6 +296,7 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
   engine.embedder = std::move(embedder);
   engine.tools = read_tools(top.child("tools"));
   engine.extractors = read_extractors(top.child("extractors"));
+  read_access(top, std::filesystem::path(file.name).parent_path(), options);
   top.refuse_unknown();
   RESPOOL_CHECK(top.status());
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <optional>
 
-#include "events/error.h"
+#include "events/fields.h"
 #include "gateway/service.h"
 
 namespace respool {
@@ -13,5 +13,8 @@ namespace respool {
 /// port and the data folder keep their defaults, for the command line to set. See docs/settings.md.
 Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
                                      const std::optional<std::filesystem::path>& graphs_dir);
+
+/// The value of the variable that `key` names. No message quotes that name: people put the key itself there.
+std::string read_secret(Fields& table, std::string_view key, bool may_have_openai_key);
 
 }  // namespace respool

@@ -53,6 +53,8 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
     }
   }
   access.patience = std::chrono::ceil<std::chrono::milliseconds>(from_seconds(arguments.timeout_seconds));
+  if (!arguments.space.empty()) access.headers.emplace_back("x-respool-space", arguments.space);
+  if (!arguments.as_user.empty()) access.headers.emplace_back("x-respool-user", arguments.as_user);
   RESPOOL_TRY(client, http::Client::open(std::move(access)));
   target.client_ = std::move(client);
   return target;

@@ -28,6 +28,10 @@ inline constexpr std::size_t kMaxItemKeyBytes = 1024;
 static_assert(kMaxSpaceBytes + kMaxNamespaceBytes + 48 <= kMaxStoreKeyBytes);
 static_assert(kMaxIdBytes <= kMaxNamespaceBytes);
 
+// Access
+inline constexpr std::size_t kMaxApiKeys = 1000;       // all are held in memory; end users have tokens
+inline constexpr double kUserRequestsPerSecond = 100;  // for a token, unless the settings say otherwise
+
 // Queues. Mailboxes never push back, so work is counted before it is sent.
 inline constexpr std::size_t kMaxRequestsInFlight = 32768;
 inline constexpr std::size_t kMaxRequestsPerSubject = 1024;  // one user's flood leaves room for the rest

@@ -2,6 +2,7 @@
 
 #include "actors/engine.h"
 #include "events/fields.h"
+#include "gateway/access/access.h"
 #include "http/server.h"
 
 namespace respool {
@@ -10,13 +11,15 @@ namespace respool {
 /// that it returns is sent for it.
 struct Exchange {
   Engine& engine;
+  Access& access;
+  Caller caller;  // address everything through it
   http::Request request;
   http::ResponderPtr responder;
   std::vector<std::string> parameters;  // the path segments that stood for "*"
   Json body;                            // null if there was none
 
   /// The thread that the first parameter names.
-  ThreadAddress thread() const { return {{parameters.at(0)}}; }
+  ThreadAddress thread() const { return caller.thread(parameters.at(0)); }
   /// The query as an object, with whole numbers converted, for reading with Fields.
   Json query() const;
   /// Whether the query sets `name` to true or 1.

@@ -72,12 +72,13 @@ Result<> extract_step(Exchange& exchange) {
 Result<> submit_job(Exchange& exchange) {
   RESPOOL_TRY(own, take_members(exchange.body,
                                 {"namespace", "messages", "wait", "request_id", "thread_id", "user_id"}));
+  RESPOOL_CHECK(bind_user(own, exchange.caller.user));
   Fields fields(own);
   SubmitJob order{.ns = fields.texts("namespace"),
                   .task = exchange.body,
                   .waits = fields.flag("wait", true),
                   .subject = fields.text("user_id")};
-  const StoreCaller caller{.origin = {.thread = {fields.text("thread_id")}}};
+  const StoreCaller caller{.space = exchange.caller.space, .origin = {.thread = {fields.text("thread_id")}}};
   const std::string request_id =
       fields.text("request_id", http::find(exchange.request.headers, "idempotency-key"));
   if (order.ns.empty()) fields.refuse("namespace", "is required");
@@ -96,7 +97,7 @@ Result<> search_jobs(Exchange& exchange) {
                        read_offset(fields)};
   fields.refuse_unknown();
   RESPOOL_CHECK(fields.status());
-  exchange.engine.jobs().perform({}, query,
+  exchange.engine.jobs().perform(exchange.caller.store(), query,
                                  [reply = exchange.json_reply()](const Result<std::vector<Job>>& jobs) {
                                    if (!jobs) return reply(fail(jobs.error()));
                                    Json listed = Json::array();
@@ -108,7 +109,8 @@ Result<> search_jobs(Exchange& exchange) {
 
 template <class Operation>
 Result<> about_job(Exchange& exchange) {
-  exchange.engine.jobs().perform({}, Operation{{exchange.parameters[0]}}, job_reply(exchange, false));
+  exchange.engine.jobs().perform(exchange.caller.store(), Operation{{exchange.parameters[0]}},
+                                 job_reply(exchange, false));
   return {};
 }
 
@@ -116,7 +118,7 @@ Result<> retry_job(Exchange& exchange) {
   Fields fields(exchange.body);
   const RetryJob retry{{exchange.parameters[0]}, fields.flag("wait", true)};
   RESPOOL_CHECK(fields.status());
-  exchange.engine.jobs().perform({}, retry, job_reply(exchange, retry.waits));
+  exchange.engine.jobs().perform(exchange.caller.store(), retry, job_reply(exchange, retry.waits));
   return {};
 }
 
@@ -127,7 +129,7 @@ Routes job_routes() {
       {"POST", "/respool/extract", extract},
       {"POST", "/respool/extract/step", extract_step},
       {"POST", "/respool/jobs", submit_job},
-      {"POST", "/respool/jobs/search", search_jobs},
+      {"POST", "/respool/jobs/search", search_jobs, Needs::reader},
       {"GET", "/respool/jobs/*", about_job<GetJob>},
       {"POST", "/respool/jobs/*/retry", retry_job},
       {"POST", "/respool/jobs/*/undo", about_job<UndoJob>},

@@ -1,5 +1,7 @@
 #include "gateway/routes.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "gateway/metered_responder.h"
@@ -7,11 +9,14 @@
 namespace respool {
 namespace {
 
-Routes all_routes() {
+Routes gather_routes() {
   Routes all;
-  for (const Routes& routes :
-       {run_routes(), saver_routes(), thread_routes(), store_routes(), server_routes(), job_routes()}) {
+  for (const Routes& routes : {run_routes(), saver_routes(), thread_routes(), store_routes(), server_routes(),
+                               job_routes(), key_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
+  }
+  for (Route& route : all) {
+    if (route.needs == Needs::by_method) route.needs = route.method == "GET" ? Needs::reader : Needs::writer;
   }
   return all;
 }
@@ -33,23 +38,51 @@ std::optional<std::vector<std::string>> match(std::string_view pattern,
   return pattern.empty() || pattern == "/" ? std::optional(std::move(parameters)) : std::nullopt;
 }
 
+http::Response too_fast(Duration wait) {
+  http::Response response =
+      response_for({Code::overloaded, "this user is past their rate of requests; try again shortly"});
+  response.headers = {{"retry-after", std::to_string(std::chrono::ceil<std::chrono::seconds>(wait).count())}};
+  return response;
+}
+
 Result<> serve(const Route& route, Exchange& exchange) {
+  if (route.needs == Needs::nothing) return route.handle(exchange);
+  RESPOOL_TRY(caller, exchange.access.identify(exchange.request));
+  RESPOOL_CHECK(caller.check(route.needs));
+  exchange.caller = std::move(caller);
   if (route.takes_json && !exchange.request.body.empty()) {
     RESPOOL_TRY(body, parse_json(exchange.request.body));
     exchange.body = std::move(body);
   }
-  return route.handle(exchange);
+  const Duration wait = exchange.access.pace(exchange.caller, exchange.body);
+  if (wait == Duration(0)) return route.handle(exchange);
+  exchange.responder->respond(too_fast(wait));
+  return {};
 }
 
 }  // namespace
 
-void dispatch(Engine& engine, http::Request request, http::ResponderPtr responder) {
-  static const Routes routes = all_routes();
-  for (const Route& route : routes) {
+const Routes& all_routes() {
+  static const Routes routes = gather_routes();
+  return routes;
+}
+
+Result<> screen(Access& access, const http::Request& request) {
+  const Result<Caller> caller = access.identify(request);
+  const auto is_open = [&](const Route& route) {
+    return route.needs == Needs::nothing && route.method == request.method && match(route.path, request.path);
+  };
+  if (caller || (access.is_locked() && std::ranges::any_of(all_routes(), is_open))) return {};
+  return fail(caller.error());
+}
+
+void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder) {
+  for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, request.path) : std::nullopt;
     if (!parameters) continue;
     responder = metered(std::move(responder), engine.metrics(), route.method, route.path);
-    Exchange exchange{engine, std::move(request), std::move(responder), std::move(*parameters)};
+    Exchange exchange{
+        engine, access, {Role::read_only}, std::move(request), std::move(responder), std::move(*parameters)};
     if (const auto served = serve(route, exchange); !served)
       exchange.responder->respond(response_for(served.error()));
     return;

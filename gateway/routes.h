@@ -10,6 +10,7 @@ struct Route {
   std::string_view method;
   std::string_view path;  // "*" stands for one segment
   Result<> (*handle)(Exchange&);
+  Needs needs = Needs::by_method;
   bool takes_json = true;  // if not, the handler reads the body itself
 };
 
@@ -23,8 +24,16 @@ Routes store_routes();
 Routes server_routes();
 Routes saver_routes();
 Routes job_routes();
+Routes key_routes();
 
-/// Finds the request's route, parses its body and calls its handler.
-void dispatch(Engine& engine, http::Request request, http::ResponderPtr responder);
+/// Every route, with `needs` filled in.
+const Routes& all_routes();
+
+/// Refuses a request that has no credentials and needs some, so that its body need not be read.
+Result<> screen(Access& access, const http::Request& request);
+
+/// Finds the request's route, checks that its caller may use it, parses its body and calls its handler.
+/// Every request of every door comes through here.
+void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder);
 
 }  // namespace respool

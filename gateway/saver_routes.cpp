@@ -40,7 +40,7 @@ Callback<T> msgpack_reply(const Exchange& exchange) {
 template <class Call>
 Result<> saver_call(Exchange& exchange) {
   RESPOOL_TRY(body, read_msgpack<Addressed<Call>>(exchange));
-  const ThreadAddress address{std::move(body.thread)};
+  const ThreadAddress address = exchange.caller.thread(std::move(body.thread.text));
   if constexpr (std::is_void_v<typename Call::Reply>) {
     exchange.engine.send(address, std::move(body.call), exchange.empty_reply());
   } else {
@@ -52,14 +52,15 @@ Result<> saver_call(Exchange& exchange) {
 /// The call is nil.
 Result<> saver_prune(Exchange& exchange) {
   RESPOOL_TRY(body, read_msgpack<Addressed<bool>>(exchange));
-  exchange.engine.send(ThreadAddress{std::move(body.thread)}, PruneThread(), exchange.empty_reply());
+  exchange.engine.send(exchange.caller.thread(std::move(body.thread.text)), PruneThread(),
+                       exchange.empty_reply());
   return {};
 }
 
 /// The call is nil. The thread need not exist.
 Result<> saver_delete(Exchange& exchange) {
   RESPOOL_TRY(body, read_msgpack<Addressed<bool>>(exchange));
-  exchange.engine.send(ThreadAddress{std::move(body.thread)}, DeleteThread(),
+  exchange.engine.send(exchange.caller.thread(std::move(body.thread.text)), DeleteThread(),
                        [reply = exchange.empty_reply()](const Result<>& deleted) {
                          reply(deleted || deleted.error().code == Code::not_found ? Result<>() : deleted);
                        });
@@ -68,14 +69,16 @@ Result<> saver_delete(Exchange& exchange) {
 
 Result<> saver_copy(Exchange& exchange) {
   RESPOOL_TRY(body, read_msgpack<Addressed<ThreadId>>(exchange));
-  exchange.engine.copy_thread({std::move(body.thread)}, std::move(body.call), exchange.empty_reply());
+  exchange.engine.copy_thread(exchange.caller.thread(std::move(body.thread.text)), std::move(body.call),
+                              exchange.empty_reply());
   return {};
 }
 
 /// Takes no thread, and run ids or nil.
 Result<> saver_threads(Exchange& exchange) {
   RESPOOL_TRY(body, read_msgpack<Addressed<std::optional<std::vector<RunId>>>>(exchange));
-  exchange.engine.list_threads({}, std::move(body.call), msgpack_reply<std::vector<ThreadId>>(exchange));
+  exchange.engine.list_threads(exchange.caller.space, std::move(body.call),
+                               msgpack_reply<std::vector<ThreadId>>(exchange));
   return {};
 }
 
@@ -83,16 +86,16 @@ Result<> saver_threads(Exchange& exchange) {
 
 Routes saver_routes() {
   return {
-      {"POST", "/respool/saver/put", saver_call<PutCheckpoint>, false},
-      {"POST", "/respool/saver/put_writes", saver_call<PutWrites>, false},
-      {"POST", "/respool/saver/read", saver_call<ReadCheckpoints>, false},
-      {"POST", "/respool/saver/list", saver_call<ListCheckpoints>, false},
-      {"POST", "/respool/saver/delta_history", saver_call<ReadDeltaHistory>, false},
-      {"POST", "/respool/saver/delete_runs", saver_call<DeleteRuns>, false},
-      {"POST", "/respool/saver/prune", saver_prune, false},
-      {"POST", "/respool/saver/delete", saver_delete, false},
-      {"POST", "/respool/saver/copy", saver_copy, false},
-      {"POST", "/respool/saver/threads", saver_threads, false},
+      {"POST", "/respool/saver/put", saver_call<PutCheckpoint>, Needs::writer, false},
+      {"POST", "/respool/saver/put_writes", saver_call<PutWrites>, Needs::writer, false},
+      {"POST", "/respool/saver/read", saver_call<ReadCheckpoints>, Needs::reader, false},
+      {"POST", "/respool/saver/list", saver_call<ListCheckpoints>, Needs::reader, false},
+      {"POST", "/respool/saver/delta_history", saver_call<ReadDeltaHistory>, Needs::reader, false},
+      {"POST", "/respool/saver/delete_runs", saver_call<DeleteRuns>, Needs::writer, false},
+      {"POST", "/respool/saver/prune", saver_prune, Needs::writer, false},
+      {"POST", "/respool/saver/delete", saver_delete, Needs::writer, false},
+      {"POST", "/respool/saver/copy", saver_copy, Needs::writer, false},
+      {"POST", "/respool/saver/threads", saver_threads, Needs::reader, false},
   };
 }
 

@@ -65,7 +65,8 @@ Result<> read_records(Exchange& exchange, const Address& address) {
 Result<> thread_events(Exchange& exchange) { return read_records(exchange, exchange.thread()); }
 
 Result<> namespace_events(Exchange& exchange) {
-  return read_records(exchange, dotted_namespace(exchange.parameters[0]));
+  return read_records(exchange,
+                      NamespaceAddress{dotted_labels(exchange.parameters[0]), exchange.caller.space});
 }
 
 }  // namespace
@@ -73,14 +74,14 @@ Result<> namespace_events(Exchange& exchange) {
 Routes server_routes() {
   return {
       {"GET", "/", info},
-      {"GET", "/ok", ok},
+      {"GET", "/ok", ok, Needs::nothing},
       {"GET", "/info", info},
-      {"GET", "/metrics", metrics},
-      {"GET", "/respool/stats", stats},
-      {"GET", "/respool/services", outside_services},
-      {"POST", "/respool/compact", compact},
-      {"GET", "/respool/threads/*/events", thread_events},
-      {"GET", "/respool/namespaces/*/events", namespace_events},
+      {"GET", "/metrics", metrics, Needs::key},
+      {"GET", "/respool/stats", stats, Needs::key},
+      {"GET", "/respool/services", outside_services, Needs::key},
+      {"POST", "/respool/compact", compact, Needs::admin},
+      {"GET", "/respool/threads/*/events", thread_events, Needs::key},
+      {"GET", "/respool/namespaces/*/events", namespace_events, Needs::key},
   };
 }
 

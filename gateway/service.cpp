@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "gateway/access.h"
 #include "gateway/routes.h"
 
 namespace respool {
@@ -15,22 +14,28 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                     options.host));
   }
   RESPOOL_TRY(engine, Engine::open(std::move(options.engine)));
-  const auto screen = [access = Access(options.api_key), &metrics = engine->metrics()](
-                          const http::Request& request) -> std::optional<http::Response> {
-    const auto allowed = access.check(request);
+  RESPOOL_TRY(access, Access::open(options.api_key, options.access, engine->store()));
+  const auto refusal_of = [&access = *access, &metrics = engine->metrics()](
+                              const http::Request& request) -> std::optional<http::Response> {
+    const auto allowed = screen(access, request);
     if (allowed) return std::nullopt;
     http::Response refusal = response_for(allowed.error());
     metrics.request_ended("", "", refusal.status, Metrics::now());
     return refusal;
   };
-  const auto handle = [&engine = *engine](http::Request request, http::ResponderPtr responder) {
-    dispatch(engine, std::move(request), std::move(responder));
+  const auto handle = [&engine = *engine, &access = *access](http::Request request,
+                                                             http::ResponderPtr responder) {
+    dispatch(engine, access, std::move(request), std::move(responder));
   };
-  RESPOOL_TRY(server, http::Server::start(
-                          {.host = options.host, .port = options.port, .screen = screen, .handle = handle}));
+  RESPOOL_TRY(server, http::Server::start({.host = options.host,
+                                           .port = options.port,
+                                           .screen = refusal_of,
+                                           .handle = handle,
+                                           .cors_origins = options.access.cors_origins}));
   if (options.is_announced)
     engine->note_address(options.announces_key ? server->url() + " " + options.api_key : server->url());
   auto service = std::make_unique<Service>();
+  service->access_ = std::move(access);
   service->engine_ = std::move(engine);
   service->server_ = std::move(server);
   return service;

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "actors/engine.h"
+#include "gateway/access/access.h"
 #include "http/server.h"
 
 namespace respool {
@@ -12,7 +13,8 @@ struct ServiceOptions {
   EngineOptions engine;
   std::string host = "127.0.0.1";  // any other than loopback needs `api_key`
   std::uint16_t port = 8123;       // 0 picks a free one
-  std::string api_key;
+  std::string api_key;             // the admin's
+  AccessOptions access;
   bool is_announced = true;    // to other processes that find the data folder locked
   bool announces_key = false;  // so that whoever can read the folder can use the server
 };
@@ -27,6 +29,7 @@ class Service {
   Engine& engine() { return *engine_; }
 
  private:
+  std::unique_ptr<Access> access_;  // outlives the engine, whose last callbacks may be its own
   std::unique_ptr<Engine> engine_;
   std::unique_ptr<http::Server> server_;
 };

@@ -17,6 +17,7 @@ struct ClientOptions {
   std::string api_key;  // sent as x-api-key unless empty
   /// A call fails with `timed_out` after this long without a byte. It outlasts a model's deadline.
   std::chrono::milliseconds patience{900'000};
+  Fields headers;  // of every call
 };
 
 struct Call {

@@ -49,6 +49,7 @@ Result<Origin> Origin::resolve(const ClientOptions& options) {
   while (origin.path_prefix.ends_with('/')) origin.path_prefix.pop_back();
   append_header(origin.headers, "host", std::string(url.encoded_host_and_port()));
   if (!options.api_key.empty()) append_header(origin.headers, "x-api-key", options.api_key);
+  for (const auto& [name, value] : options.headers) append_header(origin.headers, name, value);
 
   asio::io_context context;
   asio::ip::basic_resolver<tcp, Executor> resolver(context.get_executor());

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "http/cors.h"
 #include "http/guarded_call.h"
 
 namespace respool::http {
@@ -36,6 +37,7 @@ void Connection::read_head(std::string_view& input) {
   Incoming& message = parser_.message();
   framing_ = {message.keep_alive, message.is_http_1_1, message.method == "HEAD"};
   request_ = {.method = framing_.head_only ? "GET" : message.method, .headers = std::move(message.headers)};
+  cors_headers_ = cors_headers(request_, options_.cors_origins);
   awaits_continue_ =
       framing_.is_http_1_1 && equals_ignoring_case(find(request_.headers, "expect"), "100-continue");
   if (const auto decoded = decode_target(message.target, request_); !decoded) {
@@ -45,6 +47,7 @@ void Connection::read_head(std::string_view& input) {
 }
 
 void Connection::screen() {
+  if (auto answer = preflight_answer(request_, options_.cors_origins)) return refuse(std::move(*answer));
   std::optional<Response> refusal;
   if (options_.screen && !call_guarded([&] { refusal = options_.screen(request_); })) {
     return Outbox::abandon(*begin_answer());
@@ -77,7 +80,7 @@ ResponderPtr Connection::begin_answer() {
   // The rest of an unread request could not be told from the start of the next.
   if (!parser_.is_complete()) framing_.keep_alive = false;
   enter(Phase::answering);
-  return outbox_->begin(framing_);
+  return outbox_->begin(framing_, std::exchange(cors_headers_, {}));
 }
 
 void Connection::flush() {

@@ -47,6 +47,7 @@ class Connection final : public Link {
   const std::shared_ptr<Outbox> outbox_;
   Parser<Direction::request> parser_;
   Request request_;
+  Fields cors_headers_;
   Framing framing_;
   bool awaits_continue_ = false;
   std::string spare_;

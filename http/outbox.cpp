@@ -33,12 +33,14 @@ void Doorbell::disconnect() {
 /// Once complete it never touches the outbox's state again, for that then belongs to the next request.
 class Outbox::Answer final : public Responder {
  public:
-  explicit Answer(std::shared_ptr<Outbox> outbox) : outbox_(std::move(outbox)) {}
+  Answer(std::shared_ptr<Outbox> outbox, Fields headers)
+      : outbox_(std::move(outbox)), headers_(std::move(headers)) {}
   ~Answer() override { abandon(); }
 
   void respond(Response response) override {
     std::unique_lock lock(outbox_->mutex_);
     if (is_complete_ || outbox_->is_streaming_) return;
+    response.headers.insert(response.headers.end(), headers_.begin(), headers_.end());
     append_response(outbox_->bytes_, response, outbox_->framing_);
     complete(lock);
   }
@@ -51,6 +53,7 @@ class Outbox::Answer final : public Responder {
     if (!framing.is_http_1_1 || framing.head_only) framing.keep_alive = false;
     outbox_->status_.ends_by_closing = !framing.keep_alive;
     outbox_->is_streaming_ = true;
+    headers.insert(headers.end(), headers_.begin(), headers_.end());
     append_stream_head(outbox_->bytes_, headers, framing);
     outbox_->announce(lock);
   }
@@ -97,17 +100,18 @@ class Outbox::Answer final : public Responder {
   }
 
   const std::shared_ptr<Outbox> outbox_;
+  const Fields headers_;
   std::atomic<bool> is_complete_ = false;
 };
 
 Outbox::Outbox(std::shared_ptr<Doorbell> doorbell, std::function<void()> on_news)
     : doorbell_(std::move(doorbell)), on_news_(std::move(on_news)) {}
 
-ResponderPtr Outbox::begin(Framing framing) {
+ResponderPtr Outbox::begin(Framing framing, Fields headers) {
   const std::lock_guard lock(mutex_);
   framing_ = framing;
   status_ = {};
-  return std::make_shared<Answer>(shared_from_this());
+  return std::make_shared<Answer>(shared_from_this(), std::move(headers));
 }
 
 void Outbox::abandon(Responder& responder) { static_cast<Answer&>(responder).abandon(); }

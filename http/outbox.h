@@ -45,8 +45,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   /// `on_news` is called on the server thread when there is something to take, until `close`.
   Outbox(std::shared_ptr<Doorbell> doorbell, std::function<void()> on_news);
 
-  /// Starts the next answer. The one before it is complete.
-  ResponderPtr begin(Framing framing);
+  /// Starts the next answer. The one before it is complete. `headers` are added to its own.
+  ResponderPtr begin(Framing framing, Fields headers);
   /// Answers 500, or ends the stream, unless the answer is complete. `responder` came from `begin`.
   static void abandon(Responder& responder);
   void add_interim(std::string_view bytes);

@@ -54,6 +54,7 @@ struct ServerOptions {
   /// Runs on a server thread and must not block.
   std::function<void(Request, ResponderPtr)> handle;
   Timeouts timeouts;
+  std::vector<std::string> cors_origins;  // see http/cors.h
 };
 
 /// HTTP/1.1 with keep-alive. Enforces kMaxBodyBytes (413) and kMaxHeaderBytes (431).

@@ -7,10 +7,10 @@
 namespace respool {
 
 /// A namespace as it stands in a URL: its labels joined by dots.
-inline NamespaceAddress dotted_namespace(std::string_view joined) {
-  NamespaceAddress address;
-  boost::split(address.labels, joined, [](char c) { return c == '.'; });
-  return address;
+inline Labels dotted_labels(std::string_view joined) {
+  Labels labels;
+  boost::split(labels, joined, [](char c) { return c == '.'; });
+  return labels;
 }
 
 }  // namespace respool

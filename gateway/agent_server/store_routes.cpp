@@ -9,10 +9,11 @@ namespace {
 /// With an Idempotency-Key, a write that is sent again lands once.
 Result<StoreCaller> caller_of(const Exchange& exchange) {
   const std::string_view key = http::find(exchange.request.headers, "idempotency-key");
-  if (key.empty()) return StoreCaller();
+  if (key.empty()) return exchange.caller.store();
   RESPOOL_CHECK(check_name("the Idempotency-Key", key, kMaxIdBytes));
   // The body is part of it, so a key that is used again for another write cannot swallow that write.
   return StoreCaller{
+      .space = exchange.caller.space,
       .origin = {.call = {format_uuid(hash_uuid(std::string(key) + '\0' + exchange.request.body))}}};
 }
 
@@ -38,7 +39,7 @@ Result<> perform_body(Exchange& exchange) {
 Result<> get_item(Exchange& exchange) {
   const auto given = [&](std::string_view name) { return http::find(exchange.request.query, name); };
   Json query;
-  query["namespace"] = dotted_namespace(given("namespace")).labels;
+  query["namespace"] = dotted_labels(given("namespace"));
   query["key"] = given("key");
   if (!given("as_of").empty()) query["as_of"] = given("as_of");
   if (!given("refresh_ttl").empty()) query["refresh_ttl"] = exchange.query_flag("refresh_ttl");
@@ -96,13 +97,13 @@ Routes store_routes() {
       {"PUT", "/store/items", put_item},
       {"GET", "/store/items", get_item},
       {"DELETE", "/store/items", delete_item},
-      {"POST", "/store/items/search", perform_body<SearchItems>},
-      {"POST", "/store/namespaces", perform_body<ListNamespaces>},
+      {"POST", "/store/items/search", perform_body<SearchItems>, Needs::reader},
+      {"POST", "/store/namespaces", perform_body<ListNamespaces>, Needs::reader},
       {"POST", "/respool/store/batch", batch},
-      {"POST", "/respool/store/history", perform_body<ItemHistory>},
-      {"POST", "/respool/store/diff", perform_body<DiffItems>},
+      {"POST", "/respool/store/history", perform_body<ItemHistory>, Needs::reader},
+      {"POST", "/respool/store/diff", perform_body<DiffItems>, Needs::reader},
       {"POST", "/respool/store/undo", perform_body<UndoChange>},
-      {"POST", "/respool/store/changes", perform_body<FollowChanges>},
+      {"POST", "/respool/store/changes", perform_body<FollowChanges>, Needs::reader},
   };
 }
 

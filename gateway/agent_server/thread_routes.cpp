@@ -57,6 +57,7 @@ ThreadQuery read_thread_query(Fields& fields) {
 Result<> search_threads(Exchange& exchange) {
   Fields fields(exchange.body);
   ThreadQuery query = read_thread_query(fields);
+  query.space = exchange.caller.space;
   const Names selected = fields.texts("select");
   RESPOOL_CHECK(fields.status());
   const GetThread view{.with_values = selected.empty() || std::ranges::count(selected, "values") > 0};
@@ -107,15 +108,15 @@ Result<> get_history(Exchange& exchange) {
 Routes thread_routes() {
   return {
       {"POST", "/threads", create_thread},
-      {"POST", "/threads/search", search_threads},
+      {"POST", "/threads/search", search_threads, Needs::reader},
       {"GET", "/threads/*", get_thread},
       {"DELETE", "/threads/*", delete_thread},
       {"GET", "/threads/*/state", get_state},
       {"GET", "/threads/*/state/*", get_state},
-      {"POST", "/threads/*/state/checkpoint", get_state_at},
+      {"POST", "/threads/*/state/checkpoint", get_state_at, Needs::reader},
       {"POST", "/threads/*/state", update_state},
       {"GET", "/threads/*/history", get_history},
-      {"POST", "/threads/*/history", get_history},
+      {"POST", "/threads/*/history", get_history, Needs::reader},
   };
 }
 
