@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from respool.errors import ConflictError as ConflictError
     from respool.errors import RespoolError as RespoolError
     from respool.errors import UnavailableError as UnavailableError
+    from respool.extractor import ExtractionError as ExtractionError
+    from respool.extractor import create_extractor as create_extractor
+    from respool.extractor_schemas import SchemaInstance as SchemaInstance
     from respool.local import LocalServer as LocalServer
     from respool.saver import RespoolSaver as RespoolSaver
 
@@ -15,10 +18,13 @@ if TYPE_CHECKING:
 _MODULES = {
     "ConflictError": "errors",
     "Connection": "connection",
+    "ExtractionError": "extractor",
     "LocalServer": "local",
     "RespoolError": "errors",
     "RespoolSaver": "saver",
+    "SchemaInstance": "extractor_schemas",
     "UnavailableError": "errors",
+    "create_extractor": "extractor",
 }
 
 __all__ = list(_MODULES)
