@@ -1,4 +1,4 @@
-"""Runs clang-tidy in parallel on the files of the build, skipping those that have passed unchanged before.
+"""Runs clang-tidy in parallel on the build's batches of files, skipping those that have passed unchanged.
 
 A pass is remembered under the user's home by content and not by path, so a fresh clone is quick to check.
 """
@@ -13,7 +13,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import ROOT
-from tools.sources import cpp_files, with_headers
+from tools.sources import with_headers
 
 TIDY = "clang-tidy-22"
 BUILD = ROOT / "build-lint"
@@ -25,19 +25,18 @@ def fingerprint(file: Path, command: str, version: str, root: Path) -> str:
     configs = {folder / ".clang-tidy" for folder in file.parents if folder.is_relative_to(root)}
     inputs = with_headers(file, root) | {config for config in configs if config.exists()}
     contents = {str(path.relative_to(root)): path.read_text() for path in sorted(inputs)}
-    described = json.dumps([version, command.replace(str(root), "."), contents])
+    described = json.dumps([version, command, contents]).replace(str(root), ".")
     return hashlib.sha256(described.encode()).hexdigest()
 
 
 def compile_commands() -> dict[Path, str]:
-    """The command for each source of ours that the build compiles; generated ones are left out."""
-    ours = set(cpp_files())
+    """The command for each batch. Nearly all of a file's time goes to the headers that its batch shares."""
     entries = json.loads((BUILD / "compile_commands.json").read_text())
-    return {Path(entry["file"]): entry["command"] for entry in entries if Path(entry["file"]) in ours}
+    return {Path(entry["file"]): entry["command"] for entry in entries}
 
 
 def select(commands: dict[Path, str], wanted: list[Path]) -> list[Path]:
-    """The sources that check `wanted`: a header is checked through the sources that include it."""
+    """The batches that include `wanted`."""
     covered = {source: with_headers(source, ROOT) for source in commands}
     selected = set()
     for path in wanted:
@@ -75,7 +74,7 @@ def main() -> int:
     PASSES.mkdir(parents=True, exist_ok=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda file: check(file, commands[file], version), files))
-    print(f"clang-tidy: {sum(passed)} of {len(files)} files are clean")
+    print(f"clang-tidy: {sum(passed)} of {len(files)} batches are clean")
     return 0 if all(passed) else 1
 
 
