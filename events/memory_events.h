@@ -33,10 +33,11 @@ BOOST_DESCRIBE_STRUCT(Turn, (), (conversation, speaker, date))
 struct Indexing {
   std::optional<std::vector<std::string>> fields;  // paths; none for the whole value, empty for nothing
   std::optional<Turn> turn;
-  std::string vector;  // the caller's own, as little-endian floats
+  std::string vector;  // the caller's own, as little-endian floats; several stand end to end
   std::string vector_model;
+  std::uint32_t vector_count = 1;
 };
-BOOST_DESCRIBE_STRUCT(Indexing, (), (fields, turn, vector, vector_model))
+BOOST_DESCRIBE_STRUCT(Indexing, (), (fields, turn, vector, vector_model, vector_count))
 
 /// Events about items hold no blob, so that projections can read each alone.
 struct ItemPut {

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <set>
 
 #include <fmt/format.h>
+#include <sodium.h>
 
 #include "events/limits.h"
 
@@ -44,18 +46,50 @@ Json::json_pointer read_pointer(Fields& fields, std::string_view key) try {
 
 ItemKey read_place(Fields& fields) { return {fields.texts("namespace"), fields.required_text("key")}; }
 
-std::vector<float> read_vector(Fields& fields) {
-  const Json& given = fields.any("vector");
-  if (given.is_null()) return {};
-  if (given.is_array() && given.size() <= kMaxVectorDimensions &&
-      std::ranges::all_of(given, &Json::is_number)) {
-    auto vector = given.get<std::vector<float>>();
-    const bool is_finite = std::ranges::all_of(vector, [](float x) { return std::isfinite(x); });
-    if (is_finite && std::ranges::any_of(vector, [](float x) { return x != 0; })) return vector;
-  }
-  fields.refuse("vector",
+/// A list of numbers, or little-endian floats in base64, which are far quicker to write. Empty if neither.
+std::vector<float> floats_in(const Json& given) {
+  if (given.is_array() && std::ranges::all_of(given, &Json::is_number))
+    return given.get<std::vector<float>>();
+  if (!given.is_string()) return {};
+  const auto& text = given.get_ref<const std::string&>();
+  std::vector<float> floats(text.size() / sizeof(float));
+  std::size_t bytes = 0;
+  const int status =
+      sodium_base642bin(reinterpret_cast<unsigned char*>(floats.data()), floats.size() * sizeof(float),
+                        text.data(), text.size(), nullptr, &bytes, nullptr, sodium_base64_VARIANT_ORIGINAL);
+  floats.resize(status == 0 && bytes % sizeof(float) == 0 ? bytes / sizeof(float) : 0);
+  return floats;
+}
+
+std::vector<float> read_vector(Fields& fields, std::string_view key, const Json& given) {
+  std::vector<float> vector = floats_in(given);
+  const bool is_finite = std::ranges::all_of(vector, [](float x) { return std::isfinite(x); });
+  if (vector.size() <= kMaxVectorDimensions && is_finite &&
+      std::ranges::any_of(vector, [](float x) { return x != 0; }))
+    return vector;
+  fields.refuse(key,
                 fmt::format("must be a list of 1 to {} finite numbers, not all zero", kMaxVectorDimensions));
   return {};
+}
+
+/// An item's one "vector", or its "vectors".
+void read_vectors(Fields& fields, Indexing& indexing) {
+  const auto add = [&](std::string_view key, const Json& given) {
+    const std::vector<float> vector = read_vector(fields, key, given);
+    indexing.vector.append(reinterpret_cast<const char*>(vector.data()), vector.size() * sizeof(float));
+    return vector.size();
+  };
+  if (fields.has("vector")) add("vector", fields.any("vector"));
+  const Json& several = fields.any("vectors");
+  if (several.is_null()) return;
+  if (fields.has("vector") || !several.is_array() || several.empty() || several.size() > kMaxVectorsPerItem) {
+    return fields.refuse("vectors", fmt::format(R"(must be a list of 1 to {} vectors, in place of "vector")",
+                                                kMaxVectorsPerItem));
+  }
+  indexing.vector_count = static_cast<std::uint32_t>(several.size());
+  std::set<std::size_t> lengths;
+  for (const Json& given : several) lengths.insert(add("vectors", given));
+  if (lengths.size() > 1) fields.refuse("vectors", "must all have one length");
 }
 
 Indexing read_indexing(Fields& fields) {
@@ -68,8 +102,7 @@ Indexing read_indexing(Fields& fields) {
     indexing.turn = {turn.text("conversation"), turn.text("speaker"), turn.text("date")};
     turn.refuse_unknown();
   }
-  const std::vector<float> vector = read_vector(fields);
-  indexing.vector.assign(reinterpret_cast<const char*>(vector.data()), vector.size() * sizeof(float));
+  read_vectors(fields, indexing);
   indexing.vector_model = fields.text("vector_model");
   return indexing;
 }
@@ -106,7 +139,7 @@ void read_operation(Fields& fields, SearchItems& query) {
   query.as_of = read_time(fields, "as_of");
   query.refresh_ttl = fields.flag("refresh_ttl", true);
   query.mode = fields.choice<SearchMode>("mode").value_or(query.mode);
-  query.vector = read_vector(fields);
+  if (fields.has("vector")) query.vector = read_vector(fields, "vector", fields.any("vector"));
   query.vector_model = fields.text("vector_model");
   if (fields.has("threshold")) query.threshold = fields.number("threshold", 0, -1, 1e6);
   query.recency_weight = fields.number("recency_weight", 0, 0, 1);

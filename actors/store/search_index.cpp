@@ -19,11 +19,10 @@ class SearchIndex final : public ItemIndex {
   void added(Transaction& txn, const ItemRows& rows, const ItemPut& put) override {
     if (has_embedder_ && wants_embedding(put.indexing)) embedding_queue::add(txn, rows.id(), put.version);
     if (put.indexing.vector_model.empty()) return;
-    const std::string_view bytes = put.restores != 0 ? restored_vector(txn, rows, put) : put.indexing.vector;
-    Vector vector(bytes.size() / sizeof(float));
-    if (vector.empty()) return;
-    std::memcpy(vector.data(), bytes.data(), vector.size() * sizeof(float));
-    store_vectors(txn, rows.id(), put.indexing.vector_model, put.version, std::array{unit_vector(vector)});
+    const std::vector<Vector> vectors = put.restores != 0
+                                            ? restored_vectors(txn, rows, put)
+                                            : unit_vectors(put.indexing.vector, dimensions_of(put.indexing));
+    if (!vectors.empty()) store_vectors(txn, rows.id(), put.indexing.vector_model, put.version, vectors);
   }
 
   /// Its vectors stay, for searches as of its time.
@@ -35,9 +34,21 @@ class SearchIndex final : public ItemIndex {
   }
 
  private:
-  static std::string_view restored_vector(const Transaction& txn, const ItemRows& rows, const ItemPut& put) {
+  static std::vector<Vector> unit_vectors(std::string_view floats, std::size_t dimensions) {
+    std::vector<Vector> vectors;
+    Vector vector(dimensions);
+    for (const std::size_t bytes = dimensions * sizeof(float); !floats.empty(); floats.remove_prefix(bytes)) {
+      std::memcpy(vector.data(), floats.data(), bytes);
+      vectors.push_back(unit_vector(vector));
+    }
+    return vectors;
+  }
+
+  static std::vector<Vector> restored_vectors(const Transaction& txn, const ItemRows& rows,
+                                              const ItemPut& put) {
     for (const VectorSet& set : VectorSet::all_in(txn, rows.id())) {
-      if (const std::string_view floats = set.floats(txn, put.restores); !floats.empty()) return floats;
+      if (const std::string_view floats = set.floats(txn, put.restores); !floats.empty())
+        return unit_vectors(floats, set.dimensions);
     }
     return {};
   }

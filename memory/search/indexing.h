@@ -13,7 +13,9 @@ namespace respool {
 /// The model of a caller's vector when the caller names none.
 inline constexpr std::string_view kCallersModel = "caller";
 
-inline std::size_t dimensions_of(const Indexing& indexing) { return indexing.vector.size() / sizeof(float); }
+inline std::size_t dimensions_of(const Indexing& indexing) {
+  return indexing.vector.size() / sizeof(float) / indexing.vector_count;
+}
 
 /// Refuses malformed paths, and names the model of a vector that came without one.
 Result<Indexing> checked_indexing(Indexing indexing);
