@@ -7,6 +7,7 @@
 #include "graph/queries.h"
 #include "graph/restatement.h"
 #include "graph/saver/calls.h"
+#include "graph/saver/recorded_calls.h"
 #include "memory/jobs/queue.h"
 
 namespace respool {
@@ -39,10 +40,10 @@ struct Letter {
   /// Whose share of the server it counts against. Empty for our own letters, which finish work that has
   /// been admitted already and so are never refused.
   std::string sender;
-  AskedOneOf<PutCheckpoint, PutWrites, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory, PruneThread,
-             DeleteRuns, GetWholeThread, CopyThread, CreateThread, DeleteThread, UpdateState, StartRun,
-             JoinRun, CancelRun, GetThread, GetState, GetHistory, GetEffect, GetRun, ListRuns, WriteItems,
-             RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
+  AskedOneOf<PutCheckpoint, PutWrites, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory, RecordCall,
+             ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, CreateThread, DeleteThread,
+             UpdateState, StartRun, JoinRun, CancelRun, GetThread, GetState, GetHistory, GetEffect, GetRun,
+             ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
       content;
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();
 

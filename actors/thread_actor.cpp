@@ -57,6 +57,10 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     answer(asked.reply, events.map([](const Restatement& /*events*/) {}));
   }
 
+  void handle(Asked<RecordCall>& asked) {
+    if (accept(decide(state(), asked.command, setting()), asked.reply)) answer(asked.reply, {});
+  }
+
   void handle(Asked<CreateThread>& asked) {
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
     answer(asked.reply, look_up(state(), GetThread(), setting()));

@@ -23,6 +23,7 @@ Routes store_routes();
 // Health, and our own routes under /respool
 Routes server_routes();
 Routes saver_routes();
+Routes recording_routes();
 Routes job_routes();
 Routes key_routes();
 

@@ -82,6 +82,9 @@ void on(Thread& thread, const EffectRecorded& event) {
   progress.effects[event.key] = event.effect;
   if (event.key.kind == EffectKind::answer) progress.interrupt.reset();
   if (event.effect.system) thread.last_system = event.effect.system;
+  // A short side question to a model must not displace the conversation.
+  if (thread.has_client && 2 * event.effect.messages.size() >= thread.last_prompt.size())
+    thread.last_prompt = event.effect.messages;
 }
 
 void on(Thread& thread, const TaskFinished& event) {
@@ -212,7 +215,8 @@ Thread present_of(const Thread& thread) {
                  .queue = thread.queue,
                  .last_system = thread.last_system,
                  .lacks_context = thread.lacks_context,
-                 .has_client = thread.has_client};
+                 .has_client = thread.has_client,
+                 .last_prompt = thread.last_prompt};
   if (thread.has_client) keep_for_client(present, thread);
   // An edit's parent says what question was open when it was made.
   for (const Checkpoint* kept = thread.latest(); kept;) {

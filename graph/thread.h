@@ -71,6 +71,8 @@ struct Thread {
   Blob last_system;            // kept so that the next model call, after a snapshot, need not store it again
   bool lacks_context = false;  // its unfinished step lost its runtime context in a restart
   bool has_client = false;     // a client runs its graph, and saves checkpoints in its own encoding
+  List
+      last_prompt;  // of a client, kept as `last_system` is: its checkpoints have the messages in other bytes
 
   /// Null if there is none.
   const Checkpoint* latest(std::string_view ns = {}) const;
@@ -83,7 +85,7 @@ struct Thread {
 };
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
-                       last_system, lacks_context, has_client))
+                       last_system, lacks_context, has_client, last_prompt))
 
 /// The namespace of the subgraph that `task` runs.
 std::string child_namespace(std::string_view ns, const Task& task);
