@@ -26,6 +26,7 @@ def run(plan: Plan) -> list[Row]:
     items = Items(plan.size(100_000), ITEMS_PER_USER)
     stored = items.vectors()
     ours, batched = measure_ours(plan, items, stored)
+    python = measure_python(plan, items, stored)
     peer, notes = measure_peer(plan, items, stored)
     rows = [
         Row(
@@ -34,6 +35,16 @@ def run(plan: Plan) -> list[Row]:
             peer.get(call, ()),
             ratio_at_least(3 if call.writes else 5),
             f"Respool's client is wrk over HTTP; {notes.get(call, NO_PGVECTOR)}",
+        )
+        for call in Call
+    ]
+    rows += [
+        Row(
+            f"{call.value} a second from Python, {CLIENTS} clients",
+            python[call],
+            peer.get(call, ()),
+            ratio_at_least(2),
+            f"The peer's own client code, with {peer_store.OUR_SETUP}.",
         )
         for call in Call
     ]
@@ -64,6 +75,19 @@ def batched_puts(plan: Plan, server: Server, items: Items, picks: list[int]) -> 
     groups = [picks[first : first + size] for first in range(0, len(picks) - size + 1, size)]
     our_store.write_requests(file, [our_store.batch_of_puts(items, group) for group in groups])
     return [size * our_store.rate(server, file, 2, SECONDS) for _ in range(repeats(plan))]
+
+
+def measure_python(plan: Plan, items: Items, stored: Vectors) -> Rates:
+    rates: Rates = {}
+    with serve(plan.new_folder()) as server, peer_store.players() as players:
+        our_store.fill(server, items, stored)
+        for call in Call:
+            load = peer_store.StoreLoad(server.url, items, call, peer_store.OUR_SETUP, CLIENTS, SECONDS)
+            rates[call] = [players.rate(load) for _ in range(repeats(plan))]
+            for number in items.picks(CHECKED_REPLIES):
+                found = peer_store.found(server.url, items, read_after(call), number, is_ours=True)
+                items.check(stored, call, number, found)
+    return rates
 
 
 def measure_peer(plan: Plan, items: Items, stored: Vectors) -> tuple[Rates, dict[Call, str]]:

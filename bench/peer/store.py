@@ -1,4 +1,4 @@
-"""LangGraph's PostgresStore with pgvector, under many clients in two processes."""
+"""LangGraph's PostgresStore with pgvector, or RespoolStore, under many clients in two processes."""
 
 import asyncio
 import itertools
@@ -17,6 +17,7 @@ from langgraph.store.postgres import AsyncPostgresStore, PostgresStore
 
 from bench.items import DIMENSIONS, LIMIT, Call, Items, Vectors, as_list, query_vector, value
 from bench.peer.load import PROCESSES
+from respool import RespoolStore
 
 _PICKS = 20_000
 
@@ -25,13 +26,23 @@ _PICKS = 20_000
 class StoreSetup:
     asynchronous: bool
     stores: int  # in each process. An asynchronous store joins its clients' calls into batches.
+    is_ours: bool = False
+
+    def open(self, address: str) -> Any:
+        kind: Any = (
+            RespoolStore if self.is_ours else AsyncPostgresStore if self.asynchronous else PostgresStore
+        )
+        return kind.from_conn_string(address, index=_index(_embed_async if self.asynchronous else _embed))
 
     def __str__(self) -> str:
+        if self.is_ours:
+            return f"RespoolStore on {'asyncio' if self.asynchronous else 'threads'} in {PROCESSES} processes"
         kind = "AsyncPostgresStore" if self.asynchronous else "PostgresStore on threads"
         return f"{kind}, {PROCESSES * self.stores} connections in {PROCESSES} processes"
 
 
 STORE_SETUPS = [StoreSetup(True, 1), StoreSetup(True, 4), StoreSetup(False, 4), StoreSetup(False, 32)]
+OUR_SETUP = StoreSetup(True, 1, is_ours=True)
 
 
 def vector_text(vector: Vectors) -> str:
@@ -70,9 +81,8 @@ def fill(address: str, items: Items, stored: Vectors) -> None:
         connection.execute("CHECKPOINT")
 
 
-def _perform(store: Any, items: Items, call: Call, number: int) -> Any:
-    """The reply, or from an asynchronous store its coroutine."""
-    is_async = isinstance(store, AsyncPostgresStore)
+def _perform(store: Any, items: Items, call: Call, number: int, is_async: bool = False) -> Any:
+    """The reply, or its coroutine."""
     get, put, search = (
         (store.aget, store.aput, store.asearch) if is_async else (store.get, store.put, store.search)
     )
@@ -87,8 +97,10 @@ def _perform(store: Any, items: Items, call: Call, number: int) -> Any:
     return search(namespace, limit=LIMIT, refresh_ttl=False, **choice)
 
 
-def found(address: str, items: Items, call: Call, number: int) -> list[tuple[str, Any]]:
-    with PostgresStore.from_conn_string(address, index=_index(_embed)) as store:
+def found(
+    address: str, items: Items, call: Call, number: int, is_ours: bool = False
+) -> list[tuple[str, Any]]:
+    with StoreSetup(False, 1, is_ours).open(address) as store:
         reply = _perform(store, items, call, number)
     return [(item.key, item.value) for item in (reply if isinstance(reply, list) else [reply])]
 
@@ -111,6 +123,7 @@ class Players:
         self._barrier = barrier
 
     def rate(self, load: StoreLoad) -> float:
+        """For Respool, the time includes any indexing left over at the end."""
         futures = [self._pool.submit(_play, load, seed, self._barrier) for seed in range(PROCESSES)]
         counts, seconds = zip(*(future.result() for future in futures), strict=True)
         return float(sum(counts) / max(seconds))
@@ -156,10 +169,7 @@ def _on_threads(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int, floa
 
     clients = load.clients // PROCESSES
     with ExitStack() as stack, ThreadPoolExecutor(clients) as pool:
-        stores = [
-            stack.enter_context(PostgresStore.from_conn_string(load.address, index=_index(_embed)))
-            for _ in range(load.setup.stores)
-        ]
+        stores = [stack.enter_context(load.setup.open(load.address)) for _ in range(load.setup.stores)]
         for store in stores:
             _perform(store, load.items, load.call, 0)
         clock = _Clock(load, seed, barrier)
@@ -170,19 +180,19 @@ async def _on_asyncio(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int
     async def client(store: AsyncPostgresStore) -> int:
         calls = 0
         for number in clock.numbers():
-            await _perform(store, load.items, load.call, number)
+            await _perform(store, load.items, load.call, number, True)
             calls += 1
         return calls
 
     async with AsyncExitStack() as stack:
         stores = [
-            await stack.enter_async_context(
-                AsyncPostgresStore.from_conn_string(load.address, index=_index(_embed_async))
-            )
-            for _ in range(load.setup.stores)
+            await stack.enter_async_context(load.setup.open(load.address)) for _ in range(load.setup.stores)
         ]
         for store in stores:
-            await _perform(store, load.items, load.call, 0)
+            await _perform(store, load.items, load.call, 0, True)
         clock = _Clock(load, seed, barrier)
         chosen = itertools.islice(itertools.cycle(stores), load.clients // PROCESSES)
-        return sum(await asyncio.gather(*map(client, chosen))), clock.elapsed()
+        calls = sum(await asyncio.gather(*map(client, chosen)))
+        if load.setup.is_ours:
+            await stores[0].aget(("users",), "none")  # a read waits for the index
+        return calls, clock.elapsed()

@@ -1,13 +1,31 @@
-"""The `respool` command, which is also `python -m respool`."""
+"""The `respool` command, which is also `python -m respool`: the server's own, with two that need Python."""
 
 import os
 import sys
+from importlib import import_module
 
-from respool.local import program
+from respool.local import LocalServerError, program
+
+_MORE_HELP = """
+With the Python package:
+  migrate SOURCE TARGET       Copy threads and items from or to LangGraph's savers and stores
+  replay THREAD --python MODULE:GRAPH
+                              Replay a thread of a Python graph"""
 
 
 def main() -> None:
-    os.execv(program(), ["respool", *sys.argv[1:]])
+    words = sys.argv[1:]
+    is_python_replay = words[:1] == ["replay"] and any(word.partition("=")[0] == "--python" for word in words)
+    if words[:1] == ["migrate"] or is_python_replay:
+        sys.exit(import_module(f"respool.commands.{words[0]}").main(words[1:]))
+    try:
+        server = program()
+    except LocalServerError as error:
+        sys.exit(f"respool: {error}")
+    if words not in (["--help"], ["-h"]):
+        os.execv(server, ["respool", *words])
+    os.spawnv(os.P_WAIT, server, ["respool", *words])
+    print(_MORE_HELP)
 
 
 if __name__ == "__main__":

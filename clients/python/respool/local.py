@@ -7,6 +7,7 @@ inherits its parent's.
 
 import fcntl
 import functools
+import json
 import os
 import secrets
 import subprocess
@@ -16,15 +17,23 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
+
+from respool.connection import Connection
 
 _READY = "Respool is serving on "
+_SETTINGS = "running-settings.json"
 _ADDRESS_PATIENCE_SECONDS = 30.0
 
 
 class Address(NamedTuple):
     url: str
     api_key: str = ""
+
+
+class Settings(NamedTuple):
+    file: Mapping[str, Any]  # as docs/settings.md describes
+    environment: Mapping[str, str]  # the keys that the file names
 
 
 class LocalServerError(RuntimeError):
@@ -49,18 +58,13 @@ def default_address() -> Address:
 class LocalServer:
     """One user's hold on the server of a data folder, which all processes that name the folder share.
 
-    `arguments` and `environment` go to `respool serve` if it is this user who starts it.
+    Without `settings`, a server is started as `respool serve` would be, and any that runs is joined. With
+    them, only one that has the same is.
     """
 
-    def __init__(
-        self,
-        folder: str | os.PathLike[str],
-        arguments: Sequence[str] = (),
-        environment: Mapping[str, str] | None = None,
-    ) -> None:
+    def __init__(self, folder: str | os.PathLike[str], settings: Settings | None = None) -> None:
         self.folder = Path(folder).expanduser().absolute()
-        self._arguments = arguments
-        self._environment = environment or {}
+        self._settings = settings
         self._lease: IO[bytes] | None = None
 
     def __enter__(self) -> Self:
@@ -77,7 +81,11 @@ class LocalServer:
             if self._lease is None:
                 self._lease = (self.folder / "LEASE").open("ab")
                 fcntl.flock(self._lease, fcntl.LOCK_SH)  # waits for a server that is on its way out
-            return self._find() or self._start()
+            address = self._find()
+            if address is None:
+                return self._start()
+            self._check_settings()
+            return address
 
     def close(self) -> None:
         """Lets go. For the last user, returns once the server has stopped and the folder is free."""
@@ -108,10 +116,39 @@ class LocalServer:
             time.sleep(0.02)
         return None
 
+    def _check_settings(self) -> None:
+        file = self.folder / _SETTINGS
+        is_ours = len(self._announcement()) == 2 and file.exists()
+        if self._settings and not (is_ours and json.loads(file.read_text()) == self._settings.file):
+            raise LocalServerError(
+                f"the server of {self.folder} is already running, with another llm or embedder"
+            )
+
     def _start(self) -> Address:
-        arguments = ["--data", str(self.folder), "--lease", str(self.folder / "LEASE"), *self._arguments]
+        arguments = ["--data", str(self.folder), "--lease", str(self.folder / "LEASE")]
+        (self.folder / _SETTINGS).unlink(missing_ok=True)
+        if self._settings:
+            (self.folder / _SETTINGS).write_text(json.dumps(self._settings.file))
+            arguments += ["--config", str(self.folder / _SETTINGS)]
         with (self.folder / "server.log").open("a+b") as log:
-            return _serve(arguments, self._environment, log)
+            return _serve(arguments, self._settings.environment if self._settings else {}, log)
+
+
+class LocalConnection(Connection):
+    """A connection that holds a folder's server from the start, and until it is closed."""
+
+    def __init__(self, folder: str | os.PathLike[str], settings: Settings | None = None) -> None:
+        self.server = LocalServer(folder, settings)
+        super().__init__(self.server.locate)
+        try:
+            self.server.locate()
+        except LocalServerError:
+            self.server.close()
+            raise
+
+    def close(self) -> None:
+        super().close()
+        self.server.close()
 
 
 @functools.cache

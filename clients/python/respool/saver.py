@@ -1,7 +1,8 @@
 """LangGraph's checkpointer, on a Respool server."""
 
 import asyncio
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+import os
+from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -17,10 +18,14 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from respool.connection import Connection
 from respool.forking import randomness
-from respool.saving.calls import Calls, Steps
+from respool.local import LocalConnection
+from respool.moving.fallback import CallsWithFallback
+from respool.moving.threads import ThreadMover
+from respool.saving.calls import Calls, Request, Steps
 from respool.saving.recall import Recall
 from respool.saving.serializer import default_serializer
 from respool.saving.values import Values
+from respool.steps import Done, arun, run
 
 T = TypeVar("T")
 _MSGPACK = "application/msgpack"
@@ -30,12 +35,20 @@ class RespoolSaver(BaseCheckpointSaver[str]):
     """One object serves sync and async graphs, any number of threads and event loops, and forked children.
 
     A save that returns is on disk. One that lost a race, or whose thread was deleted, raises ConflictError.
+    `fallback` is a saver that you are moving from: each of its threads is copied here when it is first used.
     """
 
-    def __init__(self, connection: Connection | str, *, serde: SerializerProtocol | None = None) -> None:
+    def __init__(
+        self,
+        connection: Connection | str,
+        *,
+        serde: SerializerProtocol | None = None,
+        fallback: BaseCheckpointSaver[Any] | None = None,
+    ) -> None:
         super().__init__(serde=serde or default_serializer())
         self.connection = Connection(connection) if isinstance(connection, str) else connection
-        self._calls_of_serde = Calls(Values(self.serde), Recall())
+        self._mover = fallback and ThreadMover(fallback, RespoolSaver(self.connection, serde=serde))
+        self._calls_of_serde = self._make_calls(Recall())
 
     @classmethod
     def from_conn_string(
@@ -43,6 +56,11 @@ class RespoolSaver(BaseCheckpointSaver[str]):
     ) -> Self:
         """For `with`, `async with` or neither. `pipeline` is PostgresSaver's, and is ignored."""
         return cls(Connection(url, api_key=api_key), **options)
+
+    @classmethod
+    def local(cls, folder: str | os.PathLike[str], **options: Any) -> Self:
+        """A saver in `folder`, whose server is started or joined."""
+        return cls(LocalConnection(folder), **options)
 
     def __enter__(self) -> Self:
         return self
@@ -56,9 +74,9 @@ class RespoolSaver(BaseCheckpointSaver[str]):
     async def __aexit__(self, *_: object) -> None:
         await asyncio.to_thread(self.connection.close)
 
-    def setup(self) -> "_Done":
+    def setup(self) -> Done:
         """There is nothing to set up. It may be awaited, as AsyncPostgresSaver's is."""
-        return _Done()
+        return Done()
 
     async def asetup(self) -> None:
         """There is nothing to set up."""
@@ -163,30 +181,34 @@ class RespoolSaver(BaseCheckpointSaver[str]):
     async def aprune(self, thread_ids: Sequence[str], *, strategy: str = "keep_latest") -> None:
         await self._arun(self._calls.prune(thread_ids, strategy))
 
+    def incarnation_seen_by(self, configurable: Mapping[str, Any], checkpoint_id: str) -> int | None:
+        """What a running task sends with anything that it saves, so that a deleted thread stays deleted."""
+        config: RunnableConfig = {"configurable": dict(configurable)}
+        return self._calls._incarnation(config, str(configurable["thread_id"]), checkpoint_id)
+
     @property
     def _calls(self) -> Calls:
         """LangGraph copies a saver and gives the copy another serializer."""
         if self._calls_of_serde.values.serde is not self.serde:
-            self._calls_of_serde = Calls(Values(self.serde), self._calls_of_serde.recall)
+            self._calls_of_serde = self._make_calls(self._calls_of_serde.recall)
         return self._calls_of_serde
 
+    def _make_calls(self, recall: Recall) -> Calls:
+        values = Values(self.serde)
+        return CallsWithFallback(values, recall, self._mover) if self._mover else Calls(values, recall)
+
     def _run(self, steps: Steps[T]) -> T:
-        try:
-            request = next(steps)
-            while True:
-                request = steps.send(self.connection.send("POST", *request, content_type=_MSGPACK))
-        except StopIteration as end:
-            return cast(T, end.value)
+        return run(steps, self._send)
 
     async def _arun(self, steps: Steps[T]) -> T:
-        try:
-            request = next(steps)
-            while True:
-                request = steps.send(await self.connection.asend("POST", *request, content_type=_MSGPACK))
-        except StopIteration as end:
-            return cast(T, end.value)
+        return await arun(steps, self._asend)
 
+    def _send(self, request: Request) -> Any:
+        return (
+            request() if callable(request) else self.connection.send("POST", *request, content_type=_MSGPACK)
+        )
 
-class _Done:
-    def __await__(self) -> Iterator[None]:
-        return iter(())
+    def _asend(self, request: Request) -> Awaitable[Any]:
+        if callable(request):
+            return asyncio.to_thread(request)
+        return self.connection.asend("POST", *request, content_type=_MSGPACK)

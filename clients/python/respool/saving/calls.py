@@ -5,7 +5,7 @@ The tuples that it sends and unpacks are the structs of graph/saver/calls.h, mem
 
 import json
 from collections import deque
-from collections.abc import Generator, Iterable, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any, NamedTuple, TypeVar, cast
@@ -30,8 +30,9 @@ from respool.saving.serializer import pack
 from respool.saving.values import AS_IN_BASE, Sent, Values
 
 T = TypeVar("T")
-# Yields a path and a body, and is sent the reply's body.
-Steps = Generator[tuple[str, bytes], bytes, T]
+# A path and a body, for which the reply's body is sent back; or blocking work, for which its result is.
+Request = tuple[str, bytes] | Callable[[], Any]
+Steps = Generator[Request, Any, T]
 
 _PAGE_CHECKPOINTS = 32
 _SHORT_LIST = 8  # a write of more elements may repeat the conversation, as a subgraph's does

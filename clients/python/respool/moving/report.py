@@ -1,0 +1,16 @@
+"""What a migration did."""
+
+from dataclasses import dataclass, field
+
+
+class CopyError(RuntimeError):
+    """What was read back from the target is not what the source holds."""
+
+
+@dataclass
+class Report:
+    """Counts are of threads, or of items."""
+
+    copied: int = 0
+    unchanged: int = 0
+    failures: dict[str, str] = field(default_factory=dict)  # the reason, by thread or namespace

@@ -1,0 +1,241 @@
+"""Copies threads between any two savers, through their own methods. The source is only read."""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import (
+    EXCLUDED_METADATA_KEYS,
+    WRITES_IDX_MAP,
+    BaseCheckpointSaver,
+    CheckpointTuple,
+)
+from langgraph.checkpoint.serde.types import RESUME
+from langgraph.store.base import BaseStore
+from tqdm import tqdm
+
+from respool.moving.official import select
+from respool.moving.report import CopyError, Report
+from respool.store import RespoolStore
+
+Saver = BaseCheckpointSaver[Any]
+# A task, and whether these are its special writes (errors, interrupts, answers), which replace earlier ones.
+Group = tuple[str, bool]
+
+# A task's writes may reach the source a few steps after their checkpoint, so those steps are looked at again.
+_RECENT_CHECKPOINTS = 4
+_REMEMBERED_THREADS = 100_000
+_COMMAND_TASK = "00000000-0000-0000-0000-000000000000"
+# Items here name the threads that were deleted or pruned after their move, and must not be copied again.
+_FINISHED = ("respool_moved", "threads")
+
+
+class Place(NamedTuple):
+    id: str  # first, since ids sort by time
+    ns: str
+
+
+def migrate_threads(source: Saver, target: Saver, *, progress: bool = False) -> Report:
+    """Brings every thread of `source` up to date in `target`. One that fails does not stop the rest."""
+    report = Report()
+    mover = ThreadMover(source, target)
+    for thread in tqdm(_thread_ids(source), desc="Threads", unit="", disable=None if progress else True):
+        try:
+            has_changed = mover.copy(thread)
+        except Exception as error:
+            report.failures[thread] = f"{type(error).__name__}: {error}"
+        else:
+            report.copied += has_changed
+            report.unchanged += not has_changed
+    return report
+
+
+class ThreadMover:
+    """Any number of these may copy one thread at once, also while the target's copy is in use."""
+
+    def __init__(self, source: Saver, target: Saver) -> None:
+        self.source = source
+        self.target = target
+        self._notes = _notes_beside(target)
+        self._seen: OrderedDict[str, object] = OrderedDict()
+
+    def touch(self, thread: str) -> None:
+        """Copies the thread, unless the source's newest checkpoint is as it was at the last touch."""
+        newest = list(self.source.list(_config(thread), limit=1))
+        sign = [(each.checkpoint["id"], len(each.pending_writes or ()), _answers(each)) for each in newest]
+        if not newest or self._seen.get(thread) == sign:
+            return
+        self.copy(thread)
+        self._seen[thread] = sign
+        if len(self._seen) > _REMEMBERED_THREADS:
+            self._seen.popitem(last=False)
+
+    def finish(self, thread: str) -> None:
+        """Notes that what the source holds now is never to be copied, as the target is about to drop it."""
+        if self._notes and (places := _places(self.source, thread)):
+            self._notes.put(_FINISHED, thread, {"through": places[-1].id}, index=False)
+
+    def threads_of_runs(self, run_ids: Iterable[str]) -> set[str]:
+        found = (self.source.list(None, filter={"run_id": str(run)}) for run in run_ids)
+        return {each.config["configurable"]["thread_id"] for of_run in found for each in of_run}
+
+    def copy(self, thread: str) -> bool:
+        """Gives the target what it lacks, oldest first, and returns whether there was any."""
+        places = _places(self.source, thread)
+        if self._notes and (note := self._notes.get(_FINISHED, thread)):
+            places = [place for place in places if place.id > note.value["through"]]
+        held = len(places)
+        while held and not self.target.get_tuple(_config(thread, places[held - 1])):
+            held -= 1
+
+        has_changed = self._copy_writes(
+            thread, _still_written_to(places[:held]), is_behind=held < len(places)
+        )
+        earlier = set(places[:held])
+        for place in places[held:]:
+            if original := self.source.get_tuple(_config(thread, place)):  # unless it was deleted meanwhile
+                self._copy_checkpoint(original)
+                if (parent := Place(_parent_id(original) or "", place.ns)) in earlier:
+                    self._copy_writes(thread, [parent], is_behind=False)  # a fork adds to its parent's
+        return has_changed or held < len(places)
+
+    def _copy_writes(self, thread: str, places: Iterable[Place], is_behind: bool) -> bool:
+        """For checkpoints that the target has. Returns whether it lacked any of their writes."""
+        configs = [_config(thread, place) for place in places]
+        found = [(self.source.get_tuple(config), self.target.get_tuple(config)) for config in configs]
+        pairs = [(original, present) for original, present in found if original]
+        # Where both have a task's special writes, the side that has been given more answers has the newer.
+        lead = sum(_answers(original) - _answers(present) for original, present in pairs if present)
+        has_changed = False
+        for original, present in pairs:
+            if present is None:
+                self._copy_checkpoint(original)
+                has_changed = True
+                continue
+            is_newer, held = lead > 0 or (is_behind and lead == 0), _grouped(present)
+            groups = [group for group in _grouped(original) if group not in held or (group[1] and is_newer)]
+            self._put_writes(original, groups)
+            # Also if nothing was missing, so that a bad copy goes on being reported.
+            self._verify(original, self._read_back(original) if groups else present, groups)
+            has_changed |= bool(groups)
+        return has_changed
+
+    def _copy_checkpoint(self, original: CheckpointTuple) -> None:
+        groups = list(_grouped(original))
+        self._put_writes(original, groups)  # first, so that whoever finds the checkpoint finds it whole
+        thread, place = _address_of(original)
+        config = _config(thread, Place(_parent_id(original) or "", place.ns))
+        # LangGraph's savers copy `configurable` into metadata, keys and all. It goes back the way that it
+        # came, so that a target that leaves out secrets can.
+        given = {key: value for key, value in original.metadata.items() if _is_configured(key, value)}
+        own: Any = {key: value for key, value in original.metadata.items() if key not in given}
+        config["configurable"].update(given)
+        self.target.put(config, original.checkpoint, own, original.checkpoint["channel_versions"])
+        self._verify(original, self._read_back(original), groups)
+
+    def _put_writes(self, original: CheckpointTuple, groups: Sequence[Group]) -> None:
+        """Savers order writes by a task's path but do not give it back, so a made-up one keeps the order."""
+        wanted, config = set(groups), _config(*_address_of(original))
+        for position, (group, writes) in enumerate(_grouped(original).items()):
+            if group in wanted:
+                self.target.put_writes(config, writes, group[0], f"{position:08}")
+
+    def _read_back(self, original: CheckpointTuple) -> CheckpointTuple | None:
+        return self.target.get_tuple(_config(*_address_of(original)))
+
+    def _verify(
+        self, original: CheckpointTuple, copy: CheckpointTuple | None, groups: Sequence[Group]
+    ) -> None:
+        if copy is None:
+            raise CopyError(f"checkpoint {original.checkpoint['id']} cannot be read back")
+        writes, copied_writes = _grouped(original), _grouped(copy)
+        pairs: dict[str, tuple[Any, Any]] = {"parent": (_parent_id(original), _parent_id(copy))}
+        for field, value in original.checkpoint.items():
+            pairs[field] = (value, copy.checkpoint.get(field))
+        # Savers leave out secrets and the like.
+        for key in original.metadata.keys() & copy.metadata.keys() | {"source", "step"}:
+            pairs[f"metadata {key}"] = (original.metadata.get(key), copy.metadata.get(key))
+        for task, is_special in groups:
+            if not is_special:  # the program that uses the target may have replaced those already
+                pairs[f"writes of task {task}"] = (writes[task, False], copied_writes.get((task, False)))
+        for part, (expected, actual) in pairs.items():
+            if not self._same(expected, actual):
+                raise CopyError(f"checkpoint {original.checkpoint['id']} reads back with other {part}")
+
+    def _same(self, expected: Any, actual: Any) -> bool:
+        """NaN, arrays and plain objects do not equal their own copies, so those are compared as bytes."""
+        try:
+            if expected == actual:
+                return True
+        except ValueError:
+            pass
+        if isinstance(expected, dict) and isinstance(actual, dict):
+            return expected.keys() == actual.keys() and all(
+                self._same(expected[k], actual[k]) for k in expected
+            )
+        serde = getattr(self.source.serde, "serde", self.source.serde)  # no two encryptions are alike
+        return bool(serde.dumps_typed(expected) == serde.dumps_typed(actual))
+
+
+def _still_written_to(places: Sequence[Place]) -> list[Place]:
+    """Of a thread that ends with `places`: the last few, and where each graph that is under way stands."""
+    heads = {place.ns: place for place in places}
+    under_way = (place for place in heads.values() if place >= heads.get("", place))
+    return sorted({*under_way, *places[-_RECENT_CHECKPOINTS:]})
+
+
+def _grouped(checkpoint: CheckpointTuple) -> dict[Group, list[tuple[str, Any]]]:
+    groups: dict[Group, list[tuple[str, Any]]] = {}
+    for task, channel, value in checkpoint.pending_writes or ():
+        groups.setdefault((task, channel in WRITES_IDX_MAP), []).append((channel, value))
+    return groups
+
+
+def _answers(checkpoint: CheckpointTuple) -> int:
+    writes = checkpoint.pending_writes or ()
+    return sum(len(value) for task, channel, value in writes if channel == RESUME and task != _COMMAND_TASK)
+
+
+def _is_configured(key: str, value: object) -> bool:
+    is_langgraphs = key in ("source", "run_id") or key in EXCLUDED_METADATA_KEYS or key.startswith("__")
+    return isinstance(value, str) and not is_langgraphs
+
+
+def _address_of(checkpoint: CheckpointTuple) -> tuple[str, Place]:
+    named = checkpoint.config["configurable"]
+    return named["thread_id"], Place(named["checkpoint_id"], named["checkpoint_ns"])
+
+
+def _parent_id(checkpoint: CheckpointTuple) -> str | None:
+    return checkpoint.parent_config["configurable"]["checkpoint_id"] if checkpoint.parent_config else None
+
+
+def _config(thread: str, place: Place | None = None) -> RunnableConfig:
+    if place is None:
+        return {"configurable": {"thread_id": thread}}
+    named = {"checkpoint_id": place.id} if place.id else {}
+    return {"configurable": {"thread_id": thread, "checkpoint_ns": place.ns, **named}}
+
+
+# The SQL savers' `list` would hold every value that it lists in memory at once.
+
+
+def _thread_ids(saver: Saver) -> Sequence[str]:
+    if (rows := select(saver, "SELECT DISTINCT thread_id FROM checkpoints")) is not None:
+        return [thread for (thread,) in rows]
+    return list(dict.fromkeys(each.config["configurable"]["thread_id"] for each in saver.list(None)))
+
+
+def _places(saver: Saver, thread: str) -> list[Place]:
+    rows = select(saver, "SELECT checkpoint_id, checkpoint_ns FROM checkpoints WHERE thread_id = ?", [thread])
+    if rows is None:
+        listed = (each.config["configurable"] for each in saver.list(_config(thread)))
+        rows = [(each["checkpoint_id"], each["checkpoint_ns"]) for each in listed]
+    return sorted(Place(*row) for row in rows)
+
+
+def _notes_beside(saver: Saver) -> BaseStore | None:
+    from respool.saver import RespoolSaver  # it imports this module
+
+    return RespoolStore(saver.connection) if isinstance(saver, RespoolSaver) else None
