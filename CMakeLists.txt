@@ -27,6 +27,7 @@ respool_layer(actors
   PRIVATE ${CAF_CORE} ${PROMETHEUS_CORE} spdlog::spdlog)
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
 respool_layer(gateway USES respool::actors respool::http PRIVATE OpenSSL::Crypto PkgConfig::sodium spdlog::spdlog)
+respool_embed(gateway/openapi/openapi.cpp gateway/openapi/*.toml)
 respool_layer(load USES respool::http)
 respool_embed(load/results/page.cpp load/results/report.html)
 respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlog::spdlog)

@@ -1,4 +1,5 @@
 #include "gateway/agent_server/namespaces.h"
+#include "gateway/openapi/openapi.h"
 #include "gateway/routes.h"
 
 namespace respool {
@@ -15,6 +16,12 @@ Result<> info(Exchange& exchange) {
                                  {"version", RESPOOL_VERSION},
                                  {"flags", flags},
                                  {"graphs", exchange.engine.graph_names()}}));
+  return {};
+}
+
+Result<> openapi(Exchange& exchange) {
+  static const std::string document = to_text(openapi_document(all_routes()));
+  exchange.json_reply()(document);
   return {};
 }
 
@@ -76,6 +83,7 @@ Routes server_routes() {
       {"GET", "/", info},
       {"GET", "/ok", ok, Needs::nothing},
       {"GET", "/info", info},
+{"GET", "/openapi.json", openapi},
       {"GET", "/metrics", metrics, Needs::key},
       {"GET", "/respool/stats", stats, Needs::key},
       {"GET", "/respool/services", outside_services, Needs::key},
