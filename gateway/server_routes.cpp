@@ -83,7 +83,7 @@ Routes server_routes() {
       {"GET", "/", info},
       {"GET", "/ok", ok, Needs::nothing},
       {"GET", "/info", info},
-{"GET", "/openapi.json", openapi},
+      {"GET", "/openapi.json", openapi},
       {"GET", "/metrics", metrics, Needs::key},
       {"GET", "/respool/stats", stats, Needs::key},
       {"GET", "/respool/services", outside_services, Needs::key},

@@ -26,13 +26,16 @@ Json read_descriptions() {
   return all;
 }
 
-bool is_required(const Json& notation) { return notation.is_string() && notation.get<std::string>().ends_with('!'); }
+bool is_required(const Json& notation) {
+  return notation.is_string() && notation.get<std::string>().ends_with('!');
+}
 
 Json schema_from(const Json& notation);
 
 Json schema_named(std::string_view type) {
   if (type.ends_with('!')) type.remove_suffix(1);
-  if (type.ends_with("[]")) return {{"type", "array"}, {"items", schema_named(type.substr(0, type.size() - 2))}};
+  if (type.ends_with("[]"))
+    return {{"type", "array"}, {"items", schema_named(type.substr(0, type.size() - 2))}};
   if (type.find('|') != std::string_view::npos) return {{"enum", parts_of(type, '|')}};
   if (type == "any") return Json::object();
   if (type == "time") return {{"type", "string"}, {"format", "date-time"}};
@@ -57,14 +60,18 @@ Json schema_from(const Json& notation) {
 /// As the route table has it: "/threads/{thread_id}" is "/threads/*".
 std::string pattern_of(std::string_view path) {
   std::string pattern;
-  for (const std::string& segment : parts_of(path.substr(1), '/')) pattern += '/' + (segment.starts_with('{') ? "*" : segment);
+  for (const std::string& segment : parts_of(path.substr(1), '/'))
+    pattern += '/' + (segment.starts_with('{') ? "*" : segment);
   return pattern;
 }
 
 Json parameters_of(std::string_view path, const Json& query) {
   Json parameters = Json::array();
   const auto add = [&](const std::string& name, std::string_view place, const Json& notation) {
-    parameters.push_back({{"name", name}, {"in", place}, {"required", is_required(notation)}, {"schema", schema_from(notation)}});
+    parameters.push_back({{"name", name},
+                          {"in", place},
+                          {"required", is_required(notation)},
+                          {"schema", schema_from(notation)}});
   };
   for (const std::string& segment : parts_of(path, '/')) {
     if (segment.starts_with('{')) add(segment.substr(1, segment.size() - 2), "path", "string!");
@@ -88,7 +95,8 @@ Json operation_of(const Route& route, std::string_view path, const Json& describ
                     {"x-needs", name_of(route.needs)},
                     {"parameters", parameters_of(path, member(described, "query"))},
                     {"responses", {{"2XX", std::move(success)}, {"default", failure}}}};
-  if (described.contains("body")) operation["requestBody"] = {{"required", true}, {"content", content_of(described["body"])}};
+  if (described.contains("body"))
+    operation["requestBody"] = {{"required", true}, {"content", content_of(described["body"])}};
   if (route.needs == Needs::nothing) operation["security"] = Json::array();
   return operation;
 }

@@ -68,8 +68,12 @@ DocumentTask read_document_task(Fields& fields) {
   auto rules = std::make_shared<ExtractorRules>();
   rules->is_single = task.is_profile();
   rules->inserts = !task.is_profile();
-  rules->tool_choice = task.is_profile() ? "any" : "auto";
+  rules->tool_choice = "any";
   read_rules(fields, *rules);
+  const auto may_be_empty = [](const DocumentType& type) {
+    return type.schema.check(Json::object()).empty();
+  };
+  rules->may_decline = !task.is_profile() || !std::ranges::all_of(rules->types, may_be_empty);
   if (task.is_profile() && rules->types.size() > 1)
     fields.refuse("key", "makes this a profile, which has one schema; leave it out for a collection");
   if (task.is_profile() && !rules->updates) fields.refuse("enable_updates", "cannot be off for a profile");

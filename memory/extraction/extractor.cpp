@@ -76,6 +76,7 @@ ChatRequest Extractor::request() const {
   const Offer offer{.types = repairs_only ? std::vector<const DocumentType*>() : offered_types(),
                     .patches = std::ranges::any_of(drafts_, may_patch),
                     .removals = has_existing_ && rules_->deletes && !repairs_only,
+                    .declining = rules_->may_decline && drafts_.empty(),
                     .must_call = must_call(),
                     .describes_tools = describes_tools_};
   ChatRequest request = extraction_request(*rules_, offer, drafts_, messages_);
@@ -128,6 +129,7 @@ void Extractor::take_calls(std::vector<ModelCall> calls) {
 
 Result<bool> Extractor::make_call(const ModelCall& call) {
   if (!call.problem.empty()) return stray(call.problem);
+  if (call.name == kDeclineTool && rules_->may_decline) return false;
   if (is_patch_tool(call.name)) return patch(call);
   if (call.name == kRemoveTool && rules_->deletes) return remove(call);
   if (const DocumentType* type = rules_->type_named(call.name)) return insert(call, *type);

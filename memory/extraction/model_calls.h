@@ -10,6 +10,7 @@ namespace respool {
 
 inline constexpr std::string_view kPatchTool = "PatchDoc";
 inline constexpr std::string_view kRemoveTool = "RemoveDoc";
+inline constexpr std::string_view kDeclineTool = "NothingToRecord";
 
 /// The second name is the one that programs written for Trustcall use in a repair.
 inline bool is_patch_tool(std::string_view name) {

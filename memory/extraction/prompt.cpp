@@ -43,6 +43,12 @@ Json remove_tool() {
            {{"type", "object"}, {"properties", properties}, {"required", Json::array({"json_doc_id"})}}}};
 }
 
+Json decline_tool() {
+  return {{"name", kDeclineTool},
+          {"description", "Says that the conversation gives no ground for a document."},
+          {"parameters", {{"type", "object"}, {"properties", Json::object()}}}};
+}
+
 Json tools_of(const Offer& offer) {
   Json tools = Json::array();
   if (offer.patches) tools.push_back(patch_tool());
@@ -50,6 +56,7 @@ Json tools_of(const Offer& offer) {
     tools.push_back(
         {{"name", type->tool}, {"description", type->description}, {"parameters", type->parameters}});
   if (offer.removals) tools.push_back(remove_tool());
+  if (offer.declining) tools.push_back(decline_tool());
   return tools;
 }
 

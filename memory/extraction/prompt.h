@@ -12,6 +12,7 @@ struct Offer {
   std::vector<const DocumentType*> types;  // of which it may make new documents
   bool patches = false;
   bool removals = false;
+  bool declining = false;
   bool must_call = false;
   bool describes_tools = false;  // in the text as well
 };

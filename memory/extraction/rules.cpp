@@ -48,7 +48,7 @@ Result<DocumentType> document_type(const Json& given, std::size_t index, bool is
   if (name.empty() && !is_alone) return fail(Code::invalid_argument, "each of several needs a title");
   if (name.empty()) name = "Document";
   RESPOOL_CHECK(check_name("its name", name, kMaxIdBytes));
-  if (is_patch_tool(name) || name == kRemoveTool)
+  if (is_patch_tool(name) || name == kRemoveTool || name == kDeclineTool)
     return fail(Code::invalid_argument, fmt::format("the name \"{}\" is the extractor's own", name));
   std::string description(text_member(is_function ? function : parameters, "description"));
   return DocumentType{name, tool_name_for(name, index), std::move(description), std::move(parameters),

@@ -31,7 +31,8 @@ struct ExtractorRules {
   bool inserts = false;  // beside documents that exist
   bool updates = true;
   bool deletes = false;
-  bool is_single = false;  // there is one document at most, and every call is about it
+  bool is_single = false;    // there is one document at most, and every call is about it
+  bool may_decline = false;  // by a call of its own, since silence may come from a service that ignores tools
   UnknownSchema unknown_schema = UnknownSchema::refuse;
   std::size_t max_attempts = 3;  // calls of the model, the first included
   std::string instructions;

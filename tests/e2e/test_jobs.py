@@ -118,6 +118,17 @@ def test_x6_a_collection_keeps_ids_and_schemas_and_a_deleted_document_stays_dele
     ]
 
 
+@pytest.mark.parametrize("task", [{}, {"key": "p"}], ids=["collection", "profile"])
+def test_finding_nothing_must_be_said_and_is_not_read_into_silence(api, model, task):
+    model.answer_in_turn(ToolCall("NothingToRecord", {}))
+    declined = submit(api, "Hello", namespace=HOME, schemas=[NOTE], **task)
+    assert (declined["status"], declined["changes"]) == ("succeeded", [])
+    assert model.requests[0].tool_names == ["Note", "NothingToRecord"]
+
+    model.answer_in_turn("How interesting!")
+    assert submit(api, namespace=HOME, schemas=[NOTE], **task)["status"] == "failed"
+
+
 def test_a_collection_takes_in_fitting_items_and_leaves_others_alone(api, model, store):
     store.put(HOME, "imported", {"text": "from before"}, ttl=60, index=["text"])
     store.put(HOME, "foreign", {"secret": "other"})
