@@ -110,6 +110,8 @@ Store& Engine::store() { return services_->store; }
 
 Jobs& Engine::jobs() { return services_->jobs; }
 
+Facts& Engine::facts() { return services_->facts; }
+
 Stats Engine::stats() const {
   return {services_->residency.actors, services_->residency.bytes, services_->derived->lag(),
           services_->search.graph_lag()};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/facts/facts.h"
 #include "actors/jobs/jobs.h"
 #include "actors/letter.h"
 #include "actors/metrics.h"
@@ -76,6 +77,8 @@ class Engine {
   Store& store();
   /// Extraction, and the other work that a model does on long-term memory.
   Jobs& jobs();
+  /// Facts about users, kept current.
+  Facts& facts();
 
   /// A JSON array of threads. It reflects every write that has been acknowledged.
   void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);

@@ -20,6 +20,7 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
       outside(*this),
       store(*this),
       jobs(*this),
+      facts(*this),
       search(*this) {}
 
 Services::~Services() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "actors/facts/facts.h"
 #include "actors/gateway_actor.h"
 #include "actors/jobs/jobs.h"
 #include "actors/metrics.h"
@@ -38,6 +39,7 @@ struct Services {
   Outside outside;
   Store store;
   Jobs jobs;
+  Facts facts;
   Search search;  // its threads call the members above
 };
 

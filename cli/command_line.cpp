@@ -9,6 +9,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "cli/memory.h"
 #include "cli/process.h"
 #include "cli/terminal.h"
 #include "events/limits.h"
@@ -276,6 +277,71 @@ void describe_keys_revoke(CLI::App& app, KeysArguments& arguments) {
   add_client(app, arguments.client);
 }
 
+void add_memory_client(CLI::App& app, MemoryArguments& arguments) {
+  add_client(app, arguments.client);
+  add_local_settings(app, arguments.settings);
+}
+
+void add_scope(CLI::App& app, MemoryArguments& arguments) {
+  app.add_option("--user", arguments.user, "The user's id");
+  app.add_option("--agent", arguments.agent, "The agent's id");
+  app.add_option("--app", arguments.app, "The app's id");
+  app.add_option("--run", arguments.run, "The run's id");
+  add_memory_client(app, arguments);
+}
+
+void add_memory_id(CLI::App& app, MemoryArguments& arguments, const std::string& help = "The memory's id") {
+  app.add_option("id", arguments.id, help)->required()->check(kNotEmpty);
+  add_memory_client(app, arguments);
+}
+
+void describe_memory_add(CLI::App& app, MemoryArguments& arguments) {
+  app.description("Bring the facts about someone up to date with what they said");
+  app.add_option("text", arguments.text, "What was said, or - for standard input")->required();
+  add_scope(app, arguments);
+  app.add_flag("--verbatim", arguments.verbatim, "Store the text as it is, which needs no model");
+  app.add_flag("--graph", arguments.graph, "Also keep relations between entities");
+  app.add_option("--said-at", arguments.time, "The day or ISO 8601 time of the conversation (default now)");
+  app.footer("Example:\n  respool memory add --user ada 'I have moved to Lyon'");
+}
+
+void describe_memory_list(CLI::App& app, MemoryArguments& arguments) {
+  add_scope(*app.description("List someone's facts, newest first"), arguments);
+  app.add_option("--as-of", arguments.time, "Read memory as it was at this ISO 8601 time");
+  app.footer("Example:\n  respool memory list --user ada --json > ada.jsonl");
+}
+
+void describe_memory_search(CLI::App& app, MemoryArguments& arguments) {
+  describe_memory_list(app, arguments);
+  app.description("Find the facts that are nearest to a query");
+  app.add_option("query", arguments.text, "What to look for")->required();
+  app.add_option("--limit", arguments.limit, "How many to find (default 10)")
+      ->check(between(1, kMaxPageSize));
+  app.add_flag("--graph", arguments.graph, "Follow relations two hops out, not one");
+  app.footer("Example:\n  respool memory search --user ada 'where does she live?'");
+}
+
+void describe_memory_update(CLI::App& app, MemoryArguments& arguments) {
+  add_memory_id(*app.description("Give a fact another text"), arguments);
+  app.add_option("text", arguments.text, "The new text, or - for standard input")->required();
+}
+
+void describe_memory_delete(CLI::App& app, MemoryArguments& arguments) {
+  app.description("Forget a fact, or all of someone's; their history stays");
+  app.add_option("id", arguments.id, "The memory's id");
+  app.add_flag("--all", arguments.all, "Every fact of the user, agent, app or run");
+  add_scope(app, arguments);
+  app.footer("Example:\n  respool memory delete --all --user ada");
+}
+
+void describe_memory_history(CLI::App& app, MemoryArguments& arguments) {
+  add_memory_id(*app.description("Print each change of a fact, and what was said to cause it"), arguments);
+}
+
+void describe_memory_undo(CLI::App& app, MemoryArguments& arguments) {
+  add_memory_id(*app.description("Take back an add, or a delete --all"), arguments, "The event's id");
+}
+
 void describe_check_graphs(CLI::App& app, CheckGraphsArguments& arguments) {
   app.description("Load graph files, and report the first mistake at each path");
   app.add_option("paths", arguments.paths, "Graph files, or folders of them")->required()->check(kNotEmpty);
@@ -411,6 +477,15 @@ class CommandLine {
     add_under(keys, "create", describe_keys_create, keys_create);
     add_under(keys, "list", describe_keys_list, keys_list);
     add_under(keys, "revoke", describe_keys_revoke, keys_revoke);
+    CLI::App& memory =
+        *app_.add_subcommand("memory", "Keep and search facts about users")->require_subcommand(1);
+    add_under(memory, "add", describe_memory_add, memory_add);
+    add_under(memory, "search", describe_memory_search, memory_search);
+    add_under(memory, "list", describe_memory_list, memory_list);
+    add_under(memory, "update", describe_memory_update, memory_update);
+    add_under(memory, "delete", describe_memory_delete, memory_delete);
+    add_under(memory, "history", describe_memory_history, memory_history);
+    add_under(memory, "undo", describe_memory_undo, memory_undo);
     CLI::App& graph = *app_.add_subcommand("graph", "Check and draw graph files")->require_subcommand(1);
     add_under(graph, "check", describe_check_graphs, check_graphs);
     add_under(graph, "draw", describe_draw_graph, draw_graph);

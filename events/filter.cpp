@@ -4,6 +4,8 @@
 #include <array>
 #include <compare>
 
+#include <boost/algorithm/string/case_conv.hpp>
+
 namespace respool {
 namespace {
 
@@ -23,6 +25,14 @@ bool is_among(const Json& value, const Json& list) {
 bool holds(const Json& whole, const Json& part) {
   if (!whole.is_string() || !part.is_string()) return is_among(part, whole);
   return whole.get_ref<const std::string&>().find(part.get_ref<const std::string&>()) != std::string::npos;
+}
+
+bool holds_in_any_case(const Json& whole, const Json& part) {
+  if (whole.is_array())
+    return std::ranges::any_of(whole, [&](const Json& element) { return holds_in_any_case(element, part); });
+  return whole.is_string() && part.is_string() &&
+         holds(boost::to_lower_copy(whole.get<std::string>(), std::locale::classic()),
+               boost::to_lower_copy(part.get<std::string>(), std::locale::classic()));
 }
 
 std::optional<std::size_t> size_of(const LazyJson& value) {
@@ -52,6 +62,7 @@ constexpr auto kComparisons = std::to_array<Comparison>({
     {"$in", Takes::list, is_among},
     {"$nin", Takes::list, [](const Json& a, const Json& b) { return !is_among(a, b); }},
     {"$contains", Takes::anything, holds},
+    {"$icontains", Takes::number_or_text, holds_in_any_case},
 });
 constexpr const Comparison& kEquality = kComparisons[0];
 

@@ -20,6 +20,7 @@ namespace respool {
 ///   $in $nin              equal to one, or none, of a list
 ///   $exists               whether the field is there, even as null
 ///   $contains             part of a text, or an element of a list
+///   $icontains            part of a text, or of one in a list, whatever its ASCII case
 ///   $size                 a number or a condition, on the elements, members or characters
 ///   $and $or $not         a list of conditions, or one for $not; these may also stand at the top
 ///

@@ -57,6 +57,7 @@ struct ListJobs {
   std::optional<JobStatus> status;
   std::size_t limit = 100;
   std::size_t offset = 0;
+  std::optional<JobKind> kind;  // of any namespace
 };
 
 /// Queues a failed job again, behind those that wait.

@@ -61,6 +61,16 @@ inline constexpr std::size_t kMaxViolations = 20;         // they go into a prom
 inline constexpr std::size_t kMaxPatchOperations = 10'000;
 inline constexpr std::size_t kMaxPatchWorkBytes = 32 * kMebibyte;  // each copy can double a document
 
+// Fact memory
+inline constexpr std::size_t kMaxFactBytes = 262'144;         // of its text, which searches return whole
+inline constexpr std::size_t kMaxFactMetadataBytes = 65'536;  // each fact of an add has its own copy
+inline constexpr std::size_t kMaxMessagesPerAdd = 2000;
+inline constexpr std::size_t kMaxInferredBytes = 4 * kMebibyte;  // about the largest context of any model
+inline constexpr std::size_t kMaxFactsPerAdd = 1000;             // in a model's answer
+inline constexpr std::size_t kMaxFactsPerBatch = 1000;           // Mem0's
+inline constexpr std::size_t kMaxRelationsPerFact = 32;
+inline constexpr std::size_t kMaxLinkedFacts = 50;  // that one search reaches through relations
+
 // Graphs
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
 inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends

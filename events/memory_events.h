@@ -36,8 +36,9 @@ struct Indexing {
   std::string vector;  // the caller's own, as little-endian floats; several stand end to end
   std::string vector_model;
   std::uint32_t vector_count = 1;
+  std::vector<std::string> tags;  // see persistence/item_tags.h
 };
-BOOST_DESCRIBE_STRUCT(Indexing, (), (fields, turn, vector, vector_model, vector_count))
+BOOST_DESCRIBE_STRUCT(Indexing, (), (fields, turn, vector, vector_model, vector_count, tags))
 
 /// Events about items hold no blob, so that projections can read each alone.
 struct ItemPut {

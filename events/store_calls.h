@@ -26,6 +26,12 @@ struct ItemKey {
   std::string key;
 };
 
+/// What a hybrid score was made of.
+struct ScoreParts {
+  float cosine = 0;
+  float keywords = 0;
+};
+
 /// An item as one change left it.
 struct Item {
   ItemKey at;
@@ -36,6 +42,7 @@ struct Item {
   std::optional<Time> expires_at;
   Origin origin;
   std::optional<double> score;  // of a search; higher is closer
+  std::optional<ScoreParts> score_parts;
 };
 
 struct GetItem {
@@ -78,6 +85,23 @@ struct SearchItems {
   std::optional<double> threshold;
   double recency_weight = 0;  // from 0 to 1
   Duration half_life = std::chrono::days(30);
+};
+
+/// Searches fact memory. The facts that are found come first, best first. After them, with no score, come
+/// those that their relations lead to.
+struct SearchFacts {
+  using Reply = std::vector<Item>;
+  std::string query;
+  Json filter;  // see memory/facts/fact_filter.h
+  std::size_t limit = 10;
+  std::optional<double> threshold;  // 0 fills the page; by default 0.1 where there are vectors
+  std::size_t hops = 1;
+  std::optional<Time> as_of;
+  bool show_expired = false;
+  SearchMode mode = SearchMode::hybrid;
+  double recency_weight = 0;
+  Duration half_life = std::chrono::days(30);
+  Labels ns;  // if given, no other namespace is searched
 };
 
 /// The namespaces that hold an item, sorted. "*" stands for any one label.
@@ -148,6 +172,6 @@ struct FetchRevisions {
 };
 
 /// The operations that a node or a batch can hold.
-using StoreOperation = std::variant<GetItem, PutItem, SearchItems, ListNamespaces>;
+using StoreOperation = std::variant<GetItem, PutItem, SearchItems, ListNamespaces, SearchFacts>;
 
 }  // namespace respool

@@ -68,6 +68,16 @@ http::Response response_for(const Error& error) {
   return response;
 }
 
+Result<StoreCaller> caller_of(const Exchange& exchange) {
+  const std::string_view key = http::find(exchange.request.headers, "idempotency-key");
+  if (key.empty()) return exchange.caller.store();
+  RESPOOL_CHECK(check_name("the Idempotency-Key", key, kMaxIdBytes));
+  // The body is part of it, so a key that is used again for another write cannot swallow that write.
+  return StoreCaller{
+      .space = exchange.caller.space,
+      .origin = {.call = {format_uuid(hash_uuid(std::string(key) + '\0' + exchange.request.body))}}};
+}
+
 std::size_t read_limit(Fields& fields, std::size_t fallback) {
   return fields.integer("limit", static_cast<std::int64_t>(fallback), 0, kMaxPageSize);
 }

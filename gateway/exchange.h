@@ -33,6 +33,9 @@ struct Exchange {
 /// The one table from error codes to HTTP statuses.
 http::Response response_for(const Error& error);
 
+/// With an Idempotency-Key, a write that is sent again lands once.
+Result<StoreCaller> caller_of(const Exchange& exchange);
+
 std::size_t read_limit(Fields& fields, std::size_t fallback = 10);
 std::size_t read_offset(Fields& fields);
 /// Refuses members that ask for something this server does not do, which must not pass unnoticed.

@@ -12,7 +12,7 @@ namespace {
 Routes gather_routes() {
   Routes all;
   for (const Routes& routes : {run_routes(), saver_routes(), thread_routes(), store_routes(), server_routes(),
-                               job_routes(), key_routes(), recording_routes()}) {
+                               job_routes(), key_routes(), recording_routes(), mem0_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   for (Route& route : all) {

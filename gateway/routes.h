@@ -20,6 +20,8 @@ using Routes = std::vector<Route>;
 Routes thread_routes();
 Routes run_routes();
 Routes store_routes();
+// Mem0's API
+Routes mem0_routes();
 // Health, and our own routes under /respool
 Routes server_routes();
 Routes saver_routes();

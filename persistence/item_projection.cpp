@@ -1,6 +1,7 @@
 #include "persistence/item_projection.h"
 
 #include "events/event_codec.h"
+#include "persistence/item_tags.h"
 #include "persistence/rows.h"
 
 namespace respool {
@@ -32,14 +33,20 @@ class ItemProjector {
   void on(const ItemPut& put) {
     const std::string terms = index_.terms_of(put);
     const Indexing& indexing = put.indexing;
-    const std::string details =
-        encode(ItemDetails{put.origin, {indexing.fields, indexing.turn, {}, indexing.vector_model}});
+    const std::string details = encode(ItemDetails{put.origin,
+                                                   {.fields = indexing.fields,
+                                                    .turn = indexing.turn,
+                                                    .vector_model = indexing.vector_model,
+                                                    .tags = indexing.tags}});
     ItemRow row = succeed(put.key, put.version, put.restores != 0);
     row.ttl = put.ttl;
     row.value = put.value;
     row.terms = terms;
     row.details = details;
     add(derived_tables::kLiveItems, row, ChangeKind::put);
+    for (const std::string& tag : indexing.tags)
+      txn_.put(derived_tables::kItemTags, tag_key(record_.stream.space, tag, rows_, put.version),
+               record_.stream.name);
     index_.added(txn_, rows_, put);
   }
 
@@ -61,6 +68,9 @@ class ItemProjector {
   void on(const ItemExpired& expired) {
     while (const auto row = last_revision(expired.key)) {
       const std::string history_key = rows_.history_key(*row);
+      const auto details = decode<ItemDetails>(row->details);
+      for (const std::string& tag : details.indexing.tags)
+        txn_.erase(derived_tables::kItemTags, tag_key(record_.stream.space, tag, rows_, row->version));
       txn_.erase(row->replaced_at ? derived_tables::kPastItems : derived_tables::kLiveItems,
                  rows_.row_key(row->version));
       txn_.erase(derived_tables::kItemHistory, history_key);

@@ -26,7 +26,7 @@ std::string place_key(const std::string& space, const Labels& ns) {
   return encode(space) + encode(namespace_name(ns));
 }
 
-/// The list of all jobs has the empty name. A namespace's name ends in a NUL, which no status does.
+/// The list of all jobs has the empty name. A namespace's name ends in a NUL, which no status or kind does.
 std::string list_key(const std::string& space, std::string_view list) { return encode(space) + encode(list); }
 
 std::optional<JobRecord> find_job(const Transaction& txn, const std::string& space, const CallId& id) {
@@ -54,7 +54,8 @@ class JobProjector {
     if (!queued.task.empty())
       txn_.put(kJobTasks, place_key(stream_.space, job.ns) + job.spec.task_hash, seal(queued.task));
     if (find_job(txn_, stream_.space, job.spec.id)) return change(Requeued{job.spec.id}, JobStatus::failed);
-    for (const std::string_view list : {std::string_view(), std::string_view(stream_.name)})
+    for (const std::string_view list :
+         {std::string_view(), std::string_view(stream_.name), name_of(job.spec.kind)})
       txn_.put(kJobLists, listed_key(list, job), job.spec.id.text);
     save(job);
   }
@@ -158,8 +159,9 @@ Job read_items(const ItemView& view, const GetJob& query) {
 
 std::vector<Job> read_items(const ItemView& view, const ListJobs& query) {
   const std::string_view by_status = query.status ? name_of(*query.status) : "";
+  const std::string_view wider = query.kind ? name_of(*query.kind) : by_status;
   const std::string list =
-      query.ns.empty() ? list_key(view.space, by_status) : list_key(view.space, namespace_name(query.ns));
+      query.ns.empty() ? list_key(view.space, wider) : list_key(view.space, namespace_name(query.ns));
   std::vector<Job> jobs;
   std::size_t passed = 0;
   Cursor cursor = view.txn.cursor(kJobLists);
@@ -170,6 +172,14 @@ std::vector<Job> read_items(const ItemView& view, const ListJobs& query) {
       jobs.push_back(with_items(view, std::move(job)));
   }
   return jobs;
+}
+
+std::size_t count_jobs(const ItemView& view, JobKind kind) {
+  const std::string list = list_key(view.space, name_of(kind));
+  std::size_t count = 0;
+  Cursor cursor = view.txn.cursor(kJobLists);
+  for (auto row = cursor.at_or_after(list); row && row->key.starts_with(list); row = cursor.next()) ++count;
+  return count;
 }
 
 std::string task_of(const ItemView& view, const JobRecord& job) {

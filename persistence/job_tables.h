@@ -13,6 +13,7 @@ Projection job_projection();
 JobRecord job_record(const ItemView& view, const CallId& id);
 Job read_items(const ItemView& view, const GetJob& query);
 std::vector<Job> read_items(const ItemView& view, const ListJobs& query);
+std::size_t count_jobs(const ItemView& view, JobKind kind);
 
 /// The JSON that tells the job's kind what to do.
 std::string task_of(const ItemView& view, const JobRecord& job);

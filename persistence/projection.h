@@ -33,11 +33,13 @@ inline constexpr Table kJobLists = 16;
 inline constexpr Table kJobTasks = 17;
 inline constexpr Table kJobMarks = 18;
 
+inline constexpr Table kItemTags = 19;  // see item_tags.cpp
+
 inline std::vector<std::string> names() {
   return {"cursors",    "snapshots",    "threads",       "thread_terms",    "namespaces",
           "live_items", "past_items",   "item_history",  "item_changes",    "vector_sets",
           "vectors",    "vector_codes", "vector_graphs", "embedding_queue", "jobs",
-          "job_joins",  "job_lists",    "job_tasks",     "job_marks"};
+          "job_joins",  "job_lists",    "job_tasks",     "job_marks",       "item_tags"};
 }
 }  // namespace derived_tables
 

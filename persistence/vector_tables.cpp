@@ -115,10 +115,14 @@ void set_model(Transaction& txn, std::string_view model) {
   txn.clear(derived_tables::kEmbeddingQueue);
 }
 
+std::optional<std::size_t> dimensions(const Transaction& txn, std::string_view model) {
+  const auto row = txn.get(derived_tables::kCursors, hashed_key("dimensions", model, 0));
+  return row ? std::optional(leading_number(*row)) : std::nullopt;
+}
+
 std::size_t settle_dimensions(Transaction& txn, std::string_view model, std::size_t proposed) {
-  const std::string key = hashed_key("dimensions", model, 0);
-  if (const auto row = txn.get(derived_tables::kCursors, key)) return leading_number(*row);
-  txn.put(derived_tables::kCursors, key, ordered(proposed));
+  if (const auto settled = dimensions(txn, model)) return *settled;
+  txn.put(derived_tables::kCursors, hashed_key("dimensions", model, 0), ordered(proposed));
   return proposed;
 }
 

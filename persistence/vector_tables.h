@@ -52,7 +52,9 @@ namespace embedding_queue {
 std::string model(const Transaction& txn);
 /// Also empties the queue.
 void set_model(Transaction& txn, std::string_view model);
-/// The length of the vectors that `model` gave first. If it has given none, that becomes `proposed`.
+/// The length of the vectors that `model` gave first.
+std::optional<std::size_t> dimensions(const Transaction& txn, std::string_view model);
+/// The same; if it has given none, that becomes `proposed`.
 std::size_t settle_dimensions(Transaction& txn, std::string_view model, std::size_t proposed);
 
 void add(Transaction& txn, std::string_view ns, std::uint64_t version);

@@ -70,6 +70,7 @@ void JobAttempt::take_new_messages(const ItemView& view) {
       const std::uint64_t mark = mark_of(job_.spec, conversation.at(first - 1));
       if (is_read_by_another(view, job_, mark) || !taken.insert(mark).second) break;
     }
+    if (messages_.empty() && first > 0) preceding_ = json_of(conversation.at(first - 1));
     conversation.slice(first, conversation.size()).for_each([&](const Blob& message) {
       messages_.push_back(json_of(message));
     });
@@ -78,7 +79,7 @@ void JobAttempt::take_new_messages(const ItemView& view) {
 }
 
 void JobAttempt::begin() {
-  if (messages_.empty()) return finish(JobPlan());
+  if (messages_.empty() && !conversations_.empty()) return finish(JobPlan());
   for (const Json& message : messages_) outcome_.messages.emplace_back(text_member(message, "id"));
   rules_of(job_.spec.kind).attempt(shared_from_this());
 }

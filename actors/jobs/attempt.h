@@ -23,8 +23,11 @@ class JobAttempt : public std::enable_shared_from_this<JobAttempt> {
   const JobRecord& job() const { return job_; }
   /// JSON text.
   const std::string& task() const { return task_; }
-  /// Those that the job is to read, oldest first, as events/calls.h describes them. Never empty.
+  /// Those that the job is to read, oldest first, as events/calls.h describes them. Empty only if the job
+  /// was submitted with none.
   const std::vector<Json>& messages() const { return messages_; }
+  /// The message of their thread that came before them, or null.
+  const Json& preceding() const { return preceding_; }
   /// For reads of the store.
   StoreCaller caller() const { return {space_, {.thread = job_.spec.thread}}; }
 
@@ -58,6 +61,7 @@ class JobAttempt : public std::enable_shared_from_this<JobAttempt> {
   std::string task_;
   std::vector<List> conversations_;  // one for each handoff
   std::vector<Json> messages_;
+  Json preceding_;
   JobOutcome outcome_;
 };
 

@@ -16,6 +16,7 @@ constexpr std::size_t kBatchTexts = 128;
 constexpr std::size_t kUrgentBatchTexts = 8;  // about as quick as a query, so it may go ahead with those
 constexpr std::size_t kBackgroundBatches = 4;
 constexpr std::size_t kAwaitedBatches = 32;
+constexpr std::size_t kReadyVectors = 16384;  // a writer that fails leaves its own behind
 
 }  // namespace
 
@@ -28,6 +29,45 @@ void EmbeddingWorker::when_embedded(Backlog backlog, Callback<bool> done) {
   const std::scoped_lock lock(mutex_);
   arrivals_.push_back({std::move(backlog), Clock::now() + kLongestWaitForVectors, std::move(done)});
   wanted_.notify_one();
+}
+
+void EmbeddingWorker::embed_ahead(std::vector<std::string> texts, Callback<> done) {
+  std::vector<Uuid> hashes(texts.size());
+  std::ranges::transform(texts, hashes.begin(), hash_uuid);
+  const auto urgency =
+      texts.size() <= kUrgentBatchTexts ? Embedder::Urgency::query : Embedder::Urgency::backlog;
+  embedder_->embed(
+      std::move(texts), urgency,
+      [this, hashes = std::move(hashes), done = std::move(done)](Result<std::vector<Vector>> vectors) {
+        done(vectors
+                 ? keep_ready(hashes, std::move(*vectors))
+                 : fail(vectors.error().code, "a text could not be embedded: " + vectors.error().message));
+      });
+}
+
+Result<> EmbeddingWorker::keep_ready(const std::vector<Uuid>& hashes, std::vector<Vector> vectors) {
+  RESPOOL_TRY(stored,
+              guarded([&] { return embedding_queue::dimensions(derived_.read(), embedder_->name()); }));
+  const std::scoped_lock lock(mutex_);
+  if (dimensions_ == 0) dimensions_ = vectors.front().size();
+  if (ready_.size() > kReadyVectors) ready_.clear();
+  const std::size_t expected = stored.value_or(dimensions_);
+  for (std::size_t i = 0; i < vectors.size(); ++i) {
+    if (vectors[i].size() != expected)
+      return fail(dimension_mismatch(embedder_->name(), expected, vectors[i].size()));
+    ready_.emplace(hashes[i], std::move(vectors[i]));
+  }
+  return {};
+}
+
+std::vector<Vector> EmbeddingWorker::take_ready(const std::vector<std::string>& texts) {
+  const std::scoped_lock lock(mutex_);
+  std::vector<Vector> vectors;
+  for (const std::string& text : texts) {
+    if (auto ready = ready_.extract(hash_uuid(text))) vectors.push_back(std::move(ready.mapped()));
+  }
+  if (vectors.size() < texts.size()) vectors.clear();
+  return vectors;
 }
 
 void EmbeddingWorker::deliver(Batch batch) {
@@ -158,7 +198,8 @@ void EmbeddingWorker::start_batch(const Transaction& txn, const std::string& ns,
     batch.revisions.emplace_back(*version, texts.size() - before);
   }
   in_flight_.insert(ns);
-  if (texts.empty()) return deliver(std::move(batch));
+  batch.vectors = take_ready(texts);
+  if (batch.vectors->size() == texts.size()) return deliver(std::move(batch));
   const bool is_urgent = is_awaited && texts.size() <= kUrgentBatchTexts;
   embedder_->embed(std::move(texts), is_urgent ? Embedder::Urgency::query : Embedder::Urgency::backlog,
                    [this, batch = std::move(batch)](Result<std::vector<Vector>> vectors) mutable {

@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "events/ids.h"
 #include "models/embedder.h"
 #include "persistence/derived_store.h"
 
@@ -24,6 +25,10 @@ class EmbeddingWorker {
   /// Moves `backlog` to the front. `done` gets true once it is embedded, the error if some of it cannot be,
   /// or false if it is taking so long that a search should not wait. It must not block.
   void when_embedded(Backlog backlog, Callback<bool> done);
+
+  /// Embeds texts that are about to be written, so that a writer can hold back what could never be searched.
+  /// Their vectors are kept for when the queue comes to them.
+  void embed_ahead(std::vector<std::string> texts, Callback<> done);
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -52,6 +57,9 @@ class EmbeddingWorker {
   void start_batches(const Transaction& txn);
   void start_batch(const Transaction& txn, const std::string& ns, bool is_awaited);
   void deliver(Batch batch);
+  Result<> keep_ready(const std::vector<Uuid>& hashes, std::vector<Vector> vectors);
+  /// Empty unless all of them were embedded ahead.
+  std::vector<Vector> take_ready(const std::vector<std::string>& texts);
 
   DerivedStore& derived_;
 
@@ -59,6 +67,8 @@ class EmbeddingWorker {
   std::condition_variable_any wanted_;
   std::vector<Batch> finished_;
   std::vector<Waiter> arrivals_;
+  std::multimap<Uuid, Vector> ready_;  // by the hash of the text
+  std::size_t dimensions_ = 0;         // of the first vectors that were embedded ahead
 
   // These belong to the thread. Each names namespaces.
   std::vector<Waiter> waiters_;

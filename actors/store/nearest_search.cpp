@@ -83,7 +83,7 @@ class NearestSearch {
 
   float cosine_if_wanted(const Match& match) const {
     const auto row = match.ns->rows.revision_at(match.version, search_.moment());
-    if (!row || !search_.filter.matches(row->value)) return kNoScore;
+    if (!row || !search_.selection.admits(*row)) return kNoScore;
     return search_.vector.exact(match.ns->vectors->floats(search_.view.txn, match.version));
   }
 

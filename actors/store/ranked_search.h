@@ -1,6 +1,6 @@
 #pragma once
 
-#include "actors/store/row_filter.h"
+#include "actors/store/selection.h"
 #include "actors/store/vector_graphs.h"
 #include "persistence/item_queries.h"
 
@@ -8,7 +8,7 @@
 // and throws StorageError or DecodeError.
 namespace respool {
 
-/// A namespace under a search's prefix, with those of its vectors that may be compared with the query's.
+/// A namespace of a search's, with those of its vectors that may be compared with the query's.
 struct SearchedNamespace {
   ItemRows rows;
   std::optional<VectorSet> vectors;
@@ -33,7 +33,7 @@ class QueryVector {
 struct RankedSearch {
   const ItemView& view;
   const SearchItems& query;
-  const RowFilter& filter;
+  const Selection& selection;
   std::vector<SearchedNamespace> namespaces;
   QueryVector vector;
 

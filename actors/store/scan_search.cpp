@@ -27,9 +27,12 @@ class ScanSearch {
       std::ranges::pop_heap(documents_, is_worse);
       const Document& next = documents_.back();
       const auto row = next.ns->rows.revision(next.version);
-      if (!row || !search_.filter.matches(row->value)) continue;
+      if (!row || !search_.selection.admits(*row)) continue;
       items.push_back(next.ns->rows.item(*row));
-      if (next.score != kNoScore) items.back().score = next.score;
+      if (next.score == kNoScore) continue;
+      items.back().score = next.score;
+      items.back().score_parts = {std::max(cosines_[next.index], 0.0F),
+                                  keyword_scores_.empty() ? 0 : std::max(keyword_scores_[next.index], 0.0F)};
     }
     return items;
   }
@@ -39,18 +42,20 @@ class ScanSearch {
     const SearchedNamespace* ns;
     std::uint64_t version;
     Time updated_at;
+    std::uint32_t index;
     float score = kNoScore;
   };
 
   void read(const SearchedNamespace& ns) {
     const std::size_t first = documents_.size();
+    const auto& time_of = search_.selection.time_of;
     ns.rows.for_each_item(search_.moment(), [&](const ItemRow& row) {
       const auto keywords = decode<Keywords>(row.terms);
       const auto document = static_cast<std::uint32_t>(documents_.size());
       if (keywords.conversation)
         turns_.push_back({first, *keywords.conversation, row.first_version, document});
       keywords_.add(keywords.terms);
-      documents_.push_back({&ns, row.version, row.updated_at});
+      documents_.push_back({&ns, row.version, time_of ? time_of(row) : row.updated_at, document});
       return true;
     });
     cosines_.resize(documents_.size(), kNoScore);
@@ -77,9 +82,14 @@ class ScanSearch {
   std::vector<float> relevance() {
     if (search_.query.mode == SearchMode::vector) return cosines_;
     const Conversations conversations(std::move(turns_), documents_.size());
-    std::vector<float> scores = keywords_.scores(conversations);
-    const bool has_vectors = std::ranges::any_of(cosines_, [](float cosine) { return cosine != kNoScore; });
-    return has_vectors ? fuse_scores(scores, cosines_, conversations) : scores;
+    keyword_scores_ = keywords_.scores(conversations);
+    if (!has_vectors()) return keyword_scores_;
+    const auto combine = search_.selection.scores_absolutely ? absolute_scores : fuse_scores;
+    return combine(keyword_scores_, cosines_, conversations);
+  }
+
+  bool has_vectors() const {
+    return std::ranges::any_of(cosines_, [](float cosine) { return cosine != kNoScore; });
   }
 
   void score() {
@@ -87,12 +97,14 @@ class ScanSearch {
     const std::vector<float> scores = relevance();
     const Recency recency{query.recency_weight, query.half_life};
     const Time now = query.as_of.value_or(search_.view.now);
+    const auto threshold =
+        query.threshold || !has_vectors() ? query.threshold : search_.selection.usual_threshold;
     for (std::size_t i = 0; i < scores.size(); ++i) {
-      if (!query.threshold || scores[i] >= static_cast<float>(*query.threshold))
+      if (!threshold || scores[i] >= static_cast<float>(*threshold))
         documents_[i].score = recency.blend(scores[i], now - documents_[i].updated_at);
     }
     // As in LangGraph, a plain search fills its page with items that have no score.
-    if (query.mode != SearchMode::hybrid || query.threshold)
+    if (query.mode != SearchMode::hybrid || threshold)
       std::erase_if(documents_, [](const Document& document) { return document.score == kNoScore; });
   }
 
@@ -100,6 +112,7 @@ class ScanSearch {
   KeywordScorer keywords_;
   std::vector<Document> documents_;
   std::vector<float> cosines_;
+  std::vector<float> keyword_scores_;
   std::vector<Conversations::Turn> turns_;
 };
 

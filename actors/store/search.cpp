@@ -6,6 +6,7 @@
 
 #include "actors/services.h"
 #include "actors/store/ranked_search.h"
+#include "actors/store/row_filter.h"
 #include "actors/store/search_index.h"
 #include "memory/search/indexing.h"
 #include "memory/search/words.h"
@@ -14,18 +15,18 @@ namespace respool {
 namespace {
 
 /// The most recently changed items that match. A namespace is read only as far back as could matter.
-std::vector<Item> newest_items(const ItemView& view, const SearchItems& query, const RowFilter& filter) {
+std::vector<Item> newest_items(const ItemView& view, const SearchItems& query, const Selection& selection) {
   const auto newer = [](const Item& a, const Item& b) {
     return std::tie(a.updated_at, a.version, a.at.ns) > std::tie(b.updated_at, b.version, b.at.ns);
   };
   const std::size_t wanted = query.offset + query.limit;
   std::vector<Item> items;  // a heap with the oldest on top
-  ItemRows::for_each_under(view.txn, view.space, query.prefix, [&](const ItemRows& rows) {
+  selection.for_each_namespace(view, [&](const ItemRows& rows) {
     rows.for_each_item({view.now, query.as_of}, [&](const ItemRow& row) {
       if (items.size() == wanted &&
           std::tie(row.updated_at, row.version) < std::tie(items.front().updated_at, items.front().version))
         return false;
-      if (!filter.matches(row.value)) return true;
+      if (!selection.admits(row)) return true;
       items.push_back(rows.item(row));
       std::ranges::push_heap(items, newer);
       if (items.size() <= wanted) return true;
@@ -40,10 +41,11 @@ std::vector<Item> newest_items(const ItemView& view, const SearchItems& query, c
 }
 
 /// Throws rather than give an empty result for a vector that cannot be compared with those stored.
-std::vector<SearchedNamespace> searched_namespaces(const ItemView& view, const SearchItems& query) {
+std::vector<SearchedNamespace> searched_namespaces(const ItemView& view, const SearchItems& query,
+                                                   const Selection& selection) {
   std::vector<SearchedNamespace> namespaces;
   std::string other_model;
-  ItemRows::for_each_under(view.txn, view.space, query.prefix, [&](const ItemRows& rows) {
+  selection.for_each_namespace(view, [&](const ItemRows& rows) {
     SearchedNamespace& ns = namespaces.emplace_back(SearchedNamespace{rows});
     if (query.vector.empty()) return true;
     for (VectorSet& set : VectorSet::all_in(view.txn, rows.id())) {
@@ -70,9 +72,9 @@ std::vector<SearchedNamespace> searched_namespaces(const ItemView& view, const S
   return namespaces;
 }
 
-Backlog backlog_under(const ItemView& view, const Labels& prefix) {
+Backlog backlog_of(const ItemView& view, const Selection& selection) {
   Backlog backlog;
-  ItemRows::for_each_under(view.txn, view.space, prefix, [&](const ItemRows& rows) {
+  selection.for_each_namespace(view, [&](const ItemRows& rows) {
     if (const auto last = embedding_queue::last(view.txn, rows.id())) backlog[rows.id()] = *last;
     return true;
   });
@@ -100,7 +102,7 @@ Result<ItemChange> checked_change(const PutItem& put) {
 struct Search::Request {
   std::string space;
   SearchItems query;
-  RowFilter filter;
+  Selection selection;
   Reply<std::vector<Item>> reply;
 };
 
@@ -126,9 +128,18 @@ std::uint64_t Search::graph_lag() const {
 void Search::find(const std::string& space, const SearchItems& query, Callback<std::vector<Item>> done) {
   auto filter = RowFilter::parse(query.filter);
   if (!filter) return done(fail(filter.error()));
+  const auto under_prefix = [prefix = query.prefix](const ItemView& view, const NamespaceVisitor& visit) {
+    ItemRows::for_each_under(view.txn, view.space, prefix, visit);
+  };
+  const auto admits = [filter = std::move(*filter)](const ItemRow& row) { return filter.matches(row.value); };
+  find(space, query, {under_prefix, admits}, std::move(done));
+}
+
+void Search::find(const std::string& space, const SearchItems& query, Selection selection,
+                  Callback<std::vector<Item>> done) {
   if (query.limit == 0) return done({});
   const auto request = std::make_shared<Request>(
-      Request{space, settled_query(query), std::move(*filter), Reply<std::vector<Item>>(std::move(done))});
+      Request{space, settled_query(query), std::move(selection), Reply<std::vector<Item>>(std::move(done))});
   if (needs_embedding(request->query)) return embed_query(request);
   if (query.mode == SearchMode::vector && query.vector.empty() && !query.query.empty()) {
     return request->reply(
@@ -137,6 +148,10 @@ void Search::find(const std::string& space, const SearchItems& query, Callback<s
   }
   read(request,
        embedding_ && !request->query.vector.empty() && query.vector_model == embedding_->embedder().name());
+}
+
+void Search::embed_ahead(std::vector<std::string> texts, Callback<> done) {
+  embedding_ && !texts.empty() ? embedding_->embed_ahead(std::move(texts), std::move(done)) : done({});
 }
 
 bool Search::needs_embedding(const SearchItems& query) const {
@@ -166,7 +181,7 @@ void Search::read(const SharedRequest& request, bool may_wait) {
     std::vector<Item> items;
   };
   const auto look = [this, request, may_wait](const ItemView& view) -> Outcome {
-    Backlog backlog = may_wait ? backlog_under(view, request->query.prefix) : Backlog();
+    Backlog backlog = may_wait ? backlog_of(view, request->selection) : Backlog();
     if (!backlog.empty()) return {.awaited = std::move(backlog)};
     return {.items = items_for(view, *request)};
   };
@@ -191,15 +206,16 @@ std::vector<Item> Search::items_for(const ItemView& view, const Request& request
   const SearchItems& query = request.query;
   std::vector<Item> items;
   if (query.query.empty() && query.vector.empty()) {
-    items = newest_items(view, query, request.filter);
+    items = newest_items(view, query, request.selection);
   } else {
-    const RankedSearch search{view, query, request.filter, searched_namespaces(view, query),
-                              QueryVector(query.vector)};
+    const RankedSearch search{view, query, request.selection,
+                              searched_namespaces(view, query, request.selection), QueryVector(query.vector)};
     const bool is_by_cosine = query.mode == SearchMode::vector && query.recency_weight == 0;
     items = is_by_cosine ? search_nearest(search, graphs_) : search_by_scan(search);
   }
   items.erase(items.begin(),
               items.begin() + static_cast<std::ptrdiff_t>(std::min(items.size(), query.offset)));
+  if (request.selection.complete) request.selection.complete(view, items);
   return items;
 }
 

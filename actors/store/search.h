@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/store/embedding_worker.h"
+#include "actors/store/selection.h"
 #include "actors/store/store.h"
 #include "actors/store/vector_graphs.h"
 
@@ -18,6 +19,11 @@ class Search {
   Result<> start();
 
   void find(const std::string& space, const SearchItems& query, Callback<std::vector<Item>> done);
+  /// With `selection` in place of the query's prefix and filter.
+  void find(const std::string& space, const SearchItems& query, Selection selection,
+            Callback<std::vector<Item>> done);
+  /// See EmbeddingWorker. With no embedder it succeeds.
+  void embed_ahead(std::vector<std::string> texts, Callback<> done);
 
   /// How many revisions a vector search scans only because their graph is still being built.
   std::uint64_t graph_lag() const;

@@ -96,6 +96,10 @@ void Store::perform(const StoreCaller& caller, const SearchItems& query, Callbac
       });
 }
 
+void Store::perform(const StoreCaller& caller, const SearchFacts& query, Callback<std::vector<Item>> done) {
+  services_.facts.perform(caller, query, std::move(done));
+}
+
 void Store::perform(const StoreCaller& caller, const ListNamespaces& query,
                     Callback<std::vector<Labels>> done) {
   read_rows(caller, check_prefix(query.prefix), query, std::move(done));

@@ -24,6 +24,7 @@ class Store {
   void perform(const StoreCaller& caller, const GetItem& query, Callback<std::optional<Item>> done);
   void perform(const StoreCaller& caller, const PutItem& put, Callback<Written> done);
   void perform(const StoreCaller& caller, const SearchItems& query, Callback<std::vector<Item>> done);
+  void perform(const StoreCaller& caller, const SearchFacts& query, Callback<std::vector<Item>> done);
   void perform(const StoreCaller& caller, const ListNamespaces& query, Callback<std::vector<Labels>> done);
   void perform(const StoreCaller& caller, const ItemHistory& query, Callback<std::vector<Item>> done);
   void perform(const StoreCaller& caller, const UndoChange& undo, Callback<Written> done);

@@ -6,17 +6,6 @@
 namespace respool {
 namespace {
 
-/// With an Idempotency-Key, a write that is sent again lands once.
-Result<StoreCaller> caller_of(const Exchange& exchange) {
-  const std::string_view key = http::find(exchange.request.headers, "idempotency-key");
-  if (key.empty()) return exchange.caller.store();
-  RESPOOL_CHECK(check_name("the Idempotency-Key", key, kMaxIdBytes));
-  // The body is part of it, so a key that is used again for another write cannot swallow that write.
-  return StoreCaller{
-      .space = exchange.caller.space,
-      .origin = {.call = {format_uuid(hash_uuid(std::string(key) + '\0' + exchange.request.body))}}};
-}
-
 template <class Operation>
 Result<> perform(Exchange& exchange, const Json& given) {
   Fields fields(given);

@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "events/limits.h"
+#include "graph/files/fact_kinds.h"
 #include "graph/files/store_kinds.h"
 #include "graph/nodes/extract.h"
 #include "graph/nodes/model.h"
@@ -21,18 +22,6 @@ Names names_of(const Reducers& channels) {
   Names names;
   for (const auto& [name, reducer] : channels) names.push_back(name);
   return names;
-}
-
-/// `read_channel` for a channel that the node also reads.
-Sink read_conversation(NodeSource& source, std::initializer_list<Reducer> usable) {
-  Sink channel = read_channel(source, "messages", usable);
-  if (std::ranges::find(source.given, channel.name) == source.given.end()) {
-    source.fields.refuse("channel",
-                         fmt::format("names \"{}\", which this node is not given; see its \"reads\", "
-                                     "or the \"with\" of the route to it",
-                                     channel.name));
-  }
-  return channel;
 }
 
 Budget read_budget(Fields trim) {
@@ -194,6 +183,8 @@ constexpr auto kKinds = std::to_array<Kind>({
     {"read", read_store_read},
     {"search", read_store_search},
     {"write", read_store_write},
+    {"recall", read_recall},
+    {"remember", read_remember},
 });
 
 }  // namespace
@@ -212,6 +203,17 @@ Sink read_channel(NodeSource& source, std::string_view fallback, std::initialize
                                           name_of(found->second), fmt::join(reducers, ", ")));
   }
   return {name, found->second};
+}
+
+Sink read_conversation(NodeSource& source, std::initializer_list<Reducer> usable) {
+  Sink channel = read_channel(source, "messages", usable);
+  if (std::ranges::find(source.given, channel.name) == source.given.end()) {
+    source.fields.refuse("channel",
+                         fmt::format("names \"{}\", which this node is not given; see its \"reads\", "
+                                     "or the \"with\" of the route to it",
+                                     channel.name));
+  }
+  return channel;
 }
 
 NodeBody read_node_body(NodeSource source) {

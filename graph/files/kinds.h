@@ -38,6 +38,9 @@ struct Sink {
 Sink read_channel(NodeSource& source, std::string_view fallback, std::initializer_list<Reducer> usable,
                   std::string_view key = "channel");
 
+/// The same for a channel that the node also reads, which is "messages" by default.
+Sink read_conversation(NodeSource& source, std::initializer_list<Reducer> usable);
+
 using NodeBody = std::variant<NodeFunction, Graph>;
 
 /// Reads `kind` and the keys that belong to that kind. After a mistake the result must not be run.

@@ -5,15 +5,6 @@
 namespace respool {
 namespace {
 
-std::string render_filled(const Template& label, const Lookup& lookup) {
-  const auto blank = label.first_blank(lookup);
-  if (!blank) return label.render(lookup);
-  const std::string& name = blank->text();
-  throw NodeError({Code::invalid_argument,
-                   fmt::format("its memory is kept by \"{}\", which this run lacks{}", name,
-                               name == "user_id" ? "; set configurable.user_id in the run's config" : "")});
-}
-
 LazyJson find_variable(std::string_view name, const State& state, const Runtime& runtime) {
   if (name == "config") return LazyJson::borrowed(runtime.config());
   if (name == "context")
@@ -26,6 +17,15 @@ LazyJson find_variable(std::string_view name, const State& state, const Runtime&
 }
 
 }  // namespace
+
+std::string render_filled(const Template& label, const Lookup& lookup) {
+  const auto blank = label.first_blank(lookup);
+  if (!blank) return label.render(lookup);
+  const std::string& name = blank->text();
+  throw NodeError({Code::invalid_argument,
+                   fmt::format("its memory is kept by \"{}\", which this run lacks{}", name,
+                               name == "user_id" ? "; set configurable.user_id in the run's config" : "")});
+}
 
 ItemKey ItemAddress::resolve(const Lookup& lookup) const {
   ItemKey item;

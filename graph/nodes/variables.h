@@ -8,6 +8,9 @@
 // What templates and conditions can name.
 namespace respool {
 
+/// Renders what a memory is kept by. Throws if a variable is blank.
+std::string render_filled(const Template& label, const Lookup& lookup);
+
 /// Where an item of long-term memory is, such as ["memory", "{{user_id}}"] and "user_memory".
 struct ItemAddress {
   std::vector<Template> ns;

@@ -14,13 +14,16 @@ Json summary_of(const StoreOperation& operation) {
   const auto of_search = [](const SearchItems& search) -> Json {
     return {{"namespace_prefix", search.prefix}, {"query", search.query}, {"filter", search.filter}};
   };
+  const auto of_facts = [](const SearchFacts& search) -> Json {
+    return {{"query", search.query}, {"filter", search.filter}};
+  };
   const auto of_list = [](const ListNamespaces& list) -> Json {
     return {{"prefix", list.prefix}, {"suffix", list.suffix}};
   };
   const auto of_item = [](const auto& item) -> Json {
     return {{"namespace", item.at.ns}, {"key", item.at.key}};
   };
-  return std::visit(boost::hof::first_of(of_search, of_list, of_item), operation);
+  return std::visit(boost::hof::first_of(of_search, of_facts, of_list, of_item), operation);
 }
 
 /// The request as a person would want to read it later.

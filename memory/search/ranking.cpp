@@ -17,6 +17,9 @@ constexpr float kLengthWeight = 0.75F;
 // are all this close, stretching further would only magnify noise.
 constexpr float kLeastCosineSpread = 0.2F;
 
+// About the spread of a sentence model's cosines in one search, so that the two signals count alike.
+constexpr float kKeywordBonus = 0.5F;
+
 /// A turn's cosine becomes the weighted mean of its own and its neighbours'.
 std::vector<float> cosines_in_context(std::span<const float> cosines, const Conversations& conversations) {
   std::vector<float> blended(cosines.begin(), cosines.end());
@@ -121,6 +124,19 @@ std::vector<float> fuse_scores(std::span<const float> keywords, std::span<const 
     const float closeness = 1 - (most - scores[document]) / spread;
     scores[document] = (std::max(closeness, 0.0F) + std::max(keywords[document], 0.0F)) / 2;
   }
+  return scores;
+}
+
+std::vector<float> absolute_scores(std::span<const float> keywords, std::span<const float> cosines,
+                                   const Conversations& conversations) {
+  std::vector<float> scores = cosines_in_context(cosines, conversations);
+  float best = 1;
+  for (std::size_t document = 0; document < scores.size(); ++document) {
+    if (scores[document] == kNoScore && keywords[document] == kNoScore) continue;
+    scores[document] = std::max(scores[document], 0.0F) + kKeywordBonus * std::max(keywords[document], 0.0F);
+    best = std::max(best, scores[document]);
+  }
+  for (float& score : scores) score /= best;
   return scores;
 }
 

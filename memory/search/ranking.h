@@ -81,6 +81,11 @@ class KeywordScorer {
 std::vector<float> fuse_scores(std::span<const float> keywords, std::span<const float> cosines,
                                const Conversations& conversations);
 
+/// The same for a caller who compares scores with a threshold: a document's cosine, and a bonus for its
+/// keywords. Scores are scaled down only if the best would pass 1.
+std::vector<float> absolute_scores(std::span<const float> keywords, std::span<const float> cosines,
+                                   const Conversations& conversations);
+
 /// Gives a share of each score to how lately the item was written.
 struct Recency {
   double weight = 0;  // from 0 to 1

@@ -71,19 +71,6 @@ icu::UnicodeString without_latin_accents(const icu::UnicodeString& text) {
   return bare;
 }
 
-std::string folded(std::string_view text) {
-  if (is_ascii_text(text)) {
-    std::string lower(text);
-    for (char& byte : lower) {
-      if (byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
-    }
-    return lower;
-  }
-  icu::UnicodeString wide = from_utf8(text);
-  wide = normalized(without_latin_accents(wide), icu::Normalizer2::getNFKCCasefoldInstance);
-  return to_utf8(wide.findAndReplace(u"\u2019", u"'"));
-}
-
 /// Empty for a stop word.
 std::string stem_of(std::string_view word) {
   if (is_stop_word(word)) return {};
@@ -167,6 +154,19 @@ bool is_negated_verb(std::string_view word, std::string_view rest) {
 }
 
 }  // namespace
+
+std::string folded(std::string_view text) {
+  if (is_ascii_text(text)) {
+    std::string lower(text);
+    for (char& byte : lower) {
+      if (byte >= 'A' && byte <= 'Z') byte += 'a' - 'A';
+    }
+    return lower;
+  }
+  icu::UnicodeString wide = from_utf8(text);
+  wide = normalized(without_latin_accents(wide), icu::Normalizer2::getNFKCCasefoldInstance);
+  return to_utf8(wide.findAndReplace(u"\u2019", u"'"));
+}
 
 std::vector<std::string> search_words(std::string_view text) {
   const std::string plain = folded(text);

@@ -6,6 +6,9 @@
 
 namespace respool {
 
+/// `text` with its case, width and Latin accents folded.
+std::string folded(std::string_view text);
+
 /// The words that keyword search compares, in order. Case, width and Latin accents are folded, English words
 /// are stemmed, and the commonest are dropped. Chinese, Japanese and Korean also give their overlapping pairs
 /// of characters, because a dictionary may cut a phrase one way in a query and another way in a sentence.

@@ -4,8 +4,9 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.api import Api
+from tests.e2e.facts import Facts
 from tests.e2e.files import EXAMPLE_GRAPHS
-from tests.e2e.stand_ins import ScriptedModel, SearchStandIn
+from tests.e2e.stand_ins import ScriptedModel, SearchStandIn, WordEmbedder
 from tests.e2e.store import Store
 from tools.servers import serve
 
@@ -26,6 +27,13 @@ def model():
 def search():
     with SearchStandIn() as stand_in:
         yield stand_in
+
+
+@pytest.fixture
+def embedder():
+    with WordEmbedder() as embedder:
+        yield embedder
+        embedder.release.set()
 
 
 @pytest.fixture
@@ -57,6 +65,11 @@ def api(start) -> Api:
 @pytest.fixture
 def store(api) -> Store:
     return Store(api)
+
+
+@pytest.fixture
+def facts(api) -> Facts:
+    return Facts(api)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""Scripted stand-ins for a chat model and for Tavily, on loopback. They record what they are sent.
+"""Scripted stand-ins for a chat model, an embedder and Tavily, on loopback. They record what they are sent.
 
 They show what Respool sends and stores, and say nothing about any real model's answers.
 """
@@ -6,10 +6,13 @@ They show what Respool sends and stores, and say nothing about any real model's 
 import contextlib
 import json
 import threading
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
 
 from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
 
@@ -232,3 +235,31 @@ class SearchStandIn(StandIn):
         query = request.body["query"]
         page = {"title": query, "url": "https://pages.example/1", "content": page_about(query), "score": 0.9}
         return 200, "application/json", json.dumps({"results": [page]})
+
+
+class WordEmbedder(StandIn):
+    """An /embeddings that counts words. It holds a text with "slow" in it, and refuses those in `refused`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.texts: list[str] = []
+        self.refused: set[str] = set()
+        self.dimensions = 64
+        self.release = threading.Event()
+
+    def settings(self, model: str = "words", more: str = "") -> str:
+        return f'[embedder]\nbase_url = "{self.url}/v1"\nmodel = "{model}"\n{more}'
+
+    def answer(self, request: Request) -> tuple[int, str, str]:
+        texts = request.body["input"]
+        self.texts += texts
+        if any("slow" in text for text in texts):
+            self.release.wait(PATIENCE_SECONDS)
+        if self.refused.intersection(texts):
+            return 403, "application/json", json.dumps({"error": {"message": "not this text"}})
+        data = [{"index": n, "embedding": self.vector(text)} for n, text in enumerate(texts)]
+        return 200, "application/json", json.dumps({"data": data})
+
+    def vector(self, text: str) -> list[int]:
+        places = [zlib.crc32(word.encode()) % self.dimensions for word in text.split()]
+        return np.bincount(places, minlength=self.dimensions).tolist()

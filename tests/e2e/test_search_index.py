@@ -1,52 +1,14 @@
 """How search's index follows the items: the embedder's queue, restarts, changes of model and large sets."""
 
-import json
 import threading
-import zlib
 
 import numpy as np
 import pytest
 
-from tests.e2e.stand_ins import Request, StandIn
 from tests.e2e.store import Store, keys, now, putting
-from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
+from tests.e2e.waiting import wait_until
 
 NS = ["users", "ada"]
-
-
-class WordEmbedder(StandIn):
-    """An /embeddings that counts words. It holds a text with "slow" in it, and refuses those in `refused`."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.texts: list[str] = []
-        self.refused: set[str] = set()
-        self.dimensions = 64
-        self.release = threading.Event()
-
-    def settings(self, model: str = "words", more: str = "") -> str:
-        return f'[embedder]\nbase_url = "{self.url}/v1"\nmodel = "{model}"\n{more}'
-
-    def answer(self, request: Request) -> tuple[int, str, str]:
-        texts = request.body["input"]
-        self.texts += texts
-        if any("slow" in text for text in texts):
-            self.release.wait(PATIENCE_SECONDS)
-        if self.refused.intersection(texts):
-            return 403, "application/json", json.dumps({"error": {"message": "not this text"}})
-        data = [{"index": n, "embedding": self.vector(text)} for n, text in enumerate(texts)]
-        return 200, "application/json", json.dumps({"data": data})
-
-    def vector(self, text: str) -> list[int]:
-        places = [zlib.crc32(word.encode()) % self.dimensions for word in text.split()]
-        return np.bincount(places, minlength=self.dimensions).tolist()
-
-
-@pytest.fixture
-def embedder():
-    with WordEmbedder() as embedder:
-        yield embedder
-        embedder.release.set()
 
 
 @pytest.fixture
