@@ -22,6 +22,7 @@ from bench import (
     machine,
     many_threads,
     one_client,
+    saver,
     store,
     streaming,
     throughput,
@@ -45,6 +46,8 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "waiting_runs": waiting_runs.run,
     "crowd": crowd.run,
     "generator": generator.run,
+    "saver": saver.run,
+    "saver_long": saver.run_long,
     "store": store.run,
     "vectors": vectors.run,
 }

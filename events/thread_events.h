@@ -287,9 +287,17 @@ struct RunSeen {
 };
 BOOST_DESCRIBE_STRUCT(RunSeen, (), (run))
 
+/// A client that read this checkpoint as the latest has begun to go on from it. Others who had read it lose.
+struct CheckpointClaimed {
+  static constexpr std::string_view kType = "checkpoint_claimed";
+  CheckpointRef at;
+  std::uint64_t reader = 0;
+};
+BOOST_DESCRIBE_STRUCT(CheckpointClaimed, (), (at, reader))
+
 using ThreadEvent = std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted,
                                  RunEnded, CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished,
-                                 TaskPaused, TaskFailed, WritesSaved, RunSeen>;
+                                 TaskPaused, TaskFailed, WritesSaved, RunSeen, CheckpointClaimed>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

@@ -130,6 +130,10 @@ void on(Thread& thread, const WritesSaved& event) {
 
 void on(Thread& /*thread*/, const RunSeen& /*event*/) {}
 
+void on(Thread& thread, const CheckpointClaimed& event) {
+  if (thread.find(event.at.ns, event.at.id)) checkpoint_at(thread, event.at).claimed_by = event.reader;
+}
+
 /// Every namespace is named, so that a new one is known to be new. Of a subgraph's call that is over, the
 /// name is all. Writes that wait for their checkpoint are kept.
 void keep_for_client(Thread& present, const Thread& thread) {

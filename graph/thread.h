@@ -35,10 +35,11 @@ struct Checkpoint {
   CheckpointId shown_parent;  // the nearest ancestor that is not hidden
   Channels values;
   std::map<TaskId, Progress> progress;
+  std::uint64_t claimed_by = 0;  // the last reader in a client to go on from it
 
   const Progress& progress_of(const TaskId& task) const;
 };
-BOOST_DESCRIBE_STRUCT(Checkpoint, (), (header, created_at, shown_parent, values, progress))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (), (header, created_at, shown_parent, values, progress, claimed_by))
 
 /// The tree of checkpoints in one namespace.
 struct Lineage {

@@ -72,6 +72,11 @@ def play(load: Load, address: str) -> Outcome:
     )
 
 
+def play_here(load: Load, address: str) -> Outcome:
+    """Times `load` in this one process."""
+    return _play_share(load, address, Barrier(1))
+
+
 def _play_share(load: Load, address: str, barrier: Barrier) -> Outcome:
     scripts = [list(_script(user, load.turns)) for user in range(load.users)]
 
@@ -105,7 +110,9 @@ def _on_threads(load: Load, address: str, scripts: list[list[Turn]], timed: Time
             require(bool(list(app.stream(values, thread, stream_mode=load.stream_mode))), "an empty stream")
 
     with ExitStack() as stack, ThreadPoolExecutor(load.users) as pool:
-        apps = [stack.enter_context(connected(load.graph, address, load.setup)) for _ in scripts]
+        savers = 1 if load.setup.is_shared else load.users
+        apps = [stack.enter_context(connected(load.graph, address, load.setup)) for _ in range(savers)]
+        apps *= load.users // savers
         list(pool.map(converse, apps, [list(_script(0, 1)) for _ in apps]))
         return timed(lambda: list(pool.map(converse, apps, scripts)))
 
@@ -126,9 +133,9 @@ def _on_asyncio(load: Load, address: str, scripts: list[list[Turn]], timed: Time
         try:
             apps = [
                 runner.run(stack.enter_async_context(connected_async(load.graph, address, load.setup)))
-                for _ in scripts[:SAVERS_PER_PROCESS]
+                for _ in scripts[: 1 if load.setup.is_shared else SAVERS_PER_PROCESS]
             ]
-            runner.run(converse_all([list(_script(0, 1)) for _ in apps]))
+            runner.run(converse_all([list(_script(0, 1)) for _ in scripts[:SAVERS_PER_PROCESS]]))
             return timed(lambda: runner.run(converse_all(scripts)))
         finally:
             runner.run(stack.aclose())
@@ -136,7 +143,7 @@ def _on_asyncio(load: Load, address: str, scripts: list[list[Turn]], timed: Time
 
 def _read_back(load: Load, address: str, scripts: list[list[Turn]]) -> None:
     threads = [thread for script in scripts for thread, _ in script[::TURNS_PER_THREAD]]
-    with connected(echo, address, Setup(asynchronous=False, pipeline=False)) as app:
+    with connected(echo, address, replace(load.setup, asynchronous=False, pipeline=False)) as app:
         stored = sum(len(app.get_state(thread).values["messages"]) for thread in threads)
     sent = 2 * load.users * load.turns
     require(stored == sent, f"LangGraph kept {stored} of {sent} messages ({load})")

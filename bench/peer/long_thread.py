@@ -29,19 +29,20 @@ class LongThread:
 @functools.cache
 def on_postgres(plan: Plan, channel: str, turns: int) -> LongThread:
     with postgres(plan) as address, PostgresSaver.from_conn_string(address) as saver:
-        return LongThread(_play(saver, channel, turns), table_megabytes(address))
+        return LongThread(play_thread(saver, channel, turns), table_megabytes(address))
 
 
 def on_sqlite(plan: Plan, channel: str, turns: int) -> LongThread:
     folder = plan.new_folder()
     with SqliteSaver.from_conn_string(str(folder / "checkpoints.sqlite")) as saver:
-        milliseconds = _play(saver, channel, turns)
+        milliseconds = play_thread(saver, channel, turns)
     megabytes = folder_megabytes(folder)
     shutil.rmtree(folder)  # it can pass a gigabyte
     return LongThread(milliseconds, megabytes)
 
 
-def _play(saver: Any, channel: str, turns: int) -> list[float]:
+def play_thread(saver: Any, channel: str, turns: int) -> list[float]:
+    """The milliseconds of each turn."""
     app = echo(False, CHANNELS[channel]).compile(checkpointer=saver)
     thread = new_thread()
     milliseconds = []

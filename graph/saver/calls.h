@@ -35,6 +35,14 @@ BOOST_DESCRIBE_STRUCT(SentValue, (), (whole, pieces))
 
 using SentValues = std::map<std::string, SentValue>;
 
+/// Lets only one of those who read a checkpoint at once write to it, since a delta channel is rebuilt from
+/// every write there. It holds unless another has claimed the checkpoint since `seen` did.
+struct Claim {
+  std::uint64_t seen = 0;
+  std::uint64_t reader = 0;  // random for each read; 0 for the run that saved the checkpoint
+};
+BOOST_DESCRIBE_STRUCT(Claim, (), (seen, reader))
+
 struct SaveOutcome {
   bool is_saved = false;  // if not, the base is unknown here: send it again without one
   Time incarnation;       // when the thread was created
@@ -46,6 +54,7 @@ struct PutCheckpoint {
   using Reply = SaveOutcome;
   KnownBase base;
   std::optional<Time> incarnation;  // the one that the client has seen, if any
+  std::optional<Claim> claim;       // on the parent
   CheckpointRef at;
   CheckpointId parent;
   bool follows_latest = false;  // `parent` must still be the latest; without one, there must be none
@@ -56,7 +65,7 @@ struct PutCheckpoint {
   Blob configurable;  // joins the metadata, less its secrets
 };
 BOOST_DESCRIBE_STRUCT(PutCheckpoint, (),
-                      (base, incarnation, at, parent, follows_latest, tag, values, fields, metadata,
+                      (base, incarnation, claim, at, parent, follows_latest, tag, values, fields, metadata,
                        configurable))
 
 struct SentWrite {
@@ -71,11 +80,12 @@ struct PutWrites {
   using Reply = SaveOutcome;
   KnownBase base;
   std::optional<Time> incarnation;
+  std::optional<Claim> claim;
   TaskRef task;
   std::string path;
   std::vector<SentWrite> writes;
 };
-BOOST_DESCRIBE_STRUCT(PutWrites, (), (base, incarnation, task, path, writes))
+BOOST_DESCRIBE_STRUCT(PutWrites, (), (base, incarnation, claim, task, path, writes))
 
 struct PendingWrite {
   TaskId task;
@@ -92,8 +102,9 @@ struct SavedCheckpoint {
   Blob fields;
   JsonText metadata;
   std::vector<PendingWrite> writes;  // in the order that they apply
+  std::uint64_t claimed_by = 0;
 };
-BOOST_DESCRIBE_STRUCT(SavedCheckpoint, (), (id, parent, tag, values, fields, metadata, writes))
+BOOST_DESCRIBE_STRUCT(SavedCheckpoint, (), (id, parent, tag, values, fields, metadata, writes, claimed_by))
 
 struct SavedCheckpoints {
   Time incarnation;

@@ -41,7 +41,8 @@ SavedCheckpoint saved_form(const Checkpoint& checkpoint, const ClientFields& cli
                         .parent = checkpoint.shown_parent ? checkpoint.shown_parent : header.parent,
                         .tag = client.tag,
                         .fields = client.fields,
-                        .metadata = metadata_text(header)};
+                        .metadata = metadata_text(header),
+                        .claimed_by = checkpoint.claimed_by};
   for (const auto& [channel, value] : checkpoint.values)
     saved.values[channel] = to_send(value, value_at(base, channel));
   for_each_write(checkpoint, [&](const TaskId& task, const SavedWrite& write) {

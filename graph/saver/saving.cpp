@@ -23,15 +23,27 @@ Result<> check_writer(const Thread& thread, const ThreadId& id, const Checkpoint
   return check_is_clients(thread, id);
 }
 
+Error lost_race(const ThreadId& id) {
+  return {
+      Code::version_conflict,
+      fmt::format("another writer changed thread \"{}\" after this one read it, so this step was not saved; "
+                  "run the turn again",
+                  id.text)};
+}
+
+/// The event, if one is needed, by which `claim` takes `checkpoint`, which may be null.
+Result<ThreadEvents> take_claim(const Checkpoint* checkpoint, const std::optional<Claim>& claim,
+                                const ThreadId& id) {
+  if (!checkpoint || !claim || checkpoint->claimed_by == claim->reader) return ThreadEvents();
+  // A rebase forgets claims.
+  if (checkpoint->claimed_by != claim->seen && checkpoint->claimed_by != 0) return fail(lost_race(id));
+  return ThreadEvents{CheckpointClaimed{checkpoint->header.at, claim->reader}};
+}
+
 Result<> check_follows_latest(const Thread& thread, const PutCheckpoint& command, const ThreadId& id) {
   const auto lineage = thread.lineages.find(command.at.ns);
   const CheckpointId latest = lineage == thread.lineages.end() ? CheckpointId() : lineage->second.latest;
-  if (latest != command.parent) {
-    return fail(Code::version_conflict,
-                fmt::format("another writer changed thread \"{}\" after this one read it, so this checkpoint "
-                            "was not saved; run the turn again",
-                            id.text));
-  }
+  if (latest != command.parent) return fail(lost_race(id));
   if (command.at.id > latest) return {};
   return fail(
       Code::version_conflict,
@@ -123,14 +135,14 @@ Result<ThreadEvents> decide(const Thread& thread, const PutCheckpoint& command, 
       .at = at, .parent = command.parent, .client = ClientFields{command.fields, command.tag}};
   set_client_metadata(header, metadata_with(json_of(command.metadata), json_of(command.configurable)));
 
-  ThreadEvents events;
+  RESPOOL_TRY(events, take_claim(parent, command.claim, setting.thread_id));
   if (!thread.exists || (at.ns.empty() && !thread.latest()))
     events.emplace_back(described_by(thread, at.ns.empty() ? json_of(header.labels) : Json()));
   if (header.run && (!parent || parent->header.run != header.run)) events.emplace_back(RunSeen{header.run});
   const ThreadStatus status = is_at_head(thread, at) ? status_at(thread, at) : thread.status;
   events.emplace_back(CheckpointSaved{std::move(header), std::move(deltas)});
   if (status != thread.status) events.emplace_back(StatusChanged{status});
-  return events;
+  return std::move(events);
 }
 
 Result<ThreadEvents> decide(const Thread& thread, const PutWrites& command, const Setting& setting) {
@@ -142,15 +154,16 @@ Result<ThreadEvents> decide(const Thread& thread, const PutWrites& command, cons
     RESPOOL_TRY(value, received(thread, base, channel, sent));
     saved.writes.push_back({index, channel, std::move(value)});
   }
-  ThreadEvents events;
-  if (saved.writes.empty()) return events;
+  const CheckpointRef& at = command.task.checkpoint;
+  RESPOOL_TRY(events, take_claim(thread.find(at.ns, at.id), command.claim, setting.thread_id));
+  if (saved.writes.empty()) return std::move(events);
   std::ranges::stable_sort(saved.writes, {}, &SavedWrite::index);
   const ThreadStatus status = status_after(saved.writes);
   if (!thread.exists) events.emplace_back(described_by(thread, {}));
   events.emplace_back(std::move(saved));
-  if (status != ThreadStatus::idle && status != thread.status && is_at_head(thread, command.task.checkpoint))
+  if (status != ThreadStatus::idle && status != thread.status && is_at_head(thread, at))
     events.emplace_back(StatusChanged{status});
-  return events;
+  return std::move(events);
 }
 
 bool needs_past(const Thread& thread, const PutCheckpoint& command) {

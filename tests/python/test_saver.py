@@ -378,7 +378,7 @@ def test_a_list_is_refused_past_its_limit(saver):
 
     def put_writes(runs: int):
         write = (runs, "messages", (None, [(None, 0, 1000)] * runs))
-        call = (base, None, (("", first["configurable"]["checkpoint_id"]), "task"), "", [write])
+        call = (base, None, None, (("", first["configurable"]["checkpoint_id"]), "task"), "", [write])
         saver.connection.send("POST", "/respool/saver/put_writes", ormsgpack.packb(("t", call)))
 
     put_writes(most // 1000)

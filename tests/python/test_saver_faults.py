@@ -32,15 +32,18 @@ def outcome_of(future) -> str:
 @pytest.mark.parametrize("durability", ["sync", "async", "exit"])
 @pytest.mark.parametrize("is_new", [False, True])
 @pytest.mark.parametrize("shares_saver", [False, True])
-def test_of_two_runs_that_read_the_same_head_one_gets_a_conflict(connect, durability, is_new, shares_saver):
+@pytest.mark.parametrize("state", [Log, DeltaLog])
+def test_of_two_runs_that_read_the_same_head_one_gets_a_conflict(
+    connect, durability, is_new, shares_saver, state
+):
     both_have_read = threading.Barrier(2, timeout=PATIENCE_SECONDS)
 
     def waiting_after_reads(saver):
         read = saver.get_tuple
         saver.get_tuple = lambda config: (read(config), both_have_read.wait())[0]
-        return one_node(saver, nothing, Log)
+        return one_node(saver, nothing, state)
 
-    reader = one_node(connect(), nothing, Log)
+    reader = one_node(connect(), nothing, state)
     before = [] if is_new else reader.invoke({"log": ["a"]}, on("t"))["log"]
     first = waiting_after_reads(connect())
     graphs = {"b": first, "c": first if shares_saver else waiting_after_reads(connect())}
@@ -55,15 +58,29 @@ def test_of_two_runs_that_read_the_same_head_one_gets_a_conflict(connect, durabi
     assert reader.get_state(on("t")).values["log"] == [*before, outcomes["saved"]]
 
 
-def test_a_run_that_is_overtaken_while_its_node_works_gets_a_conflict(saver):
-    quick = one_node(saver, nothing, Log)
+def test_a_reader_that_another_has_beaten_to_a_checkpoint_can_add_no_writes_to_it(saver):
+    save(saver, on("t"), log=["a"])
+    one, other = saver.get_tuple(on("t")), saver.get_tuple(on("t"))
+    saver.put_writes(one.config, [("log", ["b"])], "task")
 
-    def overtaken(state):
+    with pytest.raises(ConflictError):
+        saver.put_writes(other.config, [("log", ["c"])], "another task")
+    with pytest.raises(ConflictError):
+        save(saver, other.config)
+    saver.put_writes(saver.get_tuple(on("t")).config, [("log", ["d"])], "third task")
+    assert [value for _, _, value in saver.get_tuple(on("t")).pending_writes] == [["b"], ["d"]]
+
+
+@pytest.mark.parametrize("state", [Log, DeltaLog])
+def test_a_run_that_is_overtaken_while_its_node_works_gets_a_conflict(saver, state):
+    quick = one_node(saver, nothing, state)
+
+    def overtaken():
         quick.update_state(on("t"), {"log": ["edit"]}, as_node="node")
         return {"log": ["late"]}
 
     with pytest.raises(ConflictError, match='another writer changed thread "t"'):
-        one_node(saver, lambda state: ThreadPoolExecutor().submit(overtaken, state).result(), Log).invoke(
+        one_node(saver, lambda _: ThreadPoolExecutor().submit(overtaken).result(), state).invoke(
             {"log": ["a"]}, on("t"), durability="sync"
         )
     assert quick.get_state(on("t")).values["log"] == ["a", "edit"]

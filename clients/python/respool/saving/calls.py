@@ -61,10 +61,10 @@ class Calls:
         elif saved:
             self.recall.keep_base(thread, base)
         if saved and not ns:
-            as_read = self.recall.read_by_name if id else self.recall.read_as_latest
-            saved.config["configurable"]["checkpoint_id"] = saved.checkpoint["id"] = as_read(thread, base.id)
+            own = self.recall.read_by_name(id) if id else self.recall.read_as_latest(base.id, base.claimed_by)
+            saved.config["configurable"]["checkpoint_id"] = saved.checkpoint["id"] = own
         elif id and not ns:
-            self.recall.fork_goes_on_from(thread, id)
+            self.recall.run_goes_on_from(id, is_fork=True)
         return saved
 
     def read(
@@ -94,11 +94,12 @@ class Calls:
         thread, ns, parent = _place_of(config)
         id, in_run = checkpoint["id"], _RUN_KEY in config["configurable"]
         follows_latest = not ns and self.recall.follows_latest(thread, parent, in_run)
-        if in_run and not ns and not follows_latest:
-            self.recall.fork_goes_on_from(thread, id)
+        claim = self.recall.claim(parent, in_run)
+        if in_run and not ns:
+            self.recall.run_goes_on_from(id, is_fork=not follows_latest)
         incarnation = self._incarnation(config, thread, parent) if parent or ns else None
         tag = randomness.getrandbits(63)
-        head = (incarnation, (ns, id), parent, follows_latest, tag)
+        head = (incarnation, claim and tuple(claim), (ns, id), parent, follows_latest, tag)
         tail = (self._encode_fields(checkpoint), *_encode_metadata(config, metadata))
         # No node has run since the state was read, so none has changed a message in place.
         is_untouched = in_run and metadata.get("source") == "input"
@@ -120,7 +121,8 @@ class Calls:
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str
     ) -> Steps[None]:
         thread, ns, id = _place_of(config)
-        head = (self._incarnation(config, thread, id), ((ns, id), task_id), task_path)
+        claim = self.recall.claim(id, _RUN_KEY in config["configurable"])
+        head = (self._incarnation(config, thread, id), claim and tuple(claim), ((ns, id), task_id), task_path)
         is_long = any(type(value) is list and len(value) > _SHORT_LIST for _, value in writes)
         for base in (self.recall.base(thread, ns) if is_long else NO_BASE, NO_BASE):
             sent = [
@@ -215,7 +217,7 @@ class Calls:
         return _SERIALIZED_FIELDS + codec, data
 
     def _decode(self, place: Place, saved: Any, base: Base) -> tuple[CheckpointTuple, Base]:
-        id, parent, tag, values, (codec, fields), metadata, writes = saved
+        id, parent, tag, values, (codec, fields), metadata, writes, claimed_by = saved
         if codec.startswith(_SERIALIZED_FIELDS):
             checkpoint = self.values.serde.loads_typed((codec.removeprefix(_SERIALIZED_FIELDS), fields))
         else:
@@ -236,7 +238,7 @@ class Calls:
             parent_config,
             self._decode_writes(writes),
         )
-        return found, Base(ns, id, tag, _versions_of(checkpoint), lists)
+        return found, Base(ns, id, tag, _versions_of(checkpoint), lists, claimed_by)
 
     def _decode_writes(self, writes: Any) -> list[PendingWrite]:
         return [(task, channel, self.values.decode_one(sent)) for task, channel, sent in writes]

@@ -5,7 +5,7 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from respool.forking import watch_forks
+from respool.forking import randomness, watch_forks
 from respool.saving.lists import Listed
 
 Key = TypeVar("Key")
@@ -53,6 +53,7 @@ class Base(NamedTuple):
     tag: int
     versions: Mapping[str, Any]  # of the channels that hold a value
     lists: Mapping[str, Listed]
+    claimed_by: int = 0
 
     def reference(self) -> Any:
         return ((self.ns, self.id), self.tag)
@@ -67,18 +68,29 @@ class Base(NamedTuple):
 NO_BASE = Base("", "", 0, {}, {})
 
 
+class Claim(NamedTuple):
+    """The server lets one writer go on from a checkpoint: `reader`, unless another has since `seen`."""
+
+    seen: int
+    reader: int
+
+
+_OWN_CHECKPOINT = Claim(0, 0)
+
+
 class Recall:
     """A race and a fork both save a second child of one checkpoint. What differs is how the writer read it:
-    as the latest, or by its id. LangGraph hands the id that it was given back to `put`, so each way of
-    reading gives out its own string object, and `put` looks at which of them has come back.
+    as the latest, or by its id. LangGraph hands the id that it was given back to the saver, and nothing else
+    of a read. So each read gives out a string object of its own, and a save looks at which has come back.
     """
 
     def __init__(self) -> None:
         self._bases: Recent[tuple[str, str], Base] = Recent(_BASES_BYTES)
-        # These three are keyed by thread and checkpoint id. The empty id stands for the thread itself.
+        # By thread and checkpoint id. The empty id stands for the thread itself.
         self._incarnations: Recent[tuple[str, str], int] = Recent(_REMEMBERED_IDS)
-        self._as_latest: Recent[tuple[str, str], str] = Recent(_REMEMBERED_IDS)
-        self._as_named: Recent[tuple[str, str], str] = Recent(_REMEMBERED_IDS)
+        # By an id's address. Each entry holds its object, so that no other can get that address.
+        self._claims: Recent[int, tuple[str, Claim]] = Recent(_REMEMBERED_IDS)
+        self._forks: Recent[int, str] = Recent(_REMEMBERED_IDS)
 
     def base(self, thread: str, ns: str) -> Base:
         """A subgraph starts from a copy of its parent's lists."""
@@ -87,34 +99,44 @@ class Recall:
     def keep_base(self, thread: str, base: Base) -> None:
         self._bases.set((thread, base.ns), base, base.weight())
 
-    def incarnation(self, thread: str, *ids: str | None) -> int | None:
+    def incarnation(self, thread: str, *checkpoints: str | None) -> int | None:
         """The one in which the first of these checkpoints that is remembered was seen."""
-        for id in ids:
-            if id is not None and (incarnation := self._incarnations.get((thread, id))):
+        for checkpoint in checkpoints:
+            if checkpoint is not None and (incarnation := self._incarnations.get((thread, checkpoint))):
                 return incarnation
         return None
 
-    def keep_incarnation(self, thread: str, id: str, incarnation: int) -> None:
-        self._incarnations.set((thread, id), incarnation)
+    def keep_incarnation(self, thread: str, checkpoint: str, incarnation: int) -> None:
+        self._incarnations.set((thread, checkpoint), incarnation)
 
-    def read_as_latest(self, thread: str, id: str) -> str:
-        return self._as_latest.get((thread, id)) or self._as_latest.set((thread, id), _own_copy(id))
+    def read_as_latest(self, checkpoint: str, claimed_by: int) -> str:
+        """The id to give out."""
+        own = _own_copy(checkpoint)
+        if own is not checkpoint:  # Python has only one object for each single character
+            self._claims.set(id(own), (own, Claim(claimed_by, randomness.getrandbits(63))))
+        return own
 
-    def read_by_name(self, thread: str, id: str) -> str:
-        return self._as_named.set((thread, id), self._as_named.get((thread, id)) or _own_copy(id))
+    def read_by_name(self, checkpoint: str) -> str:
+        own = _own_copy(checkpoint)
+        self.run_goes_on_from(own, is_fork=True)
+        return own
 
-    def fork_goes_on_from(self, thread: str, id: str) -> None:
-        """`id` is the very object that the graph will name as its next parent."""
-        self._as_named.set((thread, id), id)
+    def run_goes_on_from(self, checkpoint: str, is_fork: bool) -> None:
+        """`checkpoint` is the very object that the graph will name next."""
+        if is_fork:
+            self._forks.set(id(checkpoint), checkpoint)
+        elif not self._claims.get(id(checkpoint)):
+            self._claims.set(id(checkpoint), (checkpoint, _OWN_CHECKPOINT))
+
+    def claim(self, checkpoint: str, in_run: bool) -> Claim | None:
+        entry = self._claims.get(id(checkpoint))
+        return entry[1] if entry and (in_run or entry[1].reader) else None
 
     def follows_latest(self, thread: str, parent: str, in_run: bool) -> bool:
         """A run is a fork only if it is known to be, so that forgetting can never lose a turn."""
         if in_run:
-            return not parent or parent is not self._as_named.get((thread, parent))
-        if not parent:
-            return self._bases.get((thread, "")) is NO_BASE
-        # Python keeps only one object for each single character.
-        return len(parent) > 1 and parent is self._as_latest.get((thread, parent))
+            return not self._forks.get(id(parent))
+        return self.claim(parent, in_run) is not None if parent else self._bases.get((thread, "")) is NO_BASE
 
 
 def _own_copy(text: str) -> str:
