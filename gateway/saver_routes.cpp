@@ -86,8 +86,9 @@ Result<> saver_threads(Exchange& exchange) {
 
 Routes saver_routes() {
   return {
-      {"POST", "/respool/saver/put", saver_call<PutCheckpoint>, Needs::writer, false},
-      {"POST", "/respool/saver/put_writes", saver_call<PutWrites>, Needs::writer, false},
+      // Python calls the classes that saved bytes name, so an end user's token must not save any.
+      {"POST", "/respool/saver/put", saver_call<PutCheckpoint>, Needs::writer_key, false},
+      {"POST", "/respool/saver/put_writes", saver_call<PutWrites>, Needs::writer_key, false},
       {"POST", "/respool/saver/read", saver_call<ReadCheckpoints>, Needs::reader, false},
       {"POST", "/respool/saver/list", saver_call<ListCheckpoints>, Needs::reader, false},
       {"POST", "/respool/saver/delta_history", saver_call<ReadDeltaHistory>, Needs::reader, false},

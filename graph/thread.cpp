@@ -205,6 +205,8 @@ bool needs_past(const Thread& thread, const ThreadEvent& event) {
   if (const auto* saved = std::get_if<CheckpointSaved>(&event))
     return lacks(saved->header.at.ns, saved->header.parent) ||
            (saved->header.client && thread.may_have_left_out(saved->header.at));
+  if (const auto* recorded = std::get_if<EffectRecorded>(&event))
+    return thread.has_client && thread.may_have_left_out(recorded->task.checkpoint);
   if (const auto* queued = std::get_if<RunQueued>(&event)) return lacks("", queued->run.from);
   return false;
 }
