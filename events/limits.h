@@ -75,6 +75,7 @@ inline constexpr std::size_t kMaxLinkedFacts = 50;  // that one search reaches t
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
 inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends
 inline constexpr std::size_t kMaxTasksPerStep = 100'000;
+inline constexpr std::size_t kMaxSaverBatch = 64;  // the replies, each up to a state, are built in memory
 inline constexpr std::size_t kMaxSavedListElements = 1'000'000;  // a few bytes can name any number of them
 inline constexpr std::size_t kMaxNodeCacheBytes = 64 * kMebibyte;
 

@@ -1,6 +1,9 @@
 // The routes of Python's RespoolSaver. A body is the MessagePack array [thread id, call], and a reply is the
 // call's own, both as graph/saver/calls.h describes them. Errors are JSON, as everywhere.
 
+#include <memory>
+#include <vector>
+
 #include <fmt/format.h>
 
 #include "events/msgpack.h"
@@ -17,9 +20,9 @@ struct Addressed {
 };
 
 template <class Body>
-Result<Body> read_msgpack(const Exchange& exchange) try {
+Result<Body> read_msgpack(std::string_view bytes) try {
   Body body{};
-  MsgpackReader(exchange.request.body).read(body);
+  MsgpackReader(bytes).read(body);
   return body;
 } catch (const DecodeError& error) {
   return fail(Code::invalid_argument, fmt::format("the body is not this call in MessagePack: {}; are the "
@@ -28,30 +31,78 @@ Result<Body> read_msgpack(const Exchange& exchange) try {
 }
 
 template <class T>
-Callback<T> msgpack_reply(const Exchange& exchange) {
-  return [responder = exchange.responder](const Result<T>& reply) {
-    if (!reply) return responder->respond(response_for(reply.error()));
-    MsgpackWriter out;
-    out.write(*reply);
-    responder->respond({.body = out.take(), .headers = {{"content-type", "application/msgpack"}}});
+std::string to_msgpack(const T& value) {
+  MsgpackWriter out;
+  out.write(value);
+  return out.take();
+}
+
+Callback<std::string> msgpack_reply(const Exchange& exchange) {
+  return [responder = exchange.responder](Result<std::string> bytes) {
+    if (!bytes) return responder->respond(response_for(bytes.error()));
+    responder->respond({.body = std::move(*bytes), .headers = {{"content-type", "application/msgpack"}}});
+  };
+}
+
+template <class T>
+Callback<T> packed(Callback<std::string> done) {
+  return [done = std::move(done)](const Result<T>& reply) {
+    done(reply ? Result<std::string>(to_msgpack(*reply)) : fail(reply.error()));
   };
 }
 
 template <class Call>
+Result<> send_saver_call(const Exchange& exchange, std::string_view bytes, Callback<std::string> done) {
+  RESPOOL_TRY(body, read_msgpack<Addressed<Call>>(bytes));
+  exchange.engine.send(exchange.caller.thread(std::move(body.thread.text)), std::move(body.call),
+                       packed<typename Call::Reply>(std::move(done)));
+  return {};
+}
+
+template <class Call>
 Result<> saver_call(Exchange& exchange) {
-  RESPOOL_TRY(body, read_msgpack<Addressed<Call>>(exchange));
-  const ThreadAddress address = exchange.caller.thread(std::move(body.thread.text));
-  if constexpr (std::is_void_v<typename Call::Reply>) {
-    exchange.engine.send(address, std::move(body.call), exchange.empty_reply());
-  } else {
-    exchange.engine.send(address, std::move(body.call), msgpack_reply<typename Call::Reply>(exchange));
+  return send_saver_call<Call>(exchange, exchange.request.body, msgpack_reply(exchange));
+}
+
+Result<> send_batched(const Exchange& exchange, const Blob& call, Callback<std::string> done) {
+  if (call.codec() == "read")
+    return send_saver_call<ReadCheckpoints>(exchange, call.bytes(), std::move(done));
+  RESPOOL_CHECK(exchange.caller.check(Needs::writer_key));
+  if (call.codec() == "put") return send_saver_call<PutCheckpoint>(exchange, call.bytes(), std::move(done));
+  if (call.codec() == "put_writes")
+    return send_saver_call<PutWrites>(exchange, call.bytes(), std::move(done));
+  return fail(Code::invalid_argument, "a batch takes only read, put and put_writes");
+}
+
+/// The body is a list of [name, body], and so is the reply, with nil for a call that failed. The client
+/// sends that one again by itself, to learn why.
+Result<> saver_batch(Exchange& exchange) {
+  RESPOOL_TRY(calls, read_msgpack<std::vector<Blob>>(exchange.request.body));
+  if (calls.size() > kMaxSaverBatch)
+    return fail(Code::too_large, fmt::format("a batch is limited to {} calls", kMaxSaverBatch));
+  const auto answer_all = [reply = msgpack_reply(exchange)](const std::vector<Blob>* gathered) {
+    reply(to_msgpack(*std::unique_ptr<const std::vector<Blob>>(gathered)));
+  };
+  const std::shared_ptr<std::vector<Blob>> replies(new std::vector<Blob>(calls.size()), answer_all);
+  for (std::size_t i = 0; i < calls.size(); ++i) {
+    const auto keep = [replies, i](const Result<std::string>& bytes) {
+      if (bytes) (*replies)[i] = Blob(*bytes, "reply");
+    };
+    if (const auto sent = send_batched(exchange, calls[i], keep); !sent) keep(fail(sent.error()));
   }
+  return {};
+}
+
+Result<> saver_delete_runs(Exchange& exchange) {
+  RESPOOL_TRY(body, read_msgpack<Addressed<DeleteRuns>>(exchange.request.body));
+  exchange.engine.send(exchange.caller.thread(std::move(body.thread.text)), std::move(body.call),
+                       exchange.empty_reply());
   return {};
 }
 
 /// The call is nil.
 Result<> saver_prune(Exchange& exchange) {
-  RESPOOL_TRY(body, read_msgpack<Addressed<bool>>(exchange));
+  RESPOOL_TRY(body, read_msgpack<Addressed<bool>>(exchange.request.body));
   exchange.engine.send(exchange.caller.thread(std::move(body.thread.text)), PruneThread(),
                        exchange.empty_reply());
   return {};
@@ -59,7 +110,7 @@ Result<> saver_prune(Exchange& exchange) {
 
 /// The call is nil. The thread need not exist.
 Result<> saver_delete(Exchange& exchange) {
-  RESPOOL_TRY(body, read_msgpack<Addressed<bool>>(exchange));
+  RESPOOL_TRY(body, read_msgpack<Addressed<bool>>(exchange.request.body));
   exchange.engine.send(exchange.caller.thread(std::move(body.thread.text)), DeleteThread(),
                        [reply = exchange.empty_reply()](const Result<>& deleted) {
                          reply(deleted || deleted.error().code == Code::not_found ? Result<>() : deleted);
@@ -68,7 +119,7 @@ Result<> saver_delete(Exchange& exchange) {
 }
 
 Result<> saver_copy(Exchange& exchange) {
-  RESPOOL_TRY(body, read_msgpack<Addressed<ThreadId>>(exchange));
+  RESPOOL_TRY(body, read_msgpack<Addressed<ThreadId>>(exchange.request.body));
   exchange.engine.copy_thread(exchange.caller.thread(std::move(body.thread.text)), std::move(body.call),
                               exchange.empty_reply());
   return {};
@@ -76,9 +127,9 @@ Result<> saver_copy(Exchange& exchange) {
 
 /// Takes no thread, and run ids or nil.
 Result<> saver_threads(Exchange& exchange) {
-  RESPOOL_TRY(body, read_msgpack<Addressed<std::optional<std::vector<RunId>>>>(exchange));
+  RESPOOL_TRY(body, read_msgpack<Addressed<std::optional<std::vector<RunId>>>>(exchange.request.body));
   exchange.engine.list_threads(exchange.caller.space, std::move(body.call),
-                               msgpack_reply<std::vector<ThreadId>>(exchange));
+                               packed<std::vector<ThreadId>>(msgpack_reply(exchange)));
   return {};
 }
 
@@ -90,9 +141,10 @@ Routes saver_routes() {
       {"POST", "/respool/saver/put", saver_call<PutCheckpoint>, Needs::writer_key, false},
       {"POST", "/respool/saver/put_writes", saver_call<PutWrites>, Needs::writer_key, false},
       {"POST", "/respool/saver/read", saver_call<ReadCheckpoints>, Needs::reader, false},
+      {"POST", "/respool/saver/batch", saver_batch, Needs::reader, false},
       {"POST", "/respool/saver/list", saver_call<ListCheckpoints>, Needs::reader, false},
       {"POST", "/respool/saver/delta_history", saver_call<ReadDeltaHistory>, Needs::reader, false},
-      {"POST", "/respool/saver/delete_runs", saver_call<DeleteRuns>, Needs::writer, false},
+      {"POST", "/respool/saver/delete_runs", saver_delete_runs, Needs::writer, false},
       {"POST", "/respool/saver/prune", saver_prune, Needs::writer, false},
       {"POST", "/respool/saver/delete", saver_delete, Needs::writer, false},
       {"POST", "/respool/saver/copy", saver_copy, Needs::writer, false},

@@ -10,6 +10,8 @@ import pytest
 from respool import Connection, RespoolError, RespoolSaver, UnavailableError
 from respool.errors import NotFoundError
 from respool.http_wire import ResponseReader
+from tests.e2e.api import Api
+from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, new_key, token
 from tests.python.proxy import Proxy
 from tests.python.saver_graphs import echo, on, one_node, say, texts
 from tools.servers import serve
@@ -35,6 +37,25 @@ def test_the_saver_needs_the_key_like_any_other_client(monkeypatch):
                 RespoolSaver.from_conn_string(server.url, api_key=key).get_tuple(on("t"))
         monkeypatch.setenv("RESPOOL_API_KEY", "right")
         assert RespoolSaver(server.url).get_tuple(on("t")) is None
+
+
+def test_only_a_key_that_may_write_can_save_and_spaces_are_apart(tmp_path):
+    (tmp_path / "respool.toml").write_text(TOKENS)
+    with serve(None, "--config", tmp_path / "respool.toml", env=LOCKED) as server, Api(server) as api:
+
+        def graph_for(credential: str):
+            return one_node(RespoolSaver.from_conn_string(server.url, api_key=credential), echo)
+
+        graph_for(ADMIN_KEY).invoke(say("hi"), on("t"))
+        reader = graph_for(new_key(api, "read_only")["key"])
+        assert texts(asyncio.run(reader.aget_state(on("t"))).values) == ["hi", "hi"]
+        for refused in (reader, graph_for(token())):
+            with pytest.raises(RespoolError) as alone:
+                refused.invoke(say("no"), on("t"))
+            with pytest.raises(RespoolError) as batched:
+                asyncio.run(refused.ainvoke(say("no"), on("t")))
+            assert alone.value.code == batched.value.code == "forbidden"
+        assert list(graph_for(new_key(api, "service", "other")["key"]).checkpointer.list(None)) == []
 
 
 def test_a_database_url_is_refused_without_repeating_its_password():

@@ -1,5 +1,6 @@
 """Known faults of savers: races, late writers, forks, growth, odd values, lost replies and secrets."""
 
+import asyncio
 import logging
 import math
 import random
@@ -56,6 +57,19 @@ def test_of_two_runs_that_read_the_same_head_one_gets_a_conflict(
     outcomes = {outcome_of(run): entry for entry, run in runs.items()}
     assert outcomes.keys() == {"saved", "ConflictError"}
     assert reader.get_state(on("t")).values["log"] == [*before, outcomes["saved"]]
+
+
+def test_async_runs_that_race_in_one_request_each_succeed_or_conflict(saver):
+    graph = one_node(saver, nothing, Log)
+
+    async def race():
+        runs = [graph.ainvoke({"log": [n]}, on(f"t{n % 3}")) for n in range(12)]
+        return await asyncio.gather(*runs, return_exceptions=True)
+
+    outcomes = asyncio.run(race())
+    saved = [n for n, outcome in enumerate(outcomes) if not isinstance(outcome, ConflictError)]
+    assert 3 <= len(saved) < 12
+    assert sorted(n for thread in range(3) for n in values_at(saver, on(f"t{thread}"))["log"]) == saved
 
 
 def test_a_reader_that_another_has_beaten_to_a_checkpoint_can_add_no_writes_to_it(saver):

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
 
 from langchain_core.runnables import RunnableConfig
@@ -21,14 +21,14 @@ from respool.forking import randomness
 from respool.local import LocalConnection
 from respool.moving.fallback import CallsWithFallback
 from respool.moving.threads import ThreadMover
-from respool.saving.calls import Calls, Request, Steps
+from respool.saving.calls import Calls, Steps
 from respool.saving.recall import Recall
+from respool.saving.sender import Sender
 from respool.saving.serializer import default_serializer
 from respool.saving.values import Values
 from respool.steps import Done, arun, run
 
 T = TypeVar("T")
-_MSGPACK = "application/msgpack"
 
 
 class RespoolSaver(BaseCheckpointSaver[str]):
@@ -47,6 +47,7 @@ class RespoolSaver(BaseCheckpointSaver[str]):
     ) -> None:
         super().__init__(serde=serde or default_serializer())
         self.connection = Connection(connection) if isinstance(connection, str) else connection
+        self._sender = Sender(self.connection)
         self._mover = fallback and ThreadMover(fallback, RespoolSaver(self.connection, serde=serde))
         self._calls_of_serde = self._make_calls(Recall())
 
@@ -198,17 +199,7 @@ class RespoolSaver(BaseCheckpointSaver[str]):
         return CallsWithFallback(values, recall, self._mover) if self._mover else Calls(values, recall)
 
     def _run(self, steps: Steps[T]) -> T:
-        return run(steps, self._send)
+        return run(steps, self._sender.send)
 
     async def _arun(self, steps: Steps[T]) -> T:
-        return await arun(steps, self._asend)
-
-    def _send(self, request: Request) -> Any:
-        return (
-            request() if callable(request) else self.connection.send("POST", *request, content_type=_MSGPACK)
-        )
-
-    def _asend(self, request: Request) -> Awaitable[Any]:
-        if callable(request):
-            return asyncio.to_thread(request)
-        return self.connection.asend("POST", *request, content_type=_MSGPACK)
+        return await arun(steps, self._sender.asend)

@@ -30,7 +30,7 @@ from respool.saving.serializer import pack
 from respool.saving.values import AS_IN_BASE, Sent, Values
 
 T = TypeVar("T")
-# A path and a body, for which the reply's body is sent back; or blocking work, for which its result is.
+# A call's name and body, for which the reply's body is sent back; or blocking work, for which its result is.
 Request = tuple[str, bytes] | Callable[[], Any]
 Steps = Generator[Request, Any, T]
 
@@ -268,7 +268,7 @@ class Listing:
 
 
 def _call(name: str, thread: str | None, call: Any) -> Steps[Any]:
-    reply = yield f"/respool/saver/{name}", ormsgpack.packb((thread, call))
+    reply = yield name, ormsgpack.packb((thread, call))
     return ormsgpack.unpackb(reply) if reply else None
 
 
