@@ -19,7 +19,7 @@ respool_layer(events
   PRIVATE Boost::json tomlplusplus::tomlplusplus)
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
 respool_layer(memory USES respool::events PRIVATE Boost::url ICU::i18n ICU::uc PkgConfig::sodium ${STEMMER})
-respool_layer(graph USES respool::memory)
+respool_layer(graph USES respool::memory PRIVATE ${CCTZ})
 respool_embed(graph/builtins.cpp graph/builtin/*.toml)
 respool_layer(models USES respool::events PRIVATE CURL::libcurl ICU::uc ${CMAKE_DL_LIBS} spdlog::spdlog)
 respool_layer(actors

@@ -1,6 +1,5 @@
 #include "actors/engine.h"
 
-#include "actors/gathering.h"
 #include "actors/services.h"
 #include "graph/builtins.h"
 #include "graph/views.h"
@@ -8,24 +7,6 @@
 #include "persistence/lmdb_journal.h"
 
 namespace respool {
-namespace {
-
-void answer_search(Services& services, const ThreadQuery& query, GetThread view,
-                   const Reply<JsonText>& reply) {
-  const auto ids = guarded([&] { return find_threads(services.derived->read(), query); });
-  if (!ids) return reply(fail(ids.error()));
-  const auto gathering = std::make_shared<Gathering>(ids->size(), reply);
-  for (std::size_t i = 0; i < ids->size(); ++i) {
-    const auto on_thread = [gathering, i](Result<JsonText> thread) {
-      const bool was_deleted = !thread && thread.error().code == Code::not_found;
-      gathering->set(i, was_deleted ? "" : std::move(thread));
-    };
-    services.gateway.deliver(
-        make_letter({query.space, StreamKind::thread, (*ids)[i].text}, {}, view, on_thread));
-  }
-}
-
-}  // namespace
 
 Result<> bind_user(Json& object, const std::string& user) {
   if (user.empty()) return {};
@@ -43,7 +24,8 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
   auto metrics = std::make_unique<Metrics>();
   RESPOOL_TRY(journal, open_lmdb_journal(*folder, std::bind_front(&Metrics::committed, metrics.get())));
-  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal, {item_projection(), job_projection()}));
+  RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal,
+                                          {item_projection(), job_projection(), cron_projection()}));
   auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(metrics),
                                              std::move(folder), std::move(journal), std::move(derived));
   RESPOOL_CHECK(services->search.start());
@@ -63,29 +45,13 @@ Result<Json> Engine::invoke(const std::string& thread, StartRun run) {
   return from_text(out.take());
 }
 
-void Engine::search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done) {
-  Services& services = *services_;
-  services.derived->when_current(StreamKind::thread, [&services, query = std::move(query), view,
-                                                      reply = Reply<JsonText>(std::move(done))](
-                                                         const Result<>& current) {
-    if (!current) return reply(fail(current.error()));
-    services.readers.post([&services, query, view, reply] { answer_search(services, query, view, reply); });
-  });
-}
-
 void Engine::list_threads(std::string space, std::optional<std::vector<RunId>> runs,
                           Callback<std::vector<ThreadId>> done) {
-  Services& services = *services_;
-  const Reply<std::vector<ThreadId>> reply(std::move(done));
-  const Step read = [&services, space = std::move(space), runs = std::move(runs), reply] {
-    reply(guarded([&] {
-      const std::set<ThreadId> ids = threads_of_runs(services.derived->read(), space, runs);
-      return std::vector(ids.begin(), ids.end());
-    }));
+  const auto query = [space = std::move(space), runs = std::move(runs)](const Transaction& txn) {
+    const std::set<ThreadId> ids = threads_of_runs(txn, space, runs);
+    return std::vector(ids.begin(), ids.end());
   };
-  services.derived->when_current(StreamKind::thread, [&services, read, reply](const Result<>& current) {
-    current ? services.readers.post(read) : reply(fail(current.error()));
-  });
+  services_->read_rows<std::vector<ThreadId>>(StreamKind::thread, query, std::move(done));
 }
 
 void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done) {
@@ -112,6 +78,12 @@ Jobs& Engine::jobs() { return services_->jobs; }
 
 Facts& Engine::facts() { return services_->facts; }
 
+Threads& Engine::threads() { return services_->threads; }
+
+Assistants& Engine::assistants() { return services_->assistants; }
+
+Crons& Engine::crons() { return services_->crons; }
+
 Stats Engine::stats() const {
   return {services_->residency.actors, services_->residency.bytes, services_->derived->lag(),
           services_->search.graph_lag()};
@@ -129,7 +101,7 @@ OutsideServices Engine::outside_services() const {
   return services;
 }
 
-Names Engine::graph_names() const { return services_->graphs.names(); }
+const GraphSet& Engine::graphs() const { return services_->graphs; }
 
 void Engine::note_address(std::string_view url) const { services_->folder->note_address(url); }
 
@@ -144,6 +116,8 @@ Result<StreamKey> Engine::stream_of(const NamespaceAddress& address) {
   RESPOOL_CHECK(check_labels(address.labels));
   return StreamKey{address.space, StreamKind::memory, namespace_name(address.labels)};
 }
+
+Result<StreamKey> Engine::stream_of(const CronAddress& address) { return cron_stream(address); }
 
 void Engine::deliver(LetterPtr letter) { services_->gateway.deliver(std::move(letter)); }
 

@@ -1,12 +1,14 @@
 #pragma once
 
+#include "actors/assistants.h"
+#include "actors/crons/crons.h"
 #include "actors/facts/facts.h"
 #include "actors/jobs/jobs.h"
 #include "actors/letter.h"
 #include "actors/metrics.h"
 #include "actors/options.h"
 #include "actors/store/store.h"
-#include "persistence/thread_index.h"
+#include "actors/threads.h"
 
 namespace respool {
 
@@ -47,7 +49,7 @@ class Engine {
   static Result<std::unique_ptr<Engine>> open(EngineOptions options);
   ~Engine();
 
-  /// Sends a command of graph/commands.h or graph/queries.h to a ThreadAddress, or ReadRecords to either
+  /// Sends a command of graph/commands.h or graph/queries.h to a ThreadAddress, or ReadRecords to any
   /// kind of address. Success means that what it changed is on disk.
   template <class Address, class Command>
   void send(const Address& address, Command command, Callback<typename Command::Reply> done) {
@@ -55,12 +57,15 @@ class Engine {
     if (!stream) return done(fail(stream.error()));
     Result<> bound;
     if constexpr (std::is_same_v<Command, StartRun>) bound = bind_user(command.configurable, address.user);
-    if constexpr (std::is_same_v<Command, CreateThread>) bound = bind_user(command.metadata, address.user);
+    if constexpr (std::is_same_v<Command, CreateThread> || std::is_same_v<Command, PatchThread>)
+      bound = bind_user(command.metadata, address.user);
     if (!bound) return done(fail(bound.error()));
-    std::string subject;
-    if constexpr (std::is_same_v<Command, StartRun>) subject = user_of(command.configurable);
-    std::string sender = share_of(stream->space, subject, stream->name);
-    deliver(make_letter(std::move(*stream), std::move(sender), std::move(command), std::move(done)));
+    if constexpr (std::is_same_v<Command, StartRun>) {
+      assistants().start_run(std::move(*stream), std::move(command), std::move(done));
+    } else {
+      std::string sender = share_of(stream->space, {}, stream->name);
+      deliver(make_letter(std::move(*stream), std::move(sender), std::move(command), std::move(done)));
+    }
   }
 
   /// The same, waiting for the reply. Not for use in a callback or a node.
@@ -80,8 +85,11 @@ class Engine {
   /// Facts about users, kept current.
   Facts& facts();
 
-  /// A JSON array of threads. It reflects every write that has been acknowledged.
-  void search_threads(ThreadQuery query, GetThread view, Callback<JsonText> done);
+  /// Searching, counting, pruning and cancelling across threads.
+  Threads& threads();
+  Assistants& assistants();
+  Crons& crons();
+
   /// The threads that hold checkpoints of a client's `runs`, or all of them if none are given.
   void list_threads(std::string space, std::optional<std::vector<RunId>> runs,
                     Callback<std::vector<ThreadId>> done);
@@ -93,7 +101,7 @@ class Engine {
   Stats stats() const;
   Metrics& metrics();
   OutsideServices outside_services() const;
-  Names graph_names() const;
+  const GraphSet& graphs() const;
   /// See DataFolder::note_address.
   void note_address(std::string_view url) const;
 
@@ -102,6 +110,7 @@ class Engine {
 
   static Result<StreamKey> stream_of(const ThreadAddress& address);
   static Result<StreamKey> stream_of(const NamespaceAddress& address);
+  static Result<StreamKey> stream_of(const CronAddress& address);
   void deliver(LetterPtr letter);
 
   std::unique_ptr<Services> services_;

@@ -23,6 +23,11 @@ constexpr auto kIdleLifetime = std::chrono::seconds(60);
 constexpr std::size_t kLookedAtPerLetter = 8;
 constexpr std::size_t kLookedAtPerTick = 4096;
 
+auto* spawner_of(StreamKind kind) {
+  if (kind == StreamKind::thread) return spawn_thread_actor;
+  return kind == StreamKind::memory ? spawn_namespace_actor : spawn_cron_actor;
+}
+
 class GatewayActor final : public caf::event_based_actor {
  public:
   GatewayActor(caf::actor_config& config, Services* services)
@@ -72,7 +77,7 @@ class GatewayActor final : public caf::event_based_actor {
     const auto [entry, is_new] = by_stream_.try_emplace(stream);
     if (is_new) {
       auto presence = std::make_shared<Presence>();
-      const auto spawn = stream.kind == StreamKind::thread ? spawn_thread_actor : spawn_namespace_actor;
+      const auto spawn = spawner_of(stream.kind);
       entry->second =
           by_use_.insert(by_use_.end(), {stream, spawn(system(), {services_, stream, presence}), presence});
       ++services_.residency.actors;

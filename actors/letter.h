@@ -4,6 +4,7 @@
 
 #include "actors/reply.h"
 #include "events/stream.h"
+#include "graph/crons/cron.h"
 #include "graph/queries.h"
 #include "graph/restatement.h"
 #include "graph/saver/calls.h"
@@ -42,8 +43,9 @@ struct Letter {
   std::string sender;
   AskedOneOf<PutCheckpoint, PutWrites, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory, RecordCall,
              ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, CreateThread, DeleteThread,
-             UpdateState, StartRun, JoinRun, CancelRun, GetThread, GetState, GetHistory, GetEffect, GetRun,
-             ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
+             UpdateState, StartRun, JoinRun, CancelRun, CancelRuns, PatchThread, HasValues, SetCron,
+             DeleteCron, GetThread, GetState, GetHistory, GetEffect, GetRun, ListRuns, WriteItems,
+             RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
       content;
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();
 

@@ -34,6 +34,7 @@ struct Birth {
 
 caf::actor spawn_thread_actor(caf::actor_system& system, Birth birth);
 caf::actor spawn_namespace_actor(caf::actor_system& system, Birth birth);
+caf::actor spawn_cron_actor(caf::actor_system& system, Birth birth);
 
 }  // namespace respool
 

@@ -10,6 +10,7 @@
 #include "models/chat_client.h"
 #include "models/embedder.h"
 #include "models/tool_client.h"
+#include "models/webhook_client.h"
 
 namespace respool {
 
@@ -27,6 +28,7 @@ struct EngineOptions {
   std::map<std::string, ModelSettings> models;  // "default" serves the nodes that name none
   std::map<std::string, ToolSettings> tools;
   std::map<std::string, FunctionTool> functions;
+  WebhookSettings webhooks;
   std::map<std::string, Json> extractors;    // the tasks of profiles and collections, which jobs may name
   std::optional<EmbedderSettings> embedder;  // with none, search is by keyword
   std::size_t memory_budget_bytes = 128 * kMebibyte;          // for idle threads and namespaces

@@ -5,6 +5,7 @@
 #include "actors/services.h"
 #include "actors/store/node_calls.h"
 #include "events/fields.h"
+#include "graph/webhooks.h"
 #include "memory/json/schema.h"
 
 namespace respool {
@@ -120,6 +121,17 @@ void Outside::ask_model_off_thread(ChatRequest request, std::string share, Prior
     services_.readers.post([reply, answer = std::move(answer)]() mutable { reply(std::move(answer)); });
   };
   ask_model(std::move(request), std::move(share), priority, std::move(cancellation), nullptr, on_answer);
+}
+
+void Outside::send_webhook(Webhook webhook, std::string share, Cancellation cancellation, Callback<> done) {
+  const WebhookSettings& settings = services_.options.webhooks;
+  auto start = [this, &settings, webhook = std::move(webhook), cancellation = std::move(cancellation),
+                done = std::move(done)](Slot slot) {
+    post_webhook(transport_, settings, webhook.url, webhook_body(webhook), webhook.run.text, cancellation,
+                 [done, slot = std::move(slot)](const Result<>& outcome) { done(outcome); });
+  };
+  services_.gateway.submit(work_for(services_.readers, {"webhooks", settings.concurrency, std::move(share),
+                                                        Priority::chat, std::move(start)}));
 }
 
 Result<> Outside::check_model(const std::string& name) const {

@@ -23,6 +23,8 @@ class Outside {
   /// The same with no stream, and `done` runs on a pool, so that it cannot hold up others' tokens.
   void ask_model_off_thread(ChatRequest request, std::string share, Priority priority,
                             Cancellation cancellation, Callback<Json> done);
+  /// Makes one attempt; see models/webhook_client.h.
+  void send_webhook(Webhook webhook, std::string share, Cancellation cancellation, Callback<> done);
   /// Fails with `model_not_set` unless the settings have it. The empty name is the default model's.
   Result<> check_model(const std::string& name) const;
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "actors/assistants.h"
+#include "actors/crons/crons.h"
 #include "actors/facts/facts.h"
 #include "actors/gateway_actor.h"
 #include "actors/jobs/jobs.h"
@@ -9,6 +11,7 @@
 #include "actors/pool.h"
 #include "actors/store/search.h"
 #include "actors/store/store.h"
+#include "actors/threads.h"
 #include "graph/graph_set.h"
 #include "graph/run/node_cache.h"
 #include "persistence/derived_store.h"
@@ -24,11 +27,25 @@ struct Services {
   Services& operator=(const Services&) = delete;
   ~Services();
 
+  /// Calls `query` on the pool, once the projections cover all that streams of `kind` have acknowledged. What
+  /// it throws becomes the error.
+  template <class T>
+  void read_rows(StreamKind kind, std::function<T(const Transaction&)> query, Callback<T> done) {
+    derived->when_current(
+        kind, [this, query = std::move(query), reply = Reply<T>(std::move(done))](const Result<>& current) {
+          if (!current) return reply(fail(current.error()));
+          readers.post([this, query, reply] { reply(guarded([&] { return query(derived->read()); })); });
+        });
+  }
+
   const EngineOptions options;
   const GraphSet graphs;
   const std::unique_ptr<Metrics> metrics;
   NodeCache node_cache;
   Residency residency;
+  Assistants assistants{*this};  // these three are called back by whatever stops later
+  Crons crons{*this};
+  Threads threads{*this};
   Gateway gateway;  // whatever can hold an actor's address comes after it, and so is destroyed before it
   std::unique_ptr<DataFolder> folder;
   Pool readers;  // for storage reads, and other short work of our own

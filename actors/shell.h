@@ -97,6 +97,13 @@ class Shell : public caf::event_based_actor {
     set_alarm();
   }
 
+  /// Reads what the snapshot left out. Letters wait meanwhile.
+  void load_past() {
+    if (is_loading_) return;
+    read_then(&StreamReader<State>::load_from_start,
+              [this](StreamState<State> whole) { pipeline_->learn_past(std::move(whole)); });
+  }
+
   Inbox own_inbox() {
     return [this, self = caf::actor(this), life = life_](Step step) {
       caf::anon_send(self, Continuation{[this, life, step = std::move(step)] {
@@ -227,11 +234,6 @@ class Shell : public caf::event_based_actor {
       pipeline_.emplace(std::move(loaded));
       if (services_.options.resume_work) resume();
     });
-  }
-
-  void load_past() {
-    read_then(&StreamReader<State>::load_from_start,
-              [this](StreamState<State> whole) { pipeline_->learn_past(std::move(whole)); });
   }
 
   void read_records(const ReadRecords& query, const Reply<JsonText>& reply) {

@@ -1,8 +1,12 @@
 // The actor of one thread: answers its commands, and takes its runs one at a time.
 
+#include <algorithm>
+
 #include "actors/shell.h"
 #include "graph/run/graph_run.h"
+#include "graph/run_body.h"
 #include "graph/views.h"
+#include "graph/webhooks.h"
 
 namespace respool {
 namespace {
@@ -52,9 +56,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
       restate(thread, rewrite, setting);
     }
   void handle(Asked<Rewrite>& asked) {
-    const Result<Restatement> events = restate(state(), asked.command, setting());
-    if (events && !events->empty()) rebase(*events);
-    answer(asked.reply, events.map([](const Restatement& /*events*/) {}));
+    answer(asked.reply, rewrite(asked.command));
   }
 
   void handle(Asked<RecordCall>& asked) {
@@ -62,6 +64,13 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   }
 
   void handle(Asked<CreateThread>& asked) {
+    const bool has_steps = !state().exists && !asked.command.supersteps.empty();
+    if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
+    if (has_steps) announce_status(false);
+    answer(asked.reply, look_up(state(), GetThread(), setting()));
+  }
+
+  void handle(Asked<PatchThread>& asked) {
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
     answer(asked.reply, look_up(state(), GetThread(), setting()));
   }
@@ -75,7 +84,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
 
   void handle(Asked<UpdateState>& asked) {
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
-    update_status(false);
+    announce_status(false);
     const CheckpointRef& saved = state().latest(asked.command.at.ns)->header.at;
     JsonWriter out;
     ThreadView(out.begin_object().key("checkpoint"), id_, state()).write_reference(saved.ns, saved.id);
@@ -84,42 +93,95 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
 
   void handle(Asked<StartRun>& asked) {
     StartRun& command = asked.command;
-    if (!accept(decide(state(), command, setting()), asked.reply)) return;
-    const RunId id = state().queue.back();
-    while (command.multitask == Multitask::interrupt && state().queue.front() != id) {
-      end_run(RunId(state().queue.front()), RunStatus::interrupted, std::nullopt);
-    }
-    update_status(false);
+    const auto decided = decide_run(command);
+    if (!accept(decided, asked.reply)) return;
+    const bool is_repeat = decided->empty();
+    const RunId id = is_repeat ? command.id : state().queue.back();
+    if (!is_repeat) make_way_for_last(command.multitask);
     if (command.listener.on_accepted)
       after_sync([accepted = std::move(command.listener.on_accepted), id] { accepted(id); });
     if (!command.waits)
       answer(asked.reply, RunResult{.id = id, .description = *look_up(state(), GetRun{id}, setting())});
+    if (is_repeat) return command.waits ? join(id, asked.reply) : void();
     // A run in the background keeps its answered reply too, and with it its place in the gateway's count.
-    callers_[id] = {
-        context_of(state().find(id)->spec, std::move(command.configurable), std::move(command.context)),
-        std::move(command.listener),
-        {asked.reply}};
+    // One that is delayed needs no actor until then, unless the log lacks its context.
+    const RunSpec& spec = state().find(id)->spec;
+    if (command.waits || !spec.not_before || spec.has_private_values) {
+      callers_[id] = {context_of(spec, std::move(command.configurable), command.context),
+                      std::move(command.listener),
+                      {asked.reply}};
+    }
     resume();
   }
 
-  void handle(Asked<JoinRun>& asked) {
-    const auto run = find_run(state(), id_, asked.command.run);
-    if (run && !has_ended(**run)) return callers_[asked.command.run].replies.push_back(asked.reply);
-    answer(asked.reply,
+  Result<ThreadEvents> decide_run(const StartRun& command) {
+    if (!command.webhook.empty()) RESPOOL_CHECK(check_webhook(services().options.webhooks, command.webhook));
+    return decide(state(), command, setting());
+  }
+
+  void make_way_for_last(Multitask strategy) {
+    const std::deque<RunId>& queue = state().queue;
+    if (queue.size() > 1 && strategy != Multitask::enqueue) {
+      // Every other run is among these, so none can be in the way.
+      (void)cancel({queue.begin(), std::prev(queue.end())}, strategy == Multitask::rollback,
+                   "superseded by a later run");
+    }
+    update_status(false);
+  }
+
+  void handle(Asked<JoinRun>& asked) { join(asked.command.run, asked.reply); }
+
+  void join(const RunId& id, const Reply<RunResult>& reply) {
+    const auto run = find_run(state(), id_, id);
+    if (run && !(*run)->has_ended()) return callers_[id].replies.push_back(reply);
+    answer(reply,
            run.map([this](const Run* ended) { return result_of(state(), *ended, services().graphs); }));
   }
 
   void handle(Asked<CancelRun>& asked) {
-    const auto run = find_run(state(), id_, asked.command.run);
-    if (run && !has_ended(**run)) end_run(asked.command.run, RunStatus::interrupted, std::nullopt);
-    answer(asked.reply, run.map([](const Run* /*run*/) {}));
+    const CancelRun& command = asked.command;
+    const auto run = find_run(state(), id_, command.run);
+    answer(asked.reply, run ? cancel({command.run}, command.rolls_back, command.reason) : fail(run.error()));
+  }
+
+  void handle(Asked<CancelRuns>& asked) {
+    const auto chosen = runs_to_cancel(state(), asked.command, id_);
+    answer(asked.reply, chosen ? cancel(*chosen, asked.command.rolls_back, {}) : fail(chosen.error()));
+  }
+
+  /// Only a run that has begun can have left checkpoints, and removing those rewrites the thread.
+  Result<> cancel(const std::vector<RunId>& ids, bool rolls_back, const std::string& reason) {
+    const auto has_begun = [this](const RunId& id) { return state().find(id)->status != RunStatus::pending; };
+    DeleteRuns begun;
+    if (rolls_back) std::ranges::copy_if(ids, std::back_inserter(begun.runs), has_begun);
+    const Run* running = next_run(state(), kDueAtRestart);
+    if (!begun.runs.empty() && running && has_begun(running->spec.id) &&
+        std::ranges::count(ids, running->spec.id) == 0)
+      return fail(run_in_progress());
+    for (const RunId& id : ids) {
+      if (!state().find(id) || state().find(id)->has_ended()) continue;
+      const bool is_dropped = rolls_back && !has_begun(id);
+      end_run({id, RunStatus::interrupted, std::nullopt, reason.empty() ? "cancelled" : reason});
+      if (is_dropped && state().exists) record(RunDropped{id});
+    }
+    return begun.runs.empty() ? Result<>() : rewrite(begun);
+  }
+
+  template <class Rewrite>
+  Result<> rewrite(const Rewrite& command) {
+    RESPOOL_TRY(events, restate(state(), command, setting()));
+    if (events.empty()) return {};
+    rebase(events);
+    if (!state().has_client) announce_status(state().status == ThreadStatus::error);
+    return {};
   }
 
   void resume() override {
-    if (live_ || state().queue.empty()) return;
-    const Run& run = *state().find(state().queue.front());
-    if (const auto started = start(run); !started)
-      end_run(RunId(run.spec.id), RunStatus::error, started.error());
+    if (const Run* run = live_ ? nullptr : next_run(state(), stamp().now())) {
+      if (const auto started = start(*run); !started)
+        end_run({run->spec.id, RunStatus::error, started.error()});
+    }
+    keep_up();
   }
 
   Result<> start(const Run& run) {
@@ -147,19 +209,22 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   void on_stopped(const Graph& graph, const Stopped& stopped) {
     if (std::holds_alternative<Paused>(stopped)) live_->stream.paused(graph);
     const auto* error = std::get_if<Error>(&stopped);
-    end_run(RunId(live_->spec.id), error ? RunStatus::error : RunStatus::success,
-            error ? std::optional(*error) : std::nullopt);
+    end_run({live_->spec.id, error ? RunStatus::error : RunStatus::success,
+             error ? std::optional(*error) : std::nullopt});
   }
 
-  void end_run(const RunId& id, RunStatus status, std::optional<Error> error) {
+  void end_run(const RunEnded& ended) {
+    const RunId& id = ended.run;
     if (live_ && live_->spec.id == id) live_.reset();
-    record(RunEnded{id, status, std::move(error)});
-    update_status(status == RunStatus::error);
+    record(ended);
+    update_status(ended.status == RunStatus::error);
     const Run& run = *state().find(id);
-    services().metrics->run_ended(run.spec.graph, name_of(status));
+    services().metrics->run_ended(run.spec.graph, name_of(ended.status));
     const RunResult result = result_of(state(), run, services().graphs);
     const auto caller = callers_.extract(id);
-    if (run.spec.deletes_thread && state().queue.empty()) record(ThreadDeleted{});
+    if (!run.spec.webhook.empty())
+      record(queue_webhook(run.spec.webhook, *look_up(state(), GetRun{id}, setting()), result));
+    keep_up();
     for (const auto& reply : caller ? caller.mapped().replies : std::vector<Reply<RunResult>>())
       answer(reply, result);
     if (!state().queue.empty()) after_this([this] { resume(); });
@@ -167,19 +232,73 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
 
   void update_status(bool last_run_failed) {
     const ThreadStatus status = status_of(state(), last_run_failed);
-    if (status != state().status) record(StatusChanged{status});
+    if (status != state().status) record(status_change(state(), status, services().graphs));
+  }
+
+  /// For when the values have changed outside a run.
+  void announce_status(bool last_run_failed) {
+    record(status_change(state(), status_of(state(), last_run_failed), services().graphs));
+  }
+
+  /// Does what is due besides runs.
+  void keep_up() {
+    const Time now = stamp().now();
+    if (!sending_) send_next_webhook(now);
+    if (const auto expiry = expiry_of(state()); expiry && *expiry <= now) expire();
+    // The due table wakes only a thread that has no work under way.
+    const auto alarm = is_working() ? alarm_of(state()) : std::nullopt;
+    if (alarm > now && std::exchange(alarm_, alarm) != alarm) after_time(*alarm, [this] { resume(); });
+  }
+
+  void expire() {
+    if (state().about.life.value_or(ThreadLife()).strategy == ExpiryStrategy::delete_thread)
+      return record(ThreadDeleted{});
+    if (!state().has_past) return load_past();  // it is still due, and so will be woken again
+    if (rewrite(PruneThread())) record(ThreadExpired{});
+  }
+
+  void send_next_webhook(Time now) {
+    const auto due = std::ranges::find_if(state().webhooks,
+                                          [now](const Webhook& webhook) { return webhook.retry_at <= now; });
+    if (due == state().webhooks.end()) return;
+    if (due->retry_at) record(WebhookResumed{due->run});
+    const Cancellation cancellation = sending_.emplace().get_token();
+    const Callback<> done = [this, inbox = own_inbox(), webhook = *due,
+                             cancellation](const Result<>& outcome) {
+      inbox([this, webhook, cancellation, outcome] {
+        if (!cancellation.stop_requested()) on_webhook_sent(webhook, outcome);
+      });
+    };
+    after_sync([this, webhook = *due, cancellation, done,
+                share = share_of(stream().space, state().about.subject, id_.text)] {
+      services().outside.send_webhook(webhook, share, cancellation, done);
+    });
+  }
+
+  void on_webhook_sent(const Webhook& webhook, const Result<>& outcome) {
+    const WebhookSettings& settings = services().options.webhooks;
+    const WebhookTried tried =
+        conclude_webhook(webhook, outcome, {settings.max_attempts, settings.first_backoff}, stamp());
+    if (tried.error && !tried.retry_at)
+      spdlog::warn("gave up the webhook of run {}: {}", webhook.run.text, tried.error->message);
+    sending_.reset();
+    record(tried);
+    keep_up();
   }
 
   void abandon(const Error& error) override {
     live_.reset();
+    if (sending_) sending_->request_stop();
+    sending_.reset();
+    alarm_.reset();
     for (const auto& [id, caller] : std::exchange(callers_, {})) {
       for (const auto& reply : caller.replies) answer(reply, fail(error));
     }
   }
 
-  bool is_working() const override { return live_ || !callers_.empty(); }
+  bool is_working() const override { return live_ || sending_ || !callers_.empty(); }
 
-  std::shared_ptr<RunContext> context_of(const RunSpec& spec, Json configurable, Json context) const {
+  std::shared_ptr<RunContext> context_of(const RunSpec& spec, Json configurable, const Json& context) const {
     Mask mask;
     if (spec.has_private_values) {
       Json copy = configurable;
@@ -187,12 +306,9 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
       mask.hide(context);
     }
     return std::make_shared<RunContext>(
-        RunContext{stream().space, id_, spec.id, spec.subject, std::move(configurable), std::move(context),
-                   std::move(mask), &services().outside.tools(), spec.deletes_thread});
-  }
-
-  static bool has_ended(const Run& run) {
-    return run.status != RunStatus::pending && run.status != RunStatus::running;
+        RunContext{stream().space, id_, spec.id, spec.subject, std::move(configurable),
+                   overlaid(json_of(spec.stored_context), context), std::move(mask),
+                   &services().outside.tools(), spec.deletes_thread});
   }
 
   Setting setting() { return {id_, services().graphs, stamp()}; }
@@ -214,7 +330,9 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
 
   ThreadId id_;
   std::map<RunId, Caller> callers_;
-  std::optional<RunScope> live_;  // of the run that is under way
+  std::optional<RunScope> live_;             // of the run that is under way
+  std::optional<std::stop_source> sending_;  // of the webhook that is under way
+  std::optional<Time> alarm_;                // the last that was set
 };
 
 }  // namespace

@@ -221,6 +221,19 @@ std::map<std::string, ToolSettings> read_tools(Fields tables) {
   return tools;
 }
 
+WebhookSettings read_webhooks(Fields table) {
+  WebhookSettings webhooks;
+  for (const std::string& entry : table.texts("hosts")) {
+    const auto host = webhook_host(entry);
+    check(table, "hosts", host);
+    if (host) webhooks.hosts.push_back(*host);
+  }
+  read_service(table, webhooks, false);
+  read_seconds(table, "timeout_seconds", webhooks.timeout);
+  table.refuse_unknown();
+  return webhooks;
+}
+
 /// Puts each schema that `given` names by its file in that name's place.
 Result<> inline_schemas(Json& given, const std::filesystem::path& folder) {
   if (given.is_string()) {
@@ -295,6 +308,7 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
   RESPOOL_TRY(embedder, read_embedder(top.child("embedder"), default_model));
   engine.embedder = std::move(embedder);
   engine.tools = read_tools(top.child("tools"));
+  engine.webhooks = read_webhooks(top.child("webhooks"));
   engine.extractors = read_extractors(top.child("extractors"));
   read_access(top, std::filesystem::path(file.name).parent_path(), options);
   top.refuse_unknown();

@@ -14,6 +14,7 @@ find_package(tl-expected REQUIRED)
 find_package(tomlplusplus REQUIRED)
 find_library(CAF_CORE caf_core REQUIRED)
 find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED) # its CMake package also wants a web server
+find_library(CCTZ cctz REQUIRED)
 find_library(STEMMER stemmer REQUIRED)
 pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)

@@ -16,6 +16,12 @@ inline constexpr std::size_t kMaxPageBytes =
     512 * kMebibyte;  // each checkpoint of a page holds a whole state
 inline constexpr std::size_t kMaxUnsentStreamBytes = 256 * kMebibyte;  // then a stalled reader is dropped
 inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
+inline constexpr std::size_t kMaxConfigurationBytes = kMebibyte;       // of an assistant or a cron
+inline constexpr std::size_t kMaxBatchRuns = 1000;
+inline constexpr std::size_t kMaxExtractedPaths = 10;  // as the Agent Server has it
+inline constexpr std::size_t kMaxWebhookUrlBytes = 4096;
+inline constexpr double kMaxDelaySeconds =
+    100.0 * 365 * 86'400;                                    // and time to live; keeps times from overflowing
 inline constexpr std::size_t kMaxMetadataBytes = kMebibyte;  // of a thread; each value in it is indexed
 
 // Names

@@ -8,8 +8,8 @@
 
 namespace respool {
 
-enum class StreamKind : std::uint8_t { thread = 1, memory = 2 };
-BOOST_DESCRIBE_ENUM(StreamKind, thread, memory)
+enum class StreamKind : std::uint8_t { thread = 1, memory = 2, cron = 3 };
+BOOST_DESCRIBE_ENUM(StreamKind, thread, memory, cron)
 
 /// Names the events of one actor. A space is a wall: nothing is shared between two of them.
 struct StreamKey {

@@ -28,8 +28,8 @@ enum class Durability : std::uint8_t {
 BOOST_DESCRIBE_ENUM(Durability, async, sync, exit)
 
 /// What a new run does when the thread already has one.
-enum class Multitask : std::uint8_t { enqueue, reject, interrupt };
-BOOST_DESCRIBE_ENUM(Multitask, enqueue, reject, interrupt)
+enum class Multitask : std::uint8_t { enqueue, reject, interrupt, rollback };
+BOOST_DESCRIBE_ENUM(Multitask, enqueue, reject, interrupt, rollback)
 
 enum class Source : std::uint8_t { input, loop, update, fork };
 BOOST_DESCRIBE_ENUM(Source, input, loop, update, fork)
@@ -112,12 +112,28 @@ struct RunSpec {
   Multitask multitask = Multitask::enqueue;
   std::optional<std::vector<std::string>> interrupt_before;  // none to use the graph's own
   std::optional<std::vector<std::string>> interrupt_after;
-  bool deletes_thread = false;  // when it ends
+  bool deletes_thread = false;  // its thread was made for it, and will not last
+  std::string assistant;        // empty for the graph's own
+  Blob stored_context;          // from its assistant or its cron
+  std::optional<Time> not_before;
+  std::string webhook;
+  std::string request_hash;  // if its id was given, which tells a repeat from another request
 };
 BOOST_DESCRIBE_STRUCT(RunSpec, (),
                       (id, graph, graph_version, subject, input, resume, update, go_to, from, configurable,
                        metadata, has_private_values, recursion_limit, durability, multitask, interrupt_before,
-                       interrupt_after, deletes_thread))
+                       interrupt_after, deletes_thread, assistant, stored_context, not_before, webhook,
+                       request_hash))
+
+enum class ExpiryStrategy : std::uint8_t { delete_thread, keep_latest };
+BOOST_DESCRIBE_ENUM(ExpiryStrategy, delete_thread, keep_latest)
+
+/// What becomes of a thread that has had nothing to do and no change for `ttl`.
+struct ThreadLife {
+  Duration ttl{};
+  ExpiryStrategy strategy = ExpiryStrategy::delete_thread;
+};
+BOOST_DESCRIBE_STRUCT(ThreadLife, (), (ttl, strategy))
 
 /// Creates the thread, or changes what is known about it. Holds no blob, so projections can read it alone.
 struct ThreadDescribed {
@@ -125,14 +141,18 @@ struct ThreadDescribed {
   std::string metadata;  // a JSON object
   std::string graph;
   std::string subject;
+  std::string assistant;  // of its last run; empty for the graph's own
+  std::optional<ThreadLife> life;
 };
-BOOST_DESCRIBE_STRUCT(ThreadDescribed, (), (metadata, graph, subject))
+BOOST_DESCRIBE_STRUCT(ThreadDescribed, (), (metadata, graph, subject, assistant, life))
 
 struct StatusChanged {
   static constexpr std::string_view kType = "status_changed";
   ThreadStatus status = ThreadStatus::idle;
+  /// Of the values at which the thread has come to rest, for searches; see events/value_marks.h.
+  std::optional<std::vector<std::uint64_t>> marks;
 };
-BOOST_DESCRIBE_STRUCT(StatusChanged, (), (status))
+BOOST_DESCRIBE_STRUCT(StatusChanged, (), (status, marks))
 
 struct ThreadDeleted {
   static constexpr std::string_view kType = "thread_deleted";
@@ -145,7 +165,7 @@ struct RunQueued {
 };
 BOOST_DESCRIBE_STRUCT(RunQueued, (), (run))
 
-/// The oldest queued run begins.
+/// A queued run begins.
 struct RunStarted {
   static constexpr std::string_view kType = "run_started";
   RunId run;
@@ -157,8 +177,9 @@ struct RunEnded {
   RunId run;
   RunStatus status = RunStatus::success;
   std::optional<Error> error;
+  std::string cancel_reason;
 };
-BOOST_DESCRIBE_STRUCT(RunEnded, (), (run, status, error))
+BOOST_DESCRIBE_STRUCT(RunEnded, (), (run, status, error, cancel_reason))
 
 /// What only a checkpoint from a client's saver has. The client runs the graph, so `next` is empty.
 struct ClientFields {
@@ -295,9 +316,56 @@ struct CheckpointClaimed {
 };
 BOOST_DESCRIBE_STRUCT(CheckpointClaimed, (), (at, reader))
 
+/// A run that never began is forgotten.
+struct RunDropped {
+  static constexpr std::string_view kType = "run_dropped";
+  RunId run;
+};
+BOOST_DESCRIBE_STRUCT(RunDropped, (), (run))
+
+/// The thread's time to live has run out, and it has been pruned.
+struct ThreadExpired {
+  static constexpr std::string_view kType = "thread_expired";
+};
+BOOST_DESCRIBE_STRUCT(ThreadExpired, (), ())
+
+/// The news of a run's end. It holds all that is to be sent, since the run may be deleted meanwhile.
+struct Webhook {
+  RunId run;
+  std::string url;
+  Blob description;
+  Channels values;
+  std::vector<Interrupt> interrupts;
+  std::uint32_t failures = 0;
+  std::optional<Time> retry_at;  // none while it is being sent
+};
+BOOST_DESCRIBE_STRUCT(Webhook, (), (run, url, description, values, interrupts, failures, retry_at))
+
+struct WebhookQueued {
+  static constexpr std::string_view kType = "webhook_queued";
+  Webhook webhook;
+};
+BOOST_DESCRIBE_STRUCT(WebhookQueued, (), (webhook))
+
+/// An attempt is over. Without `retry_at` it was the last.
+struct WebhookTried {
+  static constexpr std::string_view kType = "webhook_tried";
+  RunId run;
+  std::optional<Error> error;
+  std::optional<Time> retry_at;
+};
+BOOST_DESCRIBE_STRUCT(WebhookTried, (), (run, error, retry_at))
+
+struct WebhookResumed {
+  static constexpr std::string_view kType = "webhook_resumed";
+  RunId run;
+};
+BOOST_DESCRIBE_STRUCT(WebhookResumed, (), (run))
+
 using ThreadEvent = std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted,
                                  RunEnded, CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished,
-                                 TaskPaused, TaskFailed, WritesSaved, RunSeen, CheckpointClaimed>;
+                                 TaskPaused, TaskFailed, WritesSaved, RunSeen, CheckpointClaimed, RunDropped,
+                                 ThreadExpired, WebhookQueued, WebhookTried, WebhookResumed>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

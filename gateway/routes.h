@@ -18,7 +18,10 @@ using Routes = std::vector<Route>;
 
 // The Agent Server API
 Routes thread_routes();
+Routes thread_search_routes();
 Routes run_routes();
+Routes assistant_routes();
+Routes cron_routes();
 Routes store_routes();
 // Mem0's API
 Routes mem0_routes();

@@ -11,11 +11,11 @@ Result<> ok(Exchange& exchange) {
 }
 
 Result<> info(Exchange& exchange) {
-  const Json flags = {{"assistants", false}, {"crons", false}};
+  const Json flags = {{"assistants", true}, {"crons", true}, {"strict_resume", true}, {"langsmith", false}};
   exchange.json_reply()(to_text({{"server", "respool"},
                                  {"version", RESPOOL_VERSION},
                                  {"flags", flags},
-                                 {"graphs", exchange.engine.graph_names()}}));
+                                 {"graphs", exchange.engine.graphs().names()}}));
   return {};
 }
 
@@ -71,6 +71,10 @@ Result<> read_records(Exchange& exchange, const Address& address) {
 
 Result<> thread_events(Exchange& exchange) { return read_records(exchange, exchange.thread()); }
 
+Result<> cron_events(Exchange& exchange) {
+  return read_records(exchange, CronAddress{exchange.parameters[0], exchange.caller.space});
+}
+
 Result<> namespace_events(Exchange& exchange) {
   return read_records(exchange,
                       NamespaceAddress{dotted_labels(exchange.parameters[0]), exchange.caller.space});
@@ -89,6 +93,7 @@ Routes server_routes() {
       {"GET", "/respool/services", outside_services, Needs::key},
       {"POST", "/respool/compact", compact, Needs::admin},
       {"GET", "/respool/threads/*/events", thread_events, Needs::key},
+      {"GET", "/respool/crons/*/events", cron_events, Needs::key},
       {"GET", "/respool/namespaces/*/events", namespace_events, Needs::key},
   };
 }

@@ -6,9 +6,11 @@
 #include <fmt/format.h>
 
 #include "events/fields.h"
+#include "events/value_marks.h"
 #include "graph/interrupts.h"
 #include "graph/reducers.h"
 #include "graph/superstep.h"
+#include "graph/views.h"
 
 namespace respool {
 namespace {
@@ -17,18 +19,35 @@ Blob blob_unless_empty(const Json& json) { return json.empty() ? Blob() : blob_o
 
 /// A thread's metadata names the graph of its last run, as clients expect when they search.
 ThreadDescribed described_for(const Thread& thread, const RunSpec& run) {
-  Json metadata = thread.exists ? from_text(thread.about.metadata) : Json::object();
+  ThreadDescribed about = thread.about;
+  Json metadata = thread.exists ? from_text(about.metadata) : Json::object();
   metadata["graph_id"] = run.graph;
-  metadata["assistant_id"] = assistant_id_of(run.graph);
-  return {to_text(metadata), run.graph, thread.about.subject.empty() ? run.subject : thread.about.subject};
+  metadata["assistant_id"] = assistant_id_of(run);
+  about.metadata = to_text(metadata);
+  about.graph = run.graph;
+  about.assistant = run.assistant;
+  if (about.subject.empty()) about.subject = run.subject;
+  return about;
+}
+
+Result<std::string> checked_metadata(const Json& metadata) {
+  std::string text = metadata.is_null() ? "{}" : to_text(metadata);
+  if (text.size() <= kMaxMetadataBytes) return text;
+  return fail(Code::too_large, fmt::format("a thread's metadata is limited to {} bytes", kMaxMetadataBytes));
+}
+
+/// Context and config are left out: they may hold secrets, and a client may renew those between tries.
+std::string hash_of_request(const Graph& graph, const StartRun& command) {
+  Json request = {graph.name,     command.assistant, command.input,
+                  command.resume, command.update,    command.from.text};
+  for (const Destination& to : command.go_to) request.push_back({to.node, json_of(to.arg)});
+  return format_uuid(hash_uuid(to_text(request)));
 }
 
 Result<> check_can_queue(const Thread& thread, const StartRun& command, const ThreadId& id) {
   if (!thread.exists && !command.creates_thread) return fail(no_thread(id));
   if (thread.has_client) return fail(run_by_client());
-  if (!thread.queue.empty() && command.multitask == Multitask::reject) {
-    return fail(Code::thread_busy, "the thread has a run in progress; wait for it or cancel it");
-  }
+  if (!thread.queue.empty() && command.multitask == Multitask::reject) return fail(run_in_progress());
   if (thread.queue.size() >= kMaxRunsPerThread) {
     return fail(Code::overloaded, fmt::format("the thread already has {} runs waiting", kMaxRunsPerThread));
   }
@@ -56,7 +75,7 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
   Json configurable = command.configurable;
   const bool has_secrets = !take_secrets(configurable).is_null();
   const std::string user = user_of(configurable);
-  RunSpec run{.id = {stamp.uuid()},
+  RunSpec run{.id = command.id ? command.id : RunId{stamp.uuid()},
               .graph = graph.name,
               .graph_version = graph.version,
               .subject = user.empty() ? thread.about.subject : user,
@@ -72,7 +91,12 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
               .multitask = command.multitask,
               .interrupt_before = command.interrupt_before,
               .interrupt_after = command.interrupt_after,
-              .deletes_thread = command.deletes_thread};
+              .deletes_thread = command.deletes_thread,
+              .assistant = command.assistant,
+              .stored_context = blob_unless_empty(command.stored_context),
+              .webhook = command.webhook};
+  if (command.delay > Duration(0)) run.not_before = stamp.now() + command.delay;
+  if (command.id) run.request_hash = hash_of_request(graph, command);
   if (command.input.is_null()) return run;
   RESPOOL_TRY(input, to_input_writes(graph, command.input, stamp));
   run.input = std::move(input);
@@ -122,6 +146,10 @@ Error run_by_client() {
   return {Code::invalid_argument, "a Python graph saves this thread, so only that graph can run or edit it"};
 }
 
+Error run_in_progress() {
+  return {Code::thread_busy, "the thread has a run in progress; wait for it or cancel it"};
+}
+
 Error context_lost() {
   return {Code::context_lost,
           "a restart cut the run off, and its context and secrets are never stored; run the thread again "
@@ -143,14 +171,27 @@ Result<ThreadEvents> decide(const Thread& thread, const CreateThread& command, c
   if (thread.exists && command.may_exist) return ThreadEvents();
   if (thread.exists)
     return fail(Code::already_exists, fmt::format("thread \"{}\" already exists", setting.thread_id.text));
-  std::string metadata = command.metadata.is_null() ? "{}" : to_text(command.metadata);
-  if (metadata.size() > kMaxMetadataBytes) {
-    return fail(Code::too_large,
-                fmt::format("a thread's metadata is limited to {} bytes", kMaxMetadataBytes));
-  }
-  return ThreadEvents{ThreadDescribed{std::move(metadata),
-                                      std::string(text_member(command.metadata, "graph_id")),
-                                      user_of(command.metadata)}};
+  RESPOOL_TRY(metadata, checked_metadata(command.metadata));
+  const ThreadDescribed about{.metadata = std::move(metadata),
+                              .graph = std::string(text_member(command.metadata, "graph_id")),
+                              .subject = user_of(command.metadata),
+                              .life = command.life};
+  RESPOOL_TRY(events, take_supersteps({.exists = true, .about = about}, command.supersteps, setting));
+  events.insert(events.begin(), about);
+  return std::move(events);
+}
+
+Result<ThreadEvents> decide(const Thread& thread, const PatchThread& command, const Setting& setting) {
+  if (!thread.exists) return fail(no_thread(setting.thread_id));
+  ThreadDescribed about = thread.about;
+  Json merged = from_text(about.metadata);
+  if (command.metadata.is_object()) merged.update(command.metadata);
+  RESPOOL_TRY(metadata, checked_metadata(merged));
+  about.metadata = std::move(metadata);
+  if (!thread.latest() && thread.queue.empty()) about.graph = text_member(merged, "graph_id");
+  if (about.subject.empty()) about.subject = user_of(merged);
+  if (command.life) about.life = command.life;
+  return ThreadEvents{std::move(about)};
 }
 
 Result<ThreadEvents> decide(const Thread& thread, const DeleteThread& /*command*/, const Setting& setting) {
@@ -160,19 +201,40 @@ Result<ThreadEvents> decide(const Thread& thread, const DeleteThread& /*command*
 
 Result<ThreadEvents> decide(const Thread& thread, const StartRun& command, const Setting& setting) {
   RESPOOL_TRY(graph, setting.graphs.find(command.graph));
+  if (const Run* earlier = command.id ? thread.find(command.id) : nullptr) {
+    if (earlier->spec.request_hash == hash_of_request(*graph, command)) return ThreadEvents();
+    return fail(Code::already_exists, "this Idempotency-Key has been used for another run; use a new one");
+  }
   RESPOOL_CHECK(check_can_queue(thread, command, setting.thread_id));
   RESPOOL_TRY(run, spec_of(thread, *graph, command, setting.stamp));
   ThreadEvents events;
   const bool learns_subject = thread.about.subject.empty() && !run.subject.empty();
-  if (thread.about.graph != run.graph || !thread.latest() || learns_subject)
-    events.emplace_back(described_for(thread, run));
+  const bool is_as_before = thread.about.graph == run.graph && thread.about.assistant == run.assistant;
+  if (!is_as_before || !thread.latest() || learns_subject || command.deletes_thread) {
+    ThreadDescribed about = described_for(thread, run);
+    if (command.deletes_thread) about.life = ThreadLife{command.kept_for};
+    events.emplace_back(std::move(about));
+  }
   events.emplace_back(RunQueued{std::move(run)});
   return events;
+}
+
+Result<std::vector<RunId>> runs_to_cancel(const Thread& thread, const CancelRuns& command,
+                                          const ThreadId& id) {
+  if (!thread.exists) return fail(no_thread(id));
+  std::vector<RunId> chosen;
+  std::ranges::copy_if(thread.queue, std::back_inserter(chosen), [&](const RunId& run) {
+    const RunStatus status = thread.find(run)->status;
+    return status == command.status.value_or(status) &&
+           (command.runs.empty() || std::ranges::count(command.runs, run) > 0);
+  });
+  return chosen;
 }
 
 Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const RunSpec& run,
                               const Blob& labels, Stamp& stamp) {
   const Checkpoint* base = thread.find("", run.from);
+  if (run.from && !base) return fail(no_checkpoint(run.from));  // deleted while the run waited
   const Placement place{.thread = thread,
                         .stamp = stamp,
                         .run = run.id,
@@ -215,6 +277,11 @@ ThreadStatus status_of(const Thread& thread, bool last_run_failed) {
   if (last_run_failed && (!is_unfinished || questions_at(thread, *latest).empty()))
     return ThreadStatus::error;
   return is_unfinished ? ThreadStatus::interrupted : ThreadStatus::idle;
+}
+
+StatusChanged status_change(const Thread& thread, ThreadStatus status, const GraphSet& graphs) {
+  if (status == ThreadStatus::busy || thread.has_client) return {status};
+  return {status, value_marks(latest_values(thread, graphs))};
 }
 
 }  // namespace respool

@@ -13,10 +13,26 @@ namespace respool {
 /// JSON in the Agent Server's shapes, as graph/views.h writes it.
 using JsonText = std::string;
 
+/// What a node is taken to have returned.
+struct NodeEdit {
+  std::string as_node;
+  Json values;
+  Destinations go_to;
+};
+using Superstep = std::vector<NodeEdit>;
+
 struct CreateThread {
   using Reply = JsonText;  // the thread
   Json metadata;
   bool may_exist = false;
+  std::optional<ThreadLife> life;
+  std::vector<Superstep> supersteps;  // each becomes a checkpoint of the graph that the metadata names
+};
+
+struct PatchThread {
+  using Reply = JsonText;  // the thread
+  Json metadata;           // its members replace those of the same name
+  std::optional<ThreadLife> life;
 };
 
 struct DeleteThread {
@@ -34,6 +50,16 @@ struct UpdateState {
 struct CancelRun {
   using Reply = void;
   RunId run;
+  bool rolls_back = false;  // deletes the run and its checkpoints too, also if it has ended
+  std::string reason;
+};
+
+/// Cancels the runs that have not ended and meet the conditions.
+struct CancelRuns {
+  using Reply = void;
+  std::vector<RunId> runs;  // empty for any
+  std::optional<RunStatus> status;
+  bool rolls_back = false;
 };
 
 enum class StreamMode : std::uint8_t { values, updates, messages, custom, tasks, checkpoints, debug };
@@ -65,7 +91,7 @@ struct RunResult {
 
 struct StartRun {
   using Reply = RunResult;
-  std::string graph;
+  std::string graph;   // or, with `assistants`, an assistant's id
   Json input;          // null to go on from where the thread stands
   Json resume;         // an answer, or answers by interrupt id
   Json update;         // applied before going on
@@ -82,6 +108,14 @@ struct StartRun {
   bool creates_thread = true;   // if there is none
   bool deletes_thread = false;  // when the run ends
   bool waits = true;            // for the run's end; otherwise the reply comes once it is queued
+  /// Makes the command safe to repeat: if the thread has this run already, the reply is that run's.
+  RunId id;
+  Duration delay{};     // later runs do not wait for it meanwhile
+  Duration kept_for{};  // with `deletes_thread`, how long the thread outlives the run
+  std::string webhook;
+  std::optional<std::string> assistants;  // the space that holds them
+  std::string assistant;                  // these two are filled in from the assistant
+  Json stored_context;                    // stored with the run, and overridden by `context`
   Listener listener;
 };
 
@@ -101,6 +135,7 @@ struct Setting {
 Error no_thread(const ThreadId& id);
 Error no_checkpoint(const CheckpointId& id);
 Error context_lost();
+Error run_in_progress();
 /// For a command that would run a graph here, on a thread whose graph a client runs.
 Error run_by_client();
 Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id);
@@ -109,10 +144,18 @@ Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, con
 std::string user_of(const Json& object);
 
 Result<ThreadEvents> decide(const Thread& thread, const CreateThread& command, const Setting& setting);
+Result<ThreadEvents> decide(const Thread& thread, const PatchThread& command, const Setting& setting);
 Result<ThreadEvents> decide(const Thread& thread, const DeleteThread& command, const Setting& setting);
 Result<ThreadEvents> decide(const Thread& thread, const UpdateState& command, const Setting& setting);
-/// The last event is the RunQueued.
+/// The last event is the RunQueued. There are none if the command is a repeat.
 Result<ThreadEvents> decide(const Thread& thread, const StartRun& command, const Setting& setting);
+
+Result<std::vector<RunId>> runs_to_cancel(const Thread& thread, const CancelRuns& command,
+                                          const ThreadId& id);
+
+/// The checkpoints that `supersteps` add to `thread`.
+Result<ThreadEvents> take_supersteps(Thread thread, const std::vector<Superstep>& supersteps,
+                                     const Setting& setting);
 
 /// The events with which a queued run begins: its input, or its fork, edit and answers.
 Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const RunSpec& run,
@@ -122,5 +165,7 @@ Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const Ru
 Blob labels_of(const RunSpec& run);
 
 ThreadStatus status_of(const Thread& thread, bool last_run_failed);
+/// Announces `status`, and unless that is busy, the values for searches to find.
+StatusChanged status_change(const Thread& thread, ThreadStatus status, const GraphSet& graphs);
 
 }  // namespace respool

@@ -1,6 +1,7 @@
 #include "graph/drawing.h"
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 
 #include <fmt/format.h>
@@ -22,8 +23,21 @@ std::string label(std::string_view name) {
   return text;
 }
 
-bool pauses_at(const Names& pauses, const std::string& node) {
-  return std::ranges::any_of(pauses, [&](const std::string& name) { return name == node || name == "*"; });
+void add_arrows_from(const Graph& graph, const Node& node, std::vector<Arrow>& arrows) {
+  const std::size_t before = arrows.size();
+  const auto add = [&](const Names& targets, ArrowKind kind) {
+    for (const std::string& to : targets) arrows.push_back({node.name, to, kind});
+  };
+  add(node.edges, ArrowKind::plain);
+  add(node.options.destinations, ArrowKind::conditional);
+  for (const ConditionalEdge& edge : node.conditional_edges) {
+    add(edge.destinations.empty() ? graph.node_names() : edge.destinations, ArrowKind::conditional);
+    if (edge.destinations.empty()) add({kEnd}, ArrowKind::conditional);
+  }
+  for (const Barrier& barrier : graph.barriers) {
+    if (std::ranges::count(barrier.from, node.name) > 0) add({barrier.to}, ArrowKind::barrier);
+  }
+  if (arrows.size() == before) add({kEnd}, ArrowKind::plain);
 }
 
 class Drawing {
@@ -34,8 +48,7 @@ class Drawing {
     text_ = "flowchart TD\n  START([start])\n";
     for (const std::string& name : names_) add_box(*graph_.find_node(name));
     text_ += "  END([end])\n";
-    add_edges(*graph_.find_node(kStart));
-    for (const std::string& name : names_) add_edges(*graph_.find_node(name));
+    for (const Arrow& arrow : arrows_of(graph_)) add_arrow(arrow);
     return text_;
   }
 
@@ -55,27 +68,10 @@ class Drawing {
     text_ += fmt::format("  {}{}\n", id(node.name), node.subgraph ? "[" + box + "]" : box);
   }
 
-  void add_edges(const Node& node) {
-    const std::size_t before = text_.size();
-    add_arrows(node, "-->", node.edges);
-    add_arrows(node, "-.->", node.options.destinations);
-    for (const ConditionalEdge& edge : node.conditional_edges) {
-      add_arrows(node, "-.->", edge.destinations.empty() ? anywhere() : edge.destinations);
-    }
-    for (const Barrier& barrier : graph_.barriers) {
-      if (std::ranges::count(barrier.from, node.name) > 0) add_arrows(node, "==>", {barrier.to});
-    }
-    if (text_.size() == before) add_arrows(node, "-->", {kEnd});
-  }
-
-  void add_arrows(const Node& from, std::string_view arrow, const Names& targets) {
-    for (const std::string& to : targets) text_ += fmt::format("  {} {} {}\n", id(from.name), arrow, id(to));
-  }
-
-  Names anywhere() const {
-    Names targets = names_;
-    targets.emplace_back(kEnd);
-    return targets;
+  void add_arrow(const Arrow& arrow) {
+    constexpr std::array kLines = {"-->", "-.->", "==>"};  // in the order of ArrowKind
+    text_ += fmt::format("  {} {} {}\n", id(arrow.from), kLines.at(static_cast<std::size_t>(arrow.kind)),
+                         id(arrow.to));
   }
 
   const Graph& graph_;
@@ -84,6 +80,17 @@ class Drawing {
 };
 
 }  // namespace
+
+std::vector<Arrow> arrows_of(const Graph& graph) {
+  std::vector<Arrow> arrows;
+  add_arrows_from(graph, *graph.find_node(kStart), arrows);
+  for (const std::string& name : graph.node_names()) add_arrows_from(graph, *graph.find_node(name), arrows);
+  return arrows;
+}
+
+bool pauses_at(const Names& pauses, const std::string& node) {
+  return std::ranges::any_of(pauses, [&](const std::string& name) { return name == node || name == "*"; });
+}
 
 std::string to_mermaid(const Graph& graph) { return Drawing(graph).draw(); }
 

@@ -16,6 +16,10 @@ std::string assistant_id_of(const std::string& graph) {
   return format_uuid(std::bit_cast<Uuid>(boost::uuids::name_generator_sha1(graphs)(graph)));
 }
 
+std::string assistant_id_of(const RunSpec& run) {
+  return run.assistant.empty() ? assistant_id_of(run.graph) : run.assistant;
+}
+
 void GraphSet::add(Graph graph) {
   const std::string name = graph.name;
   names_by_assistant_[assistant_id_of(name)] = name;

@@ -2,12 +2,14 @@
 
 #include <map>
 
+#include "events/thread_events.h"
 #include "graph/graph.h"
 
 namespace respool {
 
 /// The id of a graph's default assistant, as the Agent Server derives it from the name.
 std::string assistant_id_of(const std::string& graph);
+std::string assistant_id_of(const RunSpec& run);
 
 /// The graphs that a server runs. They stay at one address for as long as the set lives.
 class GraphSet {

@@ -68,6 +68,14 @@ Result<JsonText> look_up(const Thread& thread, const GetThread& query, const Set
                  [&](ThreadView& view, JsonWriter&) { view.write_thread(query.with_values); });
 }
 
+Result<bool> look_up(const Thread& thread, const HasValues& query, const Setting& setting) {
+  Json asked_for = Json::object();
+  for (const auto& [channel, value] : latest_values(thread, setting.graphs)) {
+    if (query.pattern.contains(channel)) asked_for[channel] = value.to_json();
+  }
+  return contains(asked_for, query.pattern);
+}
+
 Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting) {
   const Checkpoint* checkpoint = thread.find(query.at.ns, query.at.id);
   if (thread.exists && query.at.id && !checkpoint) return fail(no_checkpoint(query.at.id));
@@ -111,6 +119,12 @@ Result<JsonText> look_up(const Thread& thread, const ListRuns& query, const Sett
       view.write_run(*runs[i]);
     out.end_array();
   });
+}
+
+bool needs_past(const Thread& thread, const StartRun& command) {
+  if (command.from && !thread.find("", command.from)) return true;
+  if (command.id && !thread.find(command.id)) return true;
+  return command.multitask == Multitask::rollback && !thread.queue.empty();
 }
 
 RunResult result_of(const Thread& thread, const Run& run, const GraphSet& graphs) {

@@ -11,6 +11,12 @@ struct GetThread {
   bool with_values = true;
 };
 
+/// Whether the thread's values contain `pattern`.
+struct HasValues {
+  using Reply = bool;
+  Json pattern;
+};
+
 struct GetState {
   using Reply = JsonText;
   CheckpointRef at;  // by default the latest
@@ -48,6 +54,7 @@ struct ListRuns {
 };
 
 Result<JsonText> look_up(const Thread& thread, const GetThread& query, const Setting& setting);
+Result<bool> look_up(const Thread& thread, const HasValues& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Setting& setting);
 Result<Effect> look_up(const Thread& thread, const GetEffect& query, const Setting& setting);
@@ -57,14 +64,18 @@ Result<JsonText> look_up(const Thread& thread, const ListRuns& query, const Sett
 /// How `run` stands, with the values at the last checkpoint that it reached.
 RunResult result_of(const Thread& thread, const Run& run, const GraphSet& graphs);
 
+bool needs_past(const Thread& thread, const StartRun& command);
+inline bool needs_past(const Thread& thread, const CancelRun& command) {
+  return command.rolls_back || !thread.find(command.run);
+}
+inline bool needs_past(const Thread& /*thread*/, const CancelRuns& command) { return command.rolls_back; }
+
 template <class Command>
 bool needs_past(const Thread& thread, const Command& command) {
   if constexpr (std::is_same_v<Command, GetHistory> || std::is_same_v<Command, ListRuns>) {
     return true;
   } else if constexpr (requires { command.at; }) {
     return (command.at.id || !command.at.ns.empty()) && !thread.find(command.at.ns, command.at.id);
-  } else if constexpr (requires { command.from; }) {
-    return command.from && !thread.find("", command.from);
   } else if constexpr (requires { command.run; }) {
     return !thread.find(command.run);
   } else {

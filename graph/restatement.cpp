@@ -41,9 +41,15 @@ Restatement events_of(const Thread& thread, Time now) {
   std::set<RunId> seen;
   for (const auto& [ns, lineage] : thread.lineages) add_lineage(events, thread, ns, seen);
   for (const auto& [id, run] : thread.runs) {
+    if (!run.has_ended()) continue;
     events.push_back({run.created_at, RunQueued{run.spec}});
-    events.push_back({run.updated_at, RunEnded{id, run.status, run.error}});
+    events.push_back({run.updated_at, RunEnded{id, run.status, run.error, run.cancel_reason}});
   }
+  for (const RunId& id : thread.queue) {
+    const Run& run = thread.runs.at(id);
+    events.push_back({run.created_at, RunQueued{run.spec}});
+  }
+  for (const Webhook& webhook : thread.webhooks) events.push_back({now, WebhookQueued{webhook}});
   events.push_back({now, StatusChanged{thread.status}});
   return events;
 }

@@ -18,7 +18,7 @@ struct PruneThread {
 };
 
 /// Removes these runs and their checkpoints. Writes that a later checkpoint needs for a delta channel stay,
-/// hidden, as the messages of a deleted run stay in the later checkpoints' lists.
+/// hidden, as the messages of a deleted run stay in the later checkpoints' lists. Other runs may be waiting.
 struct DeleteRuns {
   using Reply = void;
   std::vector<RunId> runs;
@@ -46,7 +46,7 @@ inline Result<Thread> look_up(const Thread& thread, const GetWholeThread& /*quer
   return thread;
 }
 
-/// The events whose fold is `thread`, which has its past. The last of them is at `now`.
+/// The events whose fold is `thread`, which has its past and no running run. The last of them is at `now`.
 Restatement events_of(const Thread& thread, Time now);
 
 inline bool needs_past(const Thread& /*thread*/, const PruneThread& /*command*/) { return true; }

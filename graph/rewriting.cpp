@@ -15,7 +15,7 @@ using CheckpointIds = std::set<CheckpointId>;
 
 Result<> check_is_quiet(const Thread& thread) {
   if (thread.queue.empty()) return {};
-  return fail(Code::thread_busy, "the thread has a run in progress; wait for it or cancel it");
+  return fail(run_in_progress());
 }
 
 /// The channels that a client rebuilds from writes. It counts their updates in the metadata.
@@ -116,9 +116,16 @@ Result<Restatement> restate(const Thread& thread, const PruneThread& /*command*/
 }
 
 Result<Restatement> restate(const Thread& thread, const DeleteRuns& command, const Setting& setting) {
-  RESPOOL_CHECK(check_is_quiet(thread));
   const std::set<RunId> runs(command.runs.begin(), command.runs.end());
+  const auto is_in_the_way = [&](const RunId& id) {
+    return runs.contains(id) || thread.find(id)->status == RunStatus::running;
+  };
+  if (std::ranges::any_of(thread.queue, is_in_the_way)) return fail(run_in_progress());
   Thread rest = thread;
+  if (runs.contains(thread.resumption.run)) {
+    for (const Checkpoint& found : thread.resumption.found)
+      rest.lineages[found.header.at.ns].checkpoints[found.header.at.id] = found;
+  }
   bool has_changed = std::erase_if(rest.runs, [&](const auto& run) { return runs.contains(run.first); }) > 0;
   for (auto& [ns, lineage] : rest.lineages) {
     CheckpointIds kept;
@@ -155,6 +162,7 @@ Result<Restatement> restate(const Thread& thread, const CopyThread& command, con
   Thread copy = command.source;
   copy.created_at = thread.exists ? thread.created_at : setting.stamp.now();
   copy.runs.clear();
+  copy.webhooks.clear();
   return events_of(copy, setting.stamp.now());
 }
 

@@ -1,6 +1,9 @@
 // Deciding UpdateState: an edit stands for a node's result, so its reducers and edges run and its body
 // does not.
 
+#include <array>
+#include <deque>
+
 #include <fmt/format.h>
 
 #include "events/fields.h"
@@ -35,7 +38,7 @@ Result<const Node*> acting_node(const Graph& graph, const Checkpoint* base, std:
               fmt::format("as_node cannot be \"{}\"{}", name, hint(name, graph.node_names())));
 }
 
-Result<TaskResult> routed(const Graph& graph, const Node& node, const Checkpoint* base, Writes writes,
+Result<TaskResult> routed(const Graph& graph, const Node& node, const Checkpoint* base, TaskResult given,
                           const Placement& place, const ThreadId& thread_id) {
   static const ToolCatalog no_tools;
   const bool is_latest = base == place.thread.latest(place.ns);
@@ -51,7 +54,7 @@ Result<TaskResult> routed(const Graph& graph, const Node& node, const Checkpoint
                                  .step = step,
                                  .stop = step + kDefaultRecursionLimit,
                                  .now = place.stamp.now(),
-                                 .given = TaskResult{std::move(writes)}});
+                                 .given = std::move(given)});
   if (auto* result = std::get_if<TaskResult>(&*outcome.ending)) return std::move(*result);
   if (const auto* error = std::get_if<Error>(&*outcome.ending))
     return fail(Code::invalid_update, error->message);
@@ -69,19 +72,46 @@ Result<CheckpointSaved> edited(const Graph& graph, const Checkpoint* base, const
   }
   if (command.as_node == kEnd) {
     const TaskResult result{std::move(writes)};
-    return update_checkpoint(graph, base, {nullptr, &result}, place);
+    return update_checkpoint(graph, base, std::array{Contribution{nullptr, &result}}, place);
   }
   RESPOOL_TRY(node, acting_node(graph, base, command.as_node));
-  RESPOOL_TRY(result, routed(graph, *node, base, std::move(writes), place, thread_id));
-  return update_checkpoint(graph, base, {node, &result}, place);
+  RESPOOL_TRY(result, routed(graph, *node, base, {std::move(writes)}, place, thread_id));
+  return update_checkpoint(graph, base, std::array{Contribution{node, &result}}, place);
+}
+
+Result<CheckpointSaved> stepped(const Graph& graph, const Superstep& edits, const Placement& place,
+                                const ThreadId& thread_id) {
+  const Checkpoint* base = place.thread.latest();
+  if (edits.empty()) return fail(Code::invalid_update, "a superstep needs at least one update");
+  if (edits.size() == 1 && edits[0].go_to.empty())
+    return edited(graph, base, {edits[0].values, edits[0].as_node}, place, thread_id);
+  std::deque<TaskResult> results;
+  std::vector<Contribution> contributions;
+  for (const NodeEdit& edit : edits) {
+    RESPOOL_TRY(node, acting_node(graph, base, edit.as_node));
+    RESPOOL_TRY(given, to_result(graph, edit.values, edit.go_to, place.stamp));
+    RESPOOL_TRY(result, routed(graph, *node, base, std::move(given), place, thread_id));
+    contributions.push_back({node, &results.emplace_back(std::move(result))});
+  }
+  return update_checkpoint(graph, base, contributions, place);
 }
 
 }  // namespace
 
+Result<ThreadEvents> take_supersteps(Thread thread, const std::vector<Superstep>& supersteps,
+                                     const Setting& setting) {
+  ThreadEvents events;
+  for (const Superstep& edits : supersteps) {
+    RESPOOL_TRY(graph, graph_of(thread, {}, setting.graphs));
+    RESPOOL_TRY(saved, stepped(*graph, edits, {.thread = thread, .stamp = setting.stamp}, setting.thread_id));
+    apply(thread, events.emplace_back(std::move(saved)), setting.stamp.now());
+  }
+  return events;
+}
+
 Result<ThreadEvents> decide(const Thread& thread, const UpdateState& command, const Setting& setting) {
   if (!thread.exists) return fail(no_thread(setting.thread_id));
-  if (!thread.queue.empty())
-    return fail(Code::thread_busy, "the thread has a run in progress; wait for it or cancel it");
+  if (!thread.queue.empty()) return fail(run_in_progress());
   RESPOOL_TRY(graph, graph_of(thread, command, setting.graphs));
   const Checkpoint* base = thread.find(command.at.ns, command.at.id);
   if (command.at.id && !base) return fail(no_checkpoint(command.at.id));

@@ -129,8 +129,9 @@ Result<CheckpointSaved> loop_checkpoint(const Graph& graph, const Checkpoint& ba
   return CheckpointSaved{std::move(header), state.take_deltas()};
 }
 
-Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* base, Contribution edit,
-                                          const Placement& place) {
+Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* base,
+                                          std::span<const Contribution> edits, const Placement& place) {
+  const Contribution& edit = edits.front();
   // At an older checkpoint the finished tasks belong to the branch that went on from it, unless
   // the edit only ends their step.
   const bool is_latest = base && base == place.thread.latest(place.ns);
@@ -146,8 +147,8 @@ Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* 
   ChannelEditor state = editor_of(graph, base);
   if (edit.node || (base && !base->header.next.empty())) expire_ephemerals(graph, state);
   RESPOOL_CHECK(reduce_all(graph, state, contributions));
-  RESPOOL_CHECK(reduce_all(graph, state, {&edit, 1}));
-  contributions.push_back(edit);
+  RESPOOL_CHECK(reduce_all(graph, state, edits));
+  contributions.insert(contributions.end(), edits.begin(), edits.end());
   RESPOOL_CHECK(plan_next(graph, contributions, header, place.stamp));
   return CheckpointSaved{std::move(header), state.take_deltas()};
 }

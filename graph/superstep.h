@@ -40,10 +40,10 @@ CheckpointSaved fork_checkpoint(const Checkpoint& base, const Placement& place);
 /// Ends the step of `base`, all of whose tasks have finished: reduces their writes and plans the next.
 Result<CheckpointSaved> loop_checkpoint(const Graph& graph, const Checkpoint& base, const Placement& place);
 
-/// Ends the step of `base` with an edit, made after the writes of the tasks that had finished. Without a
-/// node to make it as, the unfinished tasks are dropped and nothing takes their place.
-Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* base, Contribution edit,
-                                          const Placement& place);
+/// Ends the step of `base` with edits, made after the writes of the tasks that had finished. Without a
+/// node to make them as, the unfinished tasks are dropped and nothing takes their place.
+Result<CheckpointSaved> update_checkpoint(const Graph& graph, const Checkpoint* base,
+                                          std::span<const Contribution> edits, const Placement& place);
 
 /// Applies a command's update and destinations to the step that `base` is about to take.
 Result<CheckpointAmended> amend(const Graph& graph, const Checkpoint& base, const TaskResult& command,

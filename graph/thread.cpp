@@ -34,16 +34,31 @@ void on(Thread& thread, const RunQueued& event) {
   thread.queue.push_back(event.run.id);
 }
 
+void note_found(Thread& thread, const Checkpoint* checkpoint) {
+  if (!checkpoint) return;
+  thread.resumption.found.push_back(*checkpoint);
+  for (const Task& task : checkpoint->header.next)
+    note_found(thread, thread.latest(child_namespace(checkpoint->header.at.ns, task)));
+}
+
 void on(Thread& thread, const RunStarted& event) {
   Run& run = thread.runs[event.run];
   run.status = RunStatus::running;
   run.updated_at = thread.updated_at;
+  // It may have overtaken delayed runs.
+  const auto place = std::ranges::find(thread.queue, event.run);
+  if (place != thread.queue.end()) std::rotate(thread.queue.begin(), place, std::next(place));
+  thread.resumption = {};
+  if (run.spec.input) return;
+  thread.resumption.run = event.run;
+  note_found(thread, thread.latest());
 }
 
 void on(Thread& thread, const RunEnded& event) {
   Run& run = thread.runs[event.run];
   run.status = event.status;
   run.error = event.error;
+  run.cancel_reason = event.cancel_reason;
   run.updated_at = thread.updated_at;
   std::erase(thread.queue, event.run);
   if (event.error && event.error->code == Code::context_lost) thread.lacks_context = true;
@@ -66,6 +81,7 @@ void on(Thread& thread, const CheckpointSaved& event) {
   if (header.client) thread.has_client = true;
   for (const Delta& delta : event.deltas) apply_delta(checkpoint.values, delta);
   thread.lacks_context = false;
+  thread.has_expired = false;
   CheckpointId& latest = thread.lineages[header.at.ns].latest;
   if (header.at.id > latest) latest = header.at.id;
 }
@@ -134,6 +150,25 @@ void on(Thread& thread, const CheckpointClaimed& event) {
   if (thread.find(event.at.ns, event.at.id)) checkpoint_at(thread, event.at).claimed_by = event.reader;
 }
 
+void on(Thread& thread, const RunDropped& event) { thread.runs.erase(event.run); }
+
+void on(Thread& thread, const ThreadExpired& /*event*/) { thread.has_expired = true; }
+
+void on(Thread& thread, const WebhookQueued& event) { thread.webhooks.push_back(event.webhook); }
+
+void on(Thread& thread, const WebhookTried& event) {
+  const auto webhook = std::ranges::find(thread.webhooks, event.run, &Webhook::run);
+  if (webhook == thread.webhooks.end()) return;
+  ++webhook->failures;
+  webhook->retry_at = event.retry_at;
+  if (!event.retry_at) thread.webhooks.erase(webhook);
+}
+
+void on(Thread& thread, const WebhookResumed& event) {
+  const auto webhook = std::ranges::find(thread.webhooks, event.run, &Webhook::run);
+  if (webhook != thread.webhooks.end()) webhook->retry_at.reset();
+}
+
 /// Every namespace is named, so that a new one is known to be new. Of a subgraph's call that is over, the
 /// name is all. Writes that wait for their checkpoint are kept.
 void keep_for_client(Thread& present, const Thread& thread) {
@@ -190,6 +225,32 @@ bool Thread::may_have_left_out(const CheckpointRef& at) const {
   return latest && at.id <= latest && !checkpoints.contains(at.id ? at.id : latest);
 }
 
+const Run* next_run(const Thread& thread, Time now) {
+  for (const RunId& id : thread.queue) {
+    const Run* run = thread.find(id);
+    if (run->status == RunStatus::running || run->spec.not_before <= now) return run;
+  }
+  return nullptr;
+}
+
+std::optional<Time> expiry_of(const Thread& thread) {
+  const auto& life = thread.about.life;
+  if (!life || !thread.queue.empty() || !thread.webhooks.empty()) return std::nullopt;
+  if (life->strategy == ExpiryStrategy::keep_latest && thread.has_expired) return std::nullopt;
+  return thread.updated_at + life->ttl;
+}
+
+std::optional<Time> alarm_of(const Thread& thread) {
+  std::optional<Time> alarm = expiry_of(thread);
+  const auto consider = [&alarm](const std::optional<Time>& time) {
+    if (time && (!alarm || time < alarm)) alarm = time;
+  };
+  for (const Webhook& webhook : thread.webhooks) consider(webhook.retry_at);
+  if (next_run(thread, kDueAtRestart)) return alarm;  // the end of that run starts the next
+  for (const RunId& id : thread.queue) consider(thread.find(id)->spec.not_before);
+  return alarm;
+}
+
 std::string child_namespace(std::string_view ns, const Task& task) {
   return std::string(ns) + (ns.empty() ? "" : "|") + task.node + ":" + task.id.text;
 }
@@ -222,7 +283,10 @@ Thread present_of(const Thread& thread) {
                  .last_system = thread.last_system,
                  .lacks_context = thread.lacks_context,
                  .has_client = thread.has_client,
-                 .last_prompt = thread.last_prompt};
+                 .last_prompt = thread.last_prompt,
+                 .has_expired = thread.has_expired,
+                 .resumption = thread.resumption,
+                 .webhooks = thread.webhooks};
   if (thread.has_client) keep_for_client(present, thread);
   // An edit's parent says what question was open when it was made.
   for (const Checkpoint* kept = thread.latest(); kept;) {
@@ -250,7 +314,10 @@ void add_past(Thread& thread, Thread whole) {
 bool ends_stream(const ThreadEvent& event) { return std::holds_alternative<ThreadDeleted>(event); }
 
 std::optional<Time> due_of(const Thread& thread) {
-  return thread.queue.empty() ? std::nullopt : std::optional(kDueAtRestart);
+  const auto is_being_sent = [](const Webhook& webhook) { return !webhook.retry_at; };
+  const bool has_work =
+      next_run(thread, kDueAtRestart) || std::ranges::any_of(thread.webhooks, is_being_sent);
+  return has_work ? kDueAtRestart : alarm_of(thread);
 }
 
 }  // namespace respool

@@ -54,8 +54,18 @@ struct Run {
   Time created_at;
   Time updated_at;
   std::optional<Error> error;
+  std::string cancel_reason;
+
+  bool has_ended() const { return status != RunStatus::pending && status != RunStatus::running; }
 };
-BOOST_DESCRIBE_STRUCT(Run, (), (spec, status, created_at, updated_at, error))
+BOOST_DESCRIBE_STRUCT(Run, (), (spec, status, created_at, updated_at, error, cancel_reason))
+
+/// A run with no input works on checkpoints that are not its own. These are as it found them.
+struct Resumption {
+  RunId run;
+  std::vector<Checkpoint> found;
+};
+BOOST_DESCRIBE_STRUCT(Resumption, (), (run, found))
 
 struct Thread {
   using Event = ThreadEvent;
@@ -74,6 +84,9 @@ struct Thread {
   bool has_client = false;     // a client runs its graph, and saves checkpoints in its own encoding
   List
       last_prompt;  // of a client, kept as `last_system` is: its checkpoints have the messages in other bytes
+  bool has_expired = false;      // and has saved no checkpoint since
+  Resumption resumption;         // of the last run to begin, for rolling it back
+  std::deque<Webhook> webhooks;  // that have yet to be delivered
 
   /// Null if there is none.
   const Checkpoint* latest(std::string_view ns = {}) const;
@@ -86,7 +99,15 @@ struct Thread {
 };
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
-                       last_system, lacks_context, has_client, last_prompt))
+                       last_system, lacks_context, has_client, last_prompt, has_expired, resumption,
+                       webhooks))
+
+/// The run that is running, or else the oldest that need not wait past `now`. Null if there is none.
+const Run* next_run(const Thread& thread, Time now);
+/// When the thread's time to live runs out. None if it has none, or has work left.
+std::optional<Time> expiry_of(const Thread& thread);
+/// The first time that a delayed run, a webhook's retry or the thread's expiry waits for.
+std::optional<Time> alarm_of(const Thread& thread);
 
 /// The namespace of the subgraph that `task` runs.
 std::string child_namespace(std::string_view ns, const Task& task);

@@ -37,6 +37,7 @@ void ThreadView::write_thread(bool with_values) {
       .key("updated_at")
       .text(iso_time(thread_.updated_at));
   out_.key("metadata").raw(thread_.about.metadata).key("status").text(name_of(thread_.status));
+  if (thread_.about.life) write_life(*thread_.about.life);
   std::optional<Checkpoint> made;
   const Checkpoint* latest = viewable(thread_.latest(), made);
   if (with_values) {
@@ -49,6 +50,14 @@ void ThreadView::write_thread(bool with_values) {
     if (!questions.empty()) write_interrupts(out_.key(task.id.text), interrupts_of(questions));
   }
   out_.end_object().end_object();
+}
+
+void ThreadView::write_life(const ThreadLife& life) {
+  const bool prunes = life.strategy == ExpiryStrategy::keep_latest;
+  const auto expiry = expiry_of(thread_);
+  out_.key("ttl").json({{"strategy", prunes ? "keep_latest" : "delete"},
+                        {"ttl_minutes", std::chrono::duration<double, std::ratio<60>>(life.ttl).count()},
+                        {"expires_at", expiry ? Json(iso_time(*expiry)) : Json()}});
 }
 
 void ThreadView::write_state(const Checkpoint* checkpoint, Options options) {
@@ -120,13 +129,16 @@ void ThreadView::write_metadata(const CheckpointHeader& header) {
 void ThreadView::write_run(const Run& run) {
   const RunSpec& spec = run.spec;
   out_.begin_object().key("run_id").text(spec.id.text).key("thread_id").text(id_.text);
-  out_.key("assistant_id").text(assistant_id_of(spec.graph));
+  out_.key("assistant_id").text(assistant_id_of(spec));
   out_.key("graph_id").text(spec.graph).key("graph_version").text(spec.graph_version);
   out_.key("created_at").text(iso_time(run.created_at)).key("updated_at").text(iso_time(run.updated_at));
   out_.key("status").text(name_of(run.status)).key("metadata").raw(spec.metadata.bytes_or("{}"));
   out_.key("multitask_strategy").text(name_of(spec.multitask));
   if (run.error)
     out_.key("error").json({{"error", name_of(run.error->code)}, {"message", run.error->message}});
+  run.cancel_reason.empty() ? out_.key("cancel_reason").null()
+                            : out_.key("cancel_reason").text(run.cancel_reason);
+  if (spec.not_before) out_.key("not_before").text(iso_time(*spec.not_before));
   write_update(out_.key("kwargs").begin_object().key("input"), spec.input.value_or(Writes()));
   out_.key("config").begin_object().key("configurable").raw(spec.configurable.bytes_or("{}"));
   out_.key("recursion_limit").number(spec.recursion_limit).end_object();
@@ -179,6 +191,14 @@ void ThreadView::write_task(const Checkpoint& checkpoint, const Task& task, std:
     out_.null();
   }
   out_.end_object();
+}
+
+Channels latest_values(const Thread& thread, const GraphSet& graphs) {
+  const Checkpoint* latest = thread.latest();
+  if (!latest) return {};
+  if (latest->header.client) return native_form(*latest).values;
+  const Graph* graph = latest->progress.empty() ? nullptr : graphs.find(thread.about.graph).value_or(nullptr);
+  return graph ? values_so_far(*graph, *latest) : latest->values;
 }
 
 void write_update(JsonWriter& out, const Writes& writes) {

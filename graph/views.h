@@ -27,6 +27,7 @@ class ThreadView {
   void write_run(const Run& run);
 
  private:
+  void write_life(const ThreadLife& life);
   void write_values(const Checkpoint* checkpoint, bool as_latest);
   void write_next(const Checkpoint& checkpoint, bool as_latest);
   void write_tasks(const Checkpoint& checkpoint, bool subgraphs);
@@ -38,6 +39,9 @@ class ThreadView {
   const Thread& thread_;
   const Graph* graph_;
 };
+
+/// The values that a reader of the thread is shown.
+Channels latest_values(const Thread& thread, const GraphSet& graphs);
 
 /// The update that `writes` make, or null if they make none.
 void write_update(JsonWriter& out, const Writes& writes);

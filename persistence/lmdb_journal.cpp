@@ -23,6 +23,7 @@ class LmdbJournal final : public Journal {
         on_commit_(std::move(on_commit)),
         thread_end_(end_of(database_.read())),
         memory_end_(thread_end_.load()),
+        cron_end_(thread_end_.load()),
         writer_([this](const std::stop_token& stop) { write_until(stop); }) {}
 
   void append(Record record, std::optional<Time> due, Callback<> done) override {
@@ -71,10 +72,8 @@ class LmdbJournal final : public Journal {
     });
   }
 
-  Position end() const override { return std::max(thread_end_, memory_end_); }
-  Position end(StreamKind kind) const override {
-    return kind == StreamKind::thread ? thread_end_ : memory_end_;
-  }
+  Position end() const override { return std::max<Position>({thread_end_, memory_end_, cron_end_}); }
+  Position end(StreamKind kind) const override { return this->*end_of_kind(kind); }
 
   Result<std::vector<StreamKey>> due(Time from, Time until) const override {
     return guarded([&] {
@@ -110,6 +109,10 @@ class LmdbJournal final : public Journal {
   std::uint64_t stored_bytes() const override { return database_.file_bytes(); }
 
  private:
+  static std::atomic<Position> LmdbJournal::* end_of_kind(StreamKind kind) {
+    if (kind == StreamKind::thread) return &LmdbJournal::thread_end_;
+    return kind == StreamKind::memory ? &LmdbJournal::memory_end_ : &LmdbJournal::cron_end_;
+  }
   struct Append {
     Record record;
     std::optional<Time> due;
@@ -151,9 +154,7 @@ class LmdbJournal final : public Journal {
     }
     txn.commit();
     for (const Append& append : batch) {
-      if (append.outcome)
-        (append.record.stream.kind == StreamKind::thread ? thread_end_ : memory_end_) =
-            append.record.position;
+      if (append.outcome) this->*end_of_kind(append.record.stream.kind) = append.record.position;
     }
   }
 
@@ -161,6 +162,7 @@ class LmdbJournal final : public Journal {
   const CommitListener on_commit_;
   std::atomic<Position> thread_end_;
   std::atomic<Position> memory_end_;
+  std::atomic<Position> cron_end_;
   std::mutex compaction_mutex_;
   std::mutex commit_mutex_;
   std::mutex queue_mutex_;

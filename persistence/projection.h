@@ -12,7 +12,7 @@ namespace respool {
 namespace derived_tables {
 inline constexpr Table kCursors = 0;      // projection -> position
 inline constexpr Table kSnapshots = 1;    // stream -> snapshot
-inline constexpr Table kThreads = 2;      // see thread_index.cpp
+inline constexpr Table kThreads = 2;      // see thread_rows.h
 inline constexpr Table kThreadTerms = 3;  // likewise
 
 inline constexpr Table kNamespaces = 4;  // these five: see item_tables.cpp
@@ -35,11 +35,15 @@ inline constexpr Table kJobMarks = 18;
 
 inline constexpr Table kItemTags = 19;  // see item_tags.cpp
 
+inline constexpr Table kThreadOrders = 20;  // these two: see thread_rows.h
+inline constexpr Table kThreadCounts = 21;
+inline constexpr Table kCrons = 22;  // see actors/crons/cron_rows.cpp
+
 inline std::vector<std::string> names() {
-  return {"cursors",    "snapshots",    "threads",       "thread_terms",    "namespaces",
-          "live_items", "past_items",   "item_history",  "item_changes",    "vector_sets",
-          "vectors",    "vector_codes", "vector_graphs", "embedding_queue", "jobs",
-          "job_joins",  "job_lists",    "job_tasks",     "job_marks",       "item_tags"};
+  return {"cursors",       "snapshots",       "threads",       "thread_terms",  "namespaces", "live_items",
+          "past_items",    "item_history",    "item_changes",  "vector_sets",   "vectors",    "vector_codes",
+          "vector_graphs", "embedding_queue", "jobs",          "job_joins",     "job_lists",  "job_tasks",
+          "job_marks",     "item_tags",       "thread_orders", "thread_counts", "crons"};
 }
 }  // namespace derived_tables
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "graph/commands.h"
+#include "gateway/exchange.h"
 
 namespace respool {
 
@@ -13,7 +13,16 @@ struct RunRequest {
   bool wants_cumulative = false;  // stream mode "messages"
 };
 
-/// Moves the input out of `body`.
-Result<RunRequest> read_run_request(Json& body);
+/// Reads the body, and moves the input out of it. A run whose path names no thread gets one of its own, with
+/// the run's id, and that becomes the exchange's.
+Result<RunRequest> read_run(Exchange& exchange);
+
+/// The space of the assistants that `caller` sees.
+inline std::string assistants_of(const Caller& caller) { return caller.shared_space("assistants"); }
+
+/// Lets `command` name any of the caller's assistants.
+inline void act_for(const Exchange& exchange, StartRun& command) {
+  command.assistants = assistants_of(exchange.caller);
+}
 
 }  // namespace respool

@@ -212,8 +212,8 @@ TEST_F(Runs, ThreadsOfOneNameInTwoSpacesNeverMeet) {
   start();
   EXPECT_EQ(engine_->ask(ThreadAddress{{"t"}, "other"}, GetState()).error().code, Code::not_found);
   std::promise<Result<JsonText>> found;
-  engine_->search_threads({.space = "other"}, {},
-                          [&](Result<JsonText> threads) { found.set_value(std::move(threads)); });
+  engine_->threads().search({.space = "other"}, {},
+                            [&](Result<JsonText> threads) { found.set_value(std::move(threads)); });
   EXPECT_EQ(must(found.get_future().get()), "[]");
 }
 

@@ -1,12 +1,15 @@
+import asyncio
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from langgraph_sdk import get_client, get_sync_client
 
 from tests.e2e.api import Api
+from tests.e2e.blocking import Blocking
 from tests.e2e.facts import Facts
-from tests.e2e.files import EXAMPLE_GRAPHS
-from tests.e2e.stand_ins import ScriptedModel, SearchStandIn, WordEmbedder
+from tests.e2e.files import EXAMPLE_GRAPHS, NESTED_GRAPHS
+from tests.e2e.stand_ins import Receiver, ScriptedModel, SearchStandIn, WordEmbedder
 from tests.e2e.store import Store
 from tools.servers import serve
 
@@ -76,3 +79,33 @@ def facts(api) -> Facts:
 def examples(start, search) -> Api:
     """A server that also has the example graphs, and the search stand-in."""
     return start("--graphs", EXAMPLE_GRAPHS, env=search.env)
+
+
+@pytest.fixture
+def nested(start) -> Api:
+    """A server that also has graphs with branches, questions and a subgraph."""
+    return start("--graphs", NESTED_GRAPHS)
+
+
+@pytest.fixture
+def receiver():
+    with Receiver() as stand_in:
+        yield stand_in
+
+
+@pytest.fixture(params=["sync", "async"])
+def connect(request):
+    """Makes official clients. A test that uses it runs with the synchronous and the asynchronous one."""
+    clients = []
+    with asyncio.Runner() as runner:
+
+        def connect(url: str, api_key: str | None = None):
+            if request.param == "sync":
+                clients.append(get_sync_client(url=url, api_key=api_key))
+            else:
+                clients.append(Blocking(get_client(url=url, api_key=api_key), runner))
+            return clients[-1]
+
+        yield connect
+        for client in clients:
+            client.close() if request.param == "sync" else client.aclose()

@@ -6,6 +6,7 @@ from pathlib import Path
 from tools import ROOT
 
 EXAMPLE_GRAPHS = ROOT / "examples" / "graphs"
+NESTED_GRAPHS = Path(__file__).with_name("nested_graphs")
 TEST_GRAPHS = Path(__file__).parent / "graphs"
 
 

@@ -107,6 +107,8 @@ class _Handler(BaseHTTPRequestHandler):
         status, content_type, text = self.server.receive(Request(self.path, self.headers, json.loads(body)))
         payload = text.encode()
         self.send_response(status)
+        if 300 <= status < 400:
+            self.send_header("location", "/elsewhere")
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(payload)))
         self.end_headers()
@@ -263,3 +265,22 @@ class WordEmbedder(StandIn):
     def vector(self, text: str) -> list[int]:
         places = [zlib.crc32(word.encode()) % self.dimensions for word in text.split()]
         return np.bincount(places, minlength=self.dimensions).tolist()
+
+
+class Receiver(StandIn):
+    """Takes webhooks. It answers with each of `statuses` in turn, and repeats the last."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.statuses = [200]
+
+    @property
+    def settings(self) -> str:
+        return f'[webhooks]\nhosts = ["{self.url}"]\nbackoff_seconds = 0.01\n'
+
+    def wait_for(self, count: int = 1) -> list[Request]:
+        wait_until(lambda: len(self.requests) >= count, f"{count} webhooks")
+        return list(self.requests)
+
+    def answer(self, request: Request) -> tuple[int, str, str]:
+        return self.statuses[min(len(self.requests), len(self.statuses)) - 1], "text/plain", ""

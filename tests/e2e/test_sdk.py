@@ -1,49 +1,12 @@
 """The official Python langgraph-sdk. Every test runs with its synchronous and its asynchronous client."""
 
-import asyncio
-import inspect
 from datetime import datetime
 
 import pytest
-from langgraph_sdk import errors, get_client, get_sync_client
+from langgraph_sdk import errors
 
 from tests.e2e.api import echoed, id_of, saying, texts
 from tests.e2e.stand_ins import Refusal, reply_to
-
-
-class Blocking:
-    """Gives the asynchronous client the synchronous one's interface."""
-
-    def __init__(self, target, runner: asyncio.Runner) -> None:
-        self._target = target
-        self._runner = runner
-
-    def __getattr__(self, name: str):
-        return Blocking(getattr(self._target, name), self._runner)
-
-    def __call__(self, *args, **options):
-        async def finish():
-            result = self._target(*args, **options)
-            return await result if inspect.isawaitable(result) else [part async for part in result]
-
-        return self._runner.run(finish())
-
-
-@pytest.fixture(params=["sync", "async"])
-def connect(request):
-    clients = []
-    with asyncio.Runner() as runner:
-
-        def connect(url: str, api_key: str | None = None):
-            if request.param == "sync":
-                clients.append(get_sync_client(url=url, api_key=api_key))
-            else:
-                clients.append(Blocking(get_client(url=url, api_key=api_key), runner))
-            return clients[-1]
-
-        yield connect
-        for client in clients:
-            client.close() if request.param == "sync" else client.aclose()
 
 
 @pytest.fixture

@@ -1,0 +1,92 @@
+#include "gateway/agent_server/listing.h"
+#include "gateway/agent_server/run_request.h"
+#include "gateway/routes.h"
+
+namespace respool {
+namespace {
+
+CronAddress cron_of(const Exchange& exchange) { return {exchange.parameters.at(0), exchange.caller.space}; }
+
+/// Each firing is the caller's whatever the config says, but a config that names another is a mistake.
+Result<> check_cron_user(const Exchange& exchange) {
+  Fields fields(exchange.body);
+  Json configurable = fields.child("config").object("configurable");
+  RESPOOL_CHECK(fields.status());
+  return bind_user(configurable, exchange.caller.user);
+}
+
+Result<> create_cron(Exchange& exchange) {
+  RESPOOL_CHECK(check_cron_user(exchange));
+  Fields fields(exchange.body);
+  fields.required_text("assistant_id");
+  RESPOOL_CHECK(fields.status());
+  CronSpec basis{.assistants = assistants_of(exchange.caller), .user = exchange.caller.user};
+  if (!exchange.parameters.empty()) {
+    RESPOOL_TRY(thread, ThreadId::parse(exchange.parameters[0]));
+    basis.thread = std::move(thread);
+  }
+  exchange.engine.crons().create(exchange.caller.space, std::move(basis), std::move(exchange.body),
+                                 exchange.json_reply());
+  return {};
+}
+
+Result<> get_cron(Exchange& exchange) {
+  const CronAddress address = cron_of(exchange);
+  if (address.id.empty()) return fail(no_cron());
+  exchange.engine.crons().list({address.space, address.id},
+                               [reply = exchange.json_reply()](const Result<std::vector<Json>>& found) {
+                                 if (!found) return reply(fail(found.error()));
+                                 found->empty() ? reply(fail(no_cron())) : reply(to_text(found->front()));
+                               });
+  return {};
+}
+
+Result<> patch_cron(Exchange& exchange) {
+  RESPOOL_CHECK(check_cron_user(exchange));
+  exchange.engine.crons().update(cron_of(exchange), std::move(exchange.body), exchange.json_reply());
+  return {};
+}
+
+Result<> delete_cron(Exchange& exchange) {
+  exchange.engine.crons().remove(cron_of(exchange), exchange.empty_reply());
+  return {};
+}
+
+Result<> list_crons(Exchange& exchange, Fields& fields, Callback<std::vector<Json>> reply) {
+  CronQuery query{.space = exchange.caller.space,
+                  .thread = {fields.text("thread_id")},
+                  .assistant = fields.text("assistant_id"),
+                  .metadata = fields.object("metadata")};
+  if (fields.has("enabled")) query.enabled = fields.flag("enabled");
+  RESPOOL_CHECK(fields.status());
+  exchange.engine.crons().list(std::move(query), std::move(reply));
+  return {};
+}
+
+Result<> search_crons(Exchange& exchange) {
+  Fields fields(exchange.body);
+  const Names orders = {"cron_id",    "assistant_id",  "thread_id", "created_at",
+                        "updated_at", "next_run_date", "end_time"};
+  return list_crons(exchange, fields, page_reply(exchange, fields, orders));
+}
+
+Result<> count_crons(Exchange& exchange) {
+  Fields fields(exchange.body);
+  return list_crons(exchange, fields, count_reply(exchange));
+}
+
+}  // namespace
+
+Routes cron_routes() {
+  return {
+      {"POST", "/runs/crons", create_cron},
+      {"POST", "/threads/*/runs/crons", create_cron},
+      {"POST", "/runs/crons/search", search_crons, Needs::reader},
+      {"POST", "/runs/crons/count", count_crons, Needs::reader},
+      {"GET", "/runs/crons/*", get_cron},
+      {"PATCH", "/runs/crons/*", patch_cron},
+      {"DELETE", "/runs/crons/*", delete_cron},
+  };
+}
+
+}  // namespace respool
