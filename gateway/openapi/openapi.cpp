@@ -109,7 +109,8 @@ void add_operation(Json& paths, const Route& route, const Json& descriptions) {
     if (std::ranges::count(words, route.method) == 0) continue;
     for (const std::string& path : words) {
       if (!path.starts_with('/') || pattern_of(path) != route.path) continue;
-      paths[path][method] = operation_of(route, path, item.value());
+      if (!item.value().contains("only_refuses"))
+        paths[path][method] = operation_of(route, path, item.value());
       return;
     }
   }
