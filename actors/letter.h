@@ -43,7 +43,7 @@ struct Letter {
   std::string sender;
   AskedOneOf<PutCheckpoint, PutWrites, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory, RecordCall,
              ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, CreateThread, DeleteThread,
-             UpdateState, StartRun, JoinRun, CancelRun, CancelRuns, PatchThread, HasValues, SetCron,
+             UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns, PatchThread, HasValues, SetCron,
              DeleteCron, GetThread, GetState, GetHistory, GetEffect, GetRun, ListRuns, WriteItems,
              RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
       content;

@@ -11,6 +11,7 @@
 #include "actors/pool.h"
 #include "actors/store/search.h"
 #include "actors/store/store.h"
+#include "actors/streams/feeds.h"
 #include "actors/threads.h"
 #include "graph/graph_set.h"
 #include "graph/run/node_cache.h"
@@ -43,6 +44,7 @@ struct Services {
   const std::unique_ptr<Metrics> metrics;
   NodeCache node_cache;
   Residency residency;
+  Feeds feeds;
   Assistants assistants{*this};  // these three are called back by whatever stops later
   Crons crons{*this};
   Threads threads{*this};

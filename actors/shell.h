@@ -57,7 +57,7 @@ class Shell : public caf::event_based_actor {
   Services& services() const { return services_; }
   Stamp& turn_stamp() { return stamp_; }
 
-  void record(const Event& event) {
+  virtual void record(const Event& event) {
     pipeline_->add(event, stamp_.now());
     if (ends_stream(event)) append();
   }

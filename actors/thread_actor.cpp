@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "actors/shell.h"
+#include "actors/streams/thread_streams.h"
 #include "graph/run/graph_run.h"
 #include "graph/run_body.h"
 #include "graph/views.h"
@@ -19,7 +20,6 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   /// What the log does not hold about a run that has not ended.
   struct Caller {
     std::shared_ptr<RunContext> context;  // none if the run was queued before a restart
-    Listener listener;
     std::vector<Reply<RunResult>> replies;
   };
 
@@ -100,6 +100,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     if (!is_repeat) make_way_for_last(command.multitask);
     if (command.listener.on_accepted)
       after_sync([accepted = std::move(command.listener.on_accepted), id] { accepted(id); });
+    if (command.listener.follower) streams_.follow_run(command.listener.follower, *state().find(id));
     if (!command.waits)
       answer(asked.reply, RunResult{.id = id, .description = *look_up(state(), GetRun{id}, setting())});
     if (is_repeat) return command.waits ? join(id, asked.reply) : void();
@@ -108,7 +109,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     const RunSpec& spec = state().find(id)->spec;
     if (command.waits || !spec.not_before || spec.has_private_values) {
       callers_[id] = {context_of(spec, std::move(command.configurable), command.context),
-                      std::move(command.listener),
+                      
                       {asked.reply}};
     }
     resume();
@@ -137,6 +138,8 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     answer(reply,
            run.map([this](const Run* ended) { return result_of(state(), *ended, services().graphs); }));
   }
+
+  void handle(Asked<Follow>& asked) { answer(asked.reply, streams_.follow(asked.command)); }
 
   void handle(Asked<CancelRun>& asked) {
     const CancelRun& command = asked.command;
@@ -171,7 +174,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   Result<> rewrite(const Rewrite& command) {
     RESPOOL_TRY(events, restate(state(), command, setting()));
     if (events.empty()) return {};
-    rebase(events);
+    streams_.across_rebase([this, &restated = events] { rebase(restated); });
     if (!state().has_client) announce_status(state().status == ThreadStatus::error);
     return {};
   }
@@ -189,25 +192,23 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     RESPOOL_TRY(graph, services().graphs.find(spec.graph));
     Caller& caller = callers_[spec.id];
     auto context = caller.context ? caller.context : context_of(spec, json_of(spec.configurable), {});
-    live_.emplace(static_cast<RunHost&>(*this), services().node_cache, spec, std::move(context),
-                  std::move(caller.listener));
+    live_.emplace(static_cast<RunHost&>(*this), services().node_cache, spec, std::move(context), &streams_);
+    if (run.status == RunStatus::running) streams_.note_recovery();
     if (run.status == RunStatus::pending) {
       record(RunStarted{spec.id});
       RESPOOL_TRY(opening, open_run(state(), *graph, spec, live_->labels, stamp()));
       for (const ThreadEvent& event : opening) record(event);
     }
     if (spec.has_private_values && !caller.context) return fail(context_lost());
-    GraphRun::start(
-        *live_, *graph, {}, std::nullopt, live_->stop.get_token(), [this, graph = graph](Stopped stopped) {
-          after_this([this, graph, stopped = std::move(stopped), token = live_->stop.get_token()] {
-            if (!token.stop_requested()) on_stopped(*graph, stopped);
-          });
-        });
+    GraphRun::start(*live_, *graph, {}, std::nullopt, live_->stop.get_token(), [this](Stopped stopped) {
+      after_this([this, stopped = std::move(stopped), token = live_->stop.get_token()] {
+        if (!token.stop_requested()) on_stopped(stopped);
+      });
+    });
     return {};
   }
 
-  void on_stopped(const Graph& graph, const Stopped& stopped) {
-    if (std::holds_alternative<Paused>(stopped)) live_->stream.paused(graph);
+  void on_stopped(const Stopped& stopped) {
     const auto* error = std::get_if<Error>(&stopped);
     end_run({live_->spec.id, error ? RunStatus::error : RunStatus::success,
              error ? std::optional(*error) : std::nullopt});
@@ -286,8 +287,12 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     keep_up();
   }
 
+  void record(const ThreadEvent& event) override { streams_.record(event); }
+
   void abandon(const Error& error) override {
+    const bool is_cut_off = is_working();
     live_.reset();
+    streams_.abandon(error, is_cut_off);
     if (sending_) sending_->request_stop();
     sending_.reset();
     alarm_.reset();
@@ -329,6 +334,8 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   }
 
   ThreadId id_;
+  ThreadStreams streams_{*this, services(), stream(),
+                         [this](const ThreadEvent& event) { Shell::record(event); }};
   std::map<RunId, Caller> callers_;
   std::optional<RunScope> live_;             // of the run that is under way
   std::optional<std::stop_source> sending_;  // of the webhook that is under way

@@ -37,6 +37,7 @@ inline ModelUse use_of(const Json& answer) {
 struct ToolRequest {
   std::string name;
   Json arguments;
+  std::string call_id;  // of the model's call that it answers, if any
 };
 
 }  // namespace respool

@@ -43,6 +43,7 @@ using ThreadId = Id<struct ThreadTag>;
 using RunId = Id<struct RunTag>;
 using CheckpointId = Id<struct CheckpointTag>;
 using TaskId = Id<struct TaskTag>;
+using MessageId = Id<struct MessageTag>;
 using CallId = Id<struct CallTag>;
 
 /// The time and randomness of one command, so that deciding it needs no clock and can be repeated.

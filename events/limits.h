@@ -14,7 +14,6 @@ inline constexpr std::size_t kMaxJsonDepth = 128;             // copying and com
 inline constexpr std::size_t kMaxPageSize = 1000;             // a page is built in memory
 inline constexpr std::size_t kMaxPageBytes =
     512 * kMebibyte;  // each checkpoint of a page holds a whole state
-inline constexpr std::size_t kMaxUnsentStreamBytes = 256 * kMebibyte;  // then a stalled reader is dropped
 inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
 inline constexpr std::size_t kMaxConfigurationBytes = kMebibyte;       // of an assistant or a cron
 inline constexpr std::size_t kMaxBatchRuns = 1000;
@@ -23,6 +22,13 @@ inline constexpr std::size_t kMaxWebhookUrlBytes = 4096;
 inline constexpr double kMaxDelaySeconds =
     100.0 * 365 * 86'400;                                    // and time to live; keeps times from overflowing
 inline constexpr std::size_t kMaxMetadataBytes = kMebibyte;  // of a thread; each value in it is indexed
+
+// Streams
+inline constexpr std::size_t kStreamWindowBytes =
+    65536;                                               // written ahead of a reader, and then one more event
+inline constexpr std::size_t kMaxUnreadMoments = 32768;  // for one reader; the rest are read from the log
+inline constexpr std::size_t kMaxSubscriptionsPerSocket = 256;
+inline constexpr std::size_t kMaxCommandsPerSocket = 64;  // not yet answered
 
 // Names
 inline constexpr std::size_t kMaxStoreKeyBytes = 511;  // fixed when LMDB is built

@@ -8,6 +8,7 @@
 
 #include "events/delta.h"
 #include "events/ids.h"
+#include "events/stream_options.h"
 
 // Everything that can happen to a thread. These types are the stored format: add members and enumerators
 // at the end, and events at the end of ThreadEvent.
@@ -118,12 +119,13 @@ struct RunSpec {
   std::optional<Time> not_before;
   std::string webhook;
   std::string request_hash;  // if its id was given, which tells a repeat from another request
+  StreamOptions streaming;
 };
 BOOST_DESCRIBE_STRUCT(RunSpec, (),
                       (id, graph, graph_version, subject, input, resume, update, go_to, from, configurable,
                        metadata, has_private_values, recursion_limit, durability, multitask, interrupt_before,
                        interrupt_after, deletes_thread, assistant, stored_context, not_before, webhook,
-                       request_hash))
+                       request_hash, streaming))
 
 enum class ExpiryStrategy : std::uint8_t { delete_thread, keep_latest };
 BOOST_DESCRIBE_ENUM(ExpiryStrategy, delete_thread, keep_latest)
@@ -362,10 +364,59 @@ struct WebhookResumed {
 };
 BOOST_DESCRIBE_STRUCT(WebhookResumed, (), (run))
 
+// What a thread's stream tells that the events above do not imply.
+
+/// A graph goes on from the latest checkpoint of `ns`, which it has not just made.
+struct GraphResumed {
+  static constexpr std::string_view kType = "graph_resumed";
+  std::string ns;
+};
+BOOST_DESCRIBE_STRUCT(GraphResumed, (), (ns))
+
+/// A task stops with neither result nor failure: it or its subgraph asks, or it commands the parent graph.
+struct TaskSuspended {
+  static constexpr std::string_view kType = "task_suspended";
+  TaskRef task;
+};
+BOOST_DESCRIBE_STRUCT(TaskSuspended, (), (task))
+
+/// A task makes the call that a model asked for.
+struct ToolCalled {
+  static constexpr std::string_view kType = "tool_called";
+  TaskRef task;
+  std::string call_id;
+  Blob request;  // the effect's
+};
+BOOST_DESCRIBE_STRUCT(ToolCalled, (), (task, call_id, request))
+
+struct CustomWritten {
+  static constexpr std::string_view kType = "custom_written";
+  TaskRef task;
+  Blob data;  // with context values masked
+};
+BOOST_DESCRIBE_STRUCT(CustomWritten, (), (task, data))
+
+/// Part of a model's answer, which has been sent already.
+struct TokensStreamed {
+  static constexpr std::string_view kType = "tokens_streamed";
+  RunId run;
+  TaskRef task;
+  MessageId message;
+  std::vector<std::string> pieces;  // see graph/stream/pieces.h
+};
+BOOST_DESCRIBE_STRUCT(TokensStreamed, (), (run, task, message, pieces))
+
+/// Ids up to `position` may have been sent for what the log no longer has.
+struct StreamAdvanced {
+  static constexpr std::string_view kType = "stream_advanced";
+  std::uint64_t position = 0;
+};
+BOOST_DESCRIBE_STRUCT(StreamAdvanced, (), (position))
+
 using ThreadEvent = std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted,
                                  RunEnded, CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished,
                                  TaskPaused, TaskFailed, WritesSaved, RunSeen, CheckpointClaimed, RunDropped,
-                                 ThreadExpired, WebhookQueued, WebhookTried, WebhookResumed>;
+                                 ThreadExpired, WebhookQueued, WebhookTried, WebhookResumed, GraphResumed, TaskSuspended, ToolCalled, CustomWritten, TokensStreamed, StreamAdvanced>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

@@ -20,7 +20,13 @@ class MeteredResponder final : public http::Responder {
   }
 
   void begin_events(http::Fields headers) override { inner_->begin_events(std::move(headers)); }
-  void send_event(std::string_view name, std::string_view data) override { inner_->send_event(name, data); }
+  void begin_socket(std::function<void(std::string_view)> on_message) override {
+    inner_->begin_socket(std::move(on_message));
+  }
+  void send_event(std::string_view name, std::string_view data, std::string_view id) override {
+    inner_->send_event(name, data, id);
+  }
+  bool has_room(const std::function<void()>& then) override { return inner_->has_room(then); }
   void on_disconnect(std::function<void()> gone) override { inner_->on_disconnect(std::move(gone)); }
 
  private:

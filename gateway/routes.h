@@ -20,6 +20,7 @@ using Routes = std::vector<Route>;
 Routes thread_routes();
 Routes thread_search_routes();
 Routes run_routes();
+Routes stream_routes();
 Routes assistant_routes();
 Routes cron_routes();
 Routes store_routes();

@@ -94,7 +94,8 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
               .deletes_thread = command.deletes_thread,
               .assistant = command.assistant,
               .stored_context = blob_unless_empty(command.stored_context),
-              .webhook = command.webhook};
+              .webhook = command.webhook,
+.streaming = command.listener.streaming};
   if (command.delay > Duration(0)) run.not_before = stamp.now() + command.delay;
   if (command.id) run.request_hash = hash_of_request(graph, command);
   if (command.input.is_null()) return run;

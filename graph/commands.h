@@ -62,22 +62,22 @@ struct CancelRuns {
   bool rolls_back = false;
 };
 
-enum class StreamMode : std::uint8_t { values, updates, messages, custom, tasks, checkpoints, debug };
-BOOST_DESCRIBE_ENUM(StreamMode, values, updates, messages, custom, tasks, checkpoints, debug)
+class Follower;
 
-struct RunEvent {
-  StreamMode mode = StreamMode::values;
-  std::string ns;  // of the subgraph that it came from
-  JsonText data;
+/// Someone who follows a run from its start.
+struct Listener {
+  StreamOptions streaming;
+  /// Once the run is on disk. It may be called from any thread, and must not block.
+  std::function<void(const RunId&)> on_accepted;
+  std::shared_ptr<Follower> follower;
 };
 
-/// Someone who follows a run. The callbacks may come from any thread, and must not block.
-struct Listener {
-  std::vector<StreamMode> modes;
-  bool subgraphs = false;
-  /// Once the run is on disk, before any event.
-  std::function<void(const RunId&)> on_accepted;
-  std::function<void(RunEvent)> on_event;
+/// Gives a follower (graph/stream/follower.h) the stream of a thread, or of one of its runs.
+struct Follow {
+  using Reply = void;
+  std::shared_ptr<Follower> follower;
+  RunId run;                                   // if set, the stream ends with it
+  std::optional<std::uint64_t> rejoins_after;  // set by a follower that has fallen behind
 };
 
 struct RunResult {

@@ -69,6 +69,9 @@ inline bool needs_past(const Thread& thread, const CancelRun& command) {
   return command.rolls_back || !thread.find(command.run);
 }
 inline bool needs_past(const Thread& /*thread*/, const CancelRuns& command) { return command.rolls_back; }
+inline bool needs_past(const Thread& thread, const Follow& command) {
+  return command.run && !thread.find(command.run);
+}
 
 template <class Command>
 bool needs_past(const Thread& thread, const Command& command) {

@@ -43,6 +43,8 @@ Restatement events_of(const Thread& thread, Time now) {
   for (const auto& [id, run] : thread.runs) {
     if (!run.has_ended()) continue;
     events.push_back({run.created_at, RunQueued{run.spec}});
+    for (const auto& [message, text] : run.partial)
+      events.push_back({run.updated_at, TokensStreamed{id, {}, message, {text}}});
     events.push_back({run.updated_at, RunEnded{id, run.status, run.error, run.cancel_reason}});
   }
   for (const RunId& id : thread.queue) {

@@ -2,7 +2,11 @@
 
 #include <algorithm>
 
+#include <boost/mp11/algorithm.hpp>
+
 #include "events/stream.h"
+#include "graph/messages.h"
+#include "graph/stream/pieces.h"
 
 namespace respool {
 namespace {
@@ -30,7 +34,9 @@ void on(Thread& thread, const StatusChanged& event) { thread.status = event.stat
 void on(Thread& thread, const ThreadDeleted& /*event*/) { thread = {}; }
 
 void on(Thread& thread, const RunQueued& event) {
-  thread.runs[event.run.id] = {event.run, RunStatus::pending, thread.updated_at, thread.updated_at};
+  Run& run =
+      thread.runs[event.run.id] = {event.run, RunStatus::pending, thread.updated_at, thread.updated_at};
+  run.queued_at = thread.stream_position;
   thread.queue.push_back(event.run.id);
 }
 
@@ -44,6 +50,7 @@ void note_found(Thread& thread, const Checkpoint* checkpoint) {
 void on(Thread& thread, const RunStarted& event) {
   Run& run = thread.runs[event.run];
   run.status = RunStatus::running;
+  run.began_at = thread.last_run_began = thread.stream_position;
   run.updated_at = thread.updated_at;
   // It may have overtaken delayed runs.
   const auto place = std::ranges::find(thread.queue, event.run);
@@ -59,6 +66,7 @@ void on(Thread& thread, const RunEnded& event) {
   run.status = event.status;
   run.error = event.error;
   run.cancel_reason = event.cancel_reason;
+  if (event.status == RunStatus::success) run.partial.clear();
   run.updated_at = thread.updated_at;
   std::erase(thread.queue, event.run);
   if (event.error && event.error->code == Code::context_lost) thread.lacks_context = true;
@@ -101,6 +109,9 @@ void on(Thread& thread, const EffectRecorded& event) {
   // A short side question to a model must not displace the conversation.
   if (thread.has_client && 2 * event.effect.messages.size() >= thread.last_prompt.size())
     thread.last_prompt = event.effect.messages;
+  if (event.key.kind != EffectKind::model || !event.effect.result || thread.queue.empty()) return;
+  if (const std::string_view id = quoted_id(event.effect.result); !id.empty())
+    thread.runs[thread.queue.front()].partial.erase({std::string(inside_of(id))});
 }
 
 void on(Thread& thread, const TaskFinished& event) {
@@ -144,7 +155,22 @@ void on(Thread& thread, const WritesSaved& event) {
   }
 }
 
-void on(Thread& /*thread*/, const RunSeen& /*event*/) {}
+void on(Thread& thread, const TokensStreamed& event) {
+  thread.stream_position += event.pieces.size() - 1;
+  std::string& text = thread.runs[event.run].partial[event.message];
+  for (const std::string& piece : event.pieces) append_piece(text, piece);
+}
+
+void on(Thread& thread, const StreamAdvanced& event) {
+  thread.stream_position = std::max(thread.stream_position, event.position + 1);
+}
+
+/// These are for projections and streams.
+using NoteEvents = boost::mp11::mp_list<RunSeen, GraphResumed, TaskSuspended, ToolCalled, CustomWritten>;
+
+template <class Event>
+  requires boost::mp11::mp_contains<NoteEvents, Event>::value
+void on(Thread& /*thread*/, const Event& /*event*/) {}
 
 void on(Thread& thread, const CheckpointClaimed& event) {
   if (thread.find(event.at.ns, event.at.id)) checkpoint_at(thread, event.at).claimed_by = event.reader;
@@ -257,6 +283,7 @@ std::string child_namespace(std::string_view ns, const Task& task) {
 
 void apply(Thread& thread, const ThreadEvent& event, Time time) {
   thread.updated_at = time;
+  ++thread.stream_position;
   std::visit([&](const auto& typed) { on(thread, typed); }, event);
 }
 
@@ -286,7 +313,9 @@ Thread present_of(const Thread& thread) {
                  .last_prompt = thread.last_prompt,
                  .has_expired = thread.has_expired,
                  .resumption = thread.resumption,
-                 .webhooks = thread.webhooks};
+                 .webhooks = thread.webhooks,
+                 .stream_position = thread.stream_position,
+                 .last_run_began = thread.last_run_began};
   if (thread.has_client) keep_for_client(present, thread);
   // An edit's parent says what question was open when it was made.
   for (const Checkpoint* kept = thread.latest(); kept;) {

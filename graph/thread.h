@@ -55,10 +55,13 @@ struct Run {
   Time updated_at;
   std::optional<Error> error;
   std::string cancel_reason;
+  std::uint64_t queued_at = 0;  // positions in the thread's stream; 0 for never
+  std::uint64_t began_at = 0;
+  std::map<MessageId, std::string> partial;  // the text of the answers that have not ended, as JSON strings
 
   bool has_ended() const { return status != RunStatus::pending && status != RunStatus::running; }
 };
-BOOST_DESCRIBE_STRUCT(Run, (), (spec, status, created_at, updated_at, error, cancel_reason))
+BOOST_DESCRIBE_STRUCT(Run, (), (spec, status, created_at, updated_at, error, cancel_reason, queued_at, began_at, partial))
 
 /// A run with no input works on checkpoints that are not its own. These are as it found them.
 struct Resumption {
@@ -88,6 +91,9 @@ struct Thread {
   Resumption resumption;         // of the last run to begin, for rolling it back
   std::deque<Webhook> webhooks;  // that have yet to be delivered
 
+  std::uint64_t stream_position = 0;  // counts its events and tokens
+  std::uint64_t last_run_began = 0;   // at this position
+
   /// Null if there is none.
   const Checkpoint* latest(std::string_view ns = {}) const;
   /// The latest if `id` is empty; null if there is none.
@@ -100,7 +106,7 @@ struct Thread {
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
                        last_system, lacks_context, has_client, last_prompt, has_expired, resumption,
-                       webhooks))
+                       webhooks, stream_position, last_run_began))
 
 /// The run that is running, or else the oldest that need not wait past `now`. Null if there is none.
 const Run* next_run(const Thread& thread, Time now);

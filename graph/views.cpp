@@ -88,16 +88,14 @@ void ThreadView::write_state(const Checkpoint* checkpoint, Options options) {
 
 void ThreadView::write_checkpoint_event(const Checkpoint& checkpoint) {
   const CheckpointRef& at = checkpoint.header.at;
-  out_.begin_object().key("config");
+  out_.key("config");
   write_config(at.ns, at.id);
   out_.key("parent_config");
   write_config(at.ns, checkpoint.shown_parent);
-  write_channels(out_.key("values"), checkpoint.values);
   out_.key("metadata");
   write_metadata(checkpoint.header);
   write_next(checkpoint, false);
   write_tasks(checkpoint, false);
-  out_.end_object();
 }
 
 void ThreadView::write_reference(std::string_view ns, const CheckpointId& id) {
@@ -139,6 +137,12 @@ void ThreadView::write_run(const Run& run) {
   run.cancel_reason.empty() ? out_.key("cancel_reason").null()
                             : out_.key("cancel_reason").text(run.cancel_reason);
   if (spec.not_before) out_.key("not_before").text(iso_time(*spec.not_before));
+  out_.key("partial_messages").begin_array();
+  for (const auto& [id, text] : run.partial) {
+    out_.begin_object().key("id").text(id.text).raw(R"("type":"ai","partial":true)");
+    out_.key("content").raw(text).end_object();
+  }
+  out_.end_array();
   write_update(out_.key("kwargs").begin_object().key("input"), spec.input.value_or(Writes()));
   out_.key("config").begin_object().key("configurable").raw(spec.configurable.bytes_or("{}"));
   out_.key("recursion_limit").number(spec.recursion_limit).end_object();

@@ -20,7 +20,7 @@ class ThreadView {
   void write_thread(bool with_values = true);
   /// Null gives the state of a thread with no checkpoint.
   void write_state(const Checkpoint* checkpoint, Options options);
-  /// As the `checkpoints` stream has it.
+  /// The members that the `checkpoints` stream has, but for "values".
   void write_checkpoint_event(const Checkpoint& checkpoint);
   void write_reference(std::string_view ns, const CheckpointId& id);
   void write_metadata(const CheckpointHeader& header);

@@ -65,6 +65,7 @@ void Connection::read_body(std::string_view& input) {
 
 void Connection::handle() {
   request_.body = std::move(parser_.message().body);
+  handshake_ = asks_for_socket(request_) ? request_.headers : Fields();
   const ResponderPtr responder = begin_answer();
   if (!call_guarded([&] { options_.handle(std::move(request_), responder); })) Outbox::abandon(*responder);
 }
@@ -84,16 +85,22 @@ ResponderPtr Connection::begin_answer() {
 }
 
 void Connection::flush() {
-  if (unwritten_bytes() > 0) {
-    if (outbox_->status().has_overflowed) drop();
-    return;
-  }
+  if (session_) return session_->flush();
+  if (unwritten_bytes() > 0) return;
+  if (auto on_message = handshake_.empty() ? nullptr : outbox_->take_socket_handler())
+    return begin_socket(std::move(on_message));
   const Outbox::Status status = outbox_->take(spare_);
-  if (status.has_overflowed) return drop();
   if (!spare_.empty()) return write(spare_);
   if (phase_ != Phase::answering || !status.is_answered) return;
   if (status.ends_by_closing) framing_.keep_alive = false;
   finish_answer();
+}
+
+void Connection::begin_socket(std::function<void(std::string_view)> on_message) {
+  stop_reading();
+  session_ =
+      SocketSession::start({socket(), *outbox_, weak_from_this(), std::move(on_message), [this] { drop(); }},
+                           std::exchange(handshake_, {}), options_.timeouts);
 }
 
 void Connection::finish_answer() {

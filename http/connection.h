@@ -7,6 +7,7 @@
 #include "http/outbox.h"
 #include "http/parser.h"
 #include "http/server.h"
+#include "http/socket_session.h"
 
 namespace respool::http {
 
@@ -38,6 +39,7 @@ class Connection final : public Link {
   ResponderPtr begin_answer();
 
   void flush();
+  void begin_socket(std::function<void(std::string_view)> on_message);
   void finish_answer();
   void linger();
   void drop();
@@ -51,6 +53,8 @@ class Connection final : public Link {
   Framing framing_;
   bool awaits_continue_ = false;
   std::string spare_;
+  Fields handshake_;  // the headers of a request for a WebSocket
+  std::unique_ptr<SocketSession> session_;
   Phase phase_ = Phase::idle;
   Clock::time_point since_ = Clock::now();  // the start of the phase, or its last heartbeat
 };

@@ -48,16 +48,17 @@ void append_default(std::string& out, const Fields& headers, std::string_view na
   if (find(headers, name).empty()) append_header(out, name, value);
 }
 
-/// A field of an event, with its colon, and the text after it.
+/// A field of an event, with its colon, and the text after it. With no field it is left out.
 using Line = std::pair<std::string_view, std::string_view>;
 
 void append_frame(std::string& out, std::initializer_list<Line> lines, Framing framing) {
   if (framing.head_only) return;
   std::size_t size = 1;
-  for (const auto& [field, text] : lines) size += field.size() + text.size() + 1;
+  for (const auto& [field, text] : lines) size += field.empty() ? 0 : field.size() + text.size() + 1;
 
   if (framing.is_http_1_1) fmt::format_to(std::back_inserter(out), FMT_COMPILE("{:x}\r\n"), size);
   for (const auto& [field, text] : lines) {
+    if (field.empty()) continue;
     out += field;
     append_one_line(out, text);
     out += '\n';
@@ -94,9 +95,15 @@ void append_stream_head(std::string& out, const Fields& headers, Framing framing
   out += framing.is_http_1_1 ? "transfer-encoding: chunked\r\n\r\n" : "\r\n";
 }
 
-void append_event(std::string& out, std::string_view name, std::string_view data, Framing framing) {
-  if (name.empty()) return append_frame(out, {{"data: ", data}}, framing);
-  append_frame(out, {{"event: ", name}, {"data: ", data}}, framing);
+void append_event(std::string& out, std::string_view name, std::string_view data, std::string_view id,
+                  Framing framing) {
+  append_frame(out, {{name.empty() ? "" : "event: ", name}, {"data: ", data}, {id.empty() ? "" : "id: ", id}},
+               framing);
+}
+
+void append_socket_message(std::string& out, std::string_view data) {
+  append_one_line(out, data);
+  out += '\n';
 }
 
 void append_heartbeat(std::string& out, Framing framing) {

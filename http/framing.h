@@ -24,7 +24,10 @@ void append_response(std::string& out, const Response& response, Framing framing
 
 void append_stream_head(std::string& out, const Fields& headers, Framing framing);
 /// Line breaks in `name` and `data` become spaces.
-void append_event(std::string& out, std::string_view name, std::string_view data, Framing framing);
+void append_event(std::string& out, std::string_view name, std::string_view data, std::string_view id,
+                  Framing framing);
+/// As a line, which SocketSession frames.
+void append_socket_message(std::string& out, std::string_view data);
 void append_heartbeat(std::string& out, Framing framing);
 void append_stream_end(std::string& out, Framing framing);
 

@@ -38,13 +38,19 @@ bool Link::survives(const ErrorCode& error) {
   return false;
 }
 
+void Link::stop_reading() {
+  has_stopped_reading_ = true;
+  ErrorCode ignored;
+  socket_.cancel(ignored);
+}
+
 void Link::read() {
-  if (is_reading_ || !is_open() || input_.size() > kMaxUnusedInputBytes) return;
+  if (is_reading_ || has_stopped_reading_ || !is_open() || input_.size() > kMaxUnusedInputBytes) return;
   is_reading_ = true;
   socket_.async_read_some(asio::buffer(read_buffer_),
                           [this, self = shared_from_this()](const ErrorCode& error, std::size_t size) {
                             is_reading_ = false;
-                            if (!survives(error)) return;
+                            if (has_stopped_reading_ || !survives(error)) return;
                             input_.append(read_buffer_.data(), size);
                             offer_input();
                           });

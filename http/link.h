@@ -47,6 +47,9 @@ class Link : public std::enable_shared_from_this<Link> {
   /// Calls `on_input` with what it left last time. Not from inside `on_input`.
   void offer_input();
 
+  /// Leaves the socket to another reader. Only when nothing is being written.
+  void stop_reading();
+
   /// When bytes last moved, either way.
   Clock::time_point last_progress() const { return last_progress_; }
   Socket& socket() { return socket_; }
@@ -65,6 +68,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::string output_;
   std::size_t written_ = 0;
   bool is_reading_ = false;
+  bool has_stopped_reading_ = false;
   std::array<char, kReadBytes> read_buffer_;  // left uninitialised: an untouched page costs no memory
 };
 

@@ -9,6 +9,7 @@
 #include <fmt/core.h>
 
 #include "events/json_writer.h"
+#include "http/parser.h"
 
 namespace respool::http {
 namespace {
@@ -72,6 +73,10 @@ Result<> decode_target(std::string_view target, Request& request) {
   if (!target.starts_with('/')) return fail(Code::invalid_argument, "the request target must start with /");
   RESPOOL_CHECK(decode_path(take_until(target, '?'), request.path));
   return decode_query(target, request.query);
+}
+
+bool asks_for_socket(const Request& request) {
+  return request.method == "GET" && equals_ignoring_case(find(request.headers, "upgrade"), "websocket");
 }
 
 Response error_response(int status, const Error& error) {

@@ -34,6 +34,9 @@ struct Response {
 /// Fills in the path and query of `request` from a target such as "/threads/a%2Fb?limit=3".
 Result<> decode_target(std::string_view target, Request& request);
 
+/// Whether it is a WebSocket handshake.
+bool asks_for_socket(const Request& request);
+
 /// The answer `{"code", "message"}`.
 Response error_response(int status, const Error& error);
 

@@ -58,22 +58,34 @@ class Outbox::Answer final : public Responder {
     outbox_->announce(lock);
   }
 
-  void send_event(std::string_view name, std::string_view data) override {
+  void begin_socket(std::function<void(std::string_view)> on_message) override {
     std::unique_lock lock(outbox_->mutex_);
-    if (is_complete_ || !outbox_->is_streaming_) return;
-    if (outbox_->is_closed_ || outbox_->status_.has_overflowed) return;
-    if (outbox_->bytes_.size() > kMaxUnsentStreamBytes) {
-      outbox_->status_.has_overflowed = true;
-    } else {
-      append_event(outbox_->bytes_, name, data, outbox_->framing_);
-    }
+    if (is_complete_ || outbox_->is_streaming_ || outbox_->is_closed_) return;
+    outbox_->is_streaming_ = outbox_->is_socket_ = true;
+    outbox_->on_message_.swap(on_message);
     outbox_->announce(lock);
+  }
+
+  void send_event(std::string_view name, std::string_view data, std::string_view id) override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || !outbox_->is_streaming_ || outbox_->is_closed_) return;
+    outbox_->is_socket_ ? append_socket_message(outbox_->bytes_, data)
+                        : append_event(outbox_->bytes_, name, data, id, outbox_->framing_);
+    outbox_->announce(lock);
+  }
+
+  bool has_room(const std::function<void()>& then) override {
+    const std::lock_guard lock(outbox_->mutex_);
+    if (is_complete_ || outbox_->is_closed_) return false;
+    if (outbox_->bytes_.size() < kStreamWindowBytes) return true;
+    outbox_->waiting_for_room_.push_back(then);
+    return false;
   }
 
   void end_events() override {
     std::unique_lock lock(outbox_->mutex_);
     if (is_complete_ || !outbox_->is_streaming_) return;
-    append_stream_end(outbox_->bytes_, outbox_->framing_);
+    if (!outbox_->is_socket_) append_stream_end(outbox_->bytes_, outbox_->framing_);
     complete(lock);
   }
 
@@ -124,24 +136,29 @@ void Outbox::add_interim(std::string_view bytes) {
 
 void Outbox::add_heartbeat() {
   std::unique_lock lock(mutex_);
-  if (!is_streaming_) return;
+  if (!is_streaming_ || is_socket_) return;
   append_heartbeat(bytes_, framing_);
   announce(lock);
 }
 
 Outbox::Status Outbox::take(std::string& spare) {
-  const std::lock_guard lock(mutex_);
+  std::unique_lock lock(mutex_);
   bytes_.swap(spare);
-  return status_;
+  const Status status = status_;
+  const auto waiting = std::exchange(waiting_for_room_, {});
+  lock.unlock();
+  for (const auto& wake : waiting) call_guarded(wake);
+  return status;
 }
 
-Outbox::Status Outbox::status() {
+std::function<void(std::string_view)> Outbox::take_socket_handler() {
   const std::lock_guard lock(mutex_);
-  return status_;
+  return std::exchange(on_message_, nullptr);
 }
 
 void Outbox::close(bool client_left) {
-  std::function<void()> unheard;  // destroyed after the unlock
+  const auto unused_handler = take_socket_handler();  // both are destroyed after the unlock
+  std::function<void()> unheard;
   std::unique_lock lock(mutex_);
   if (is_closed_) return;
   is_closed_ = true;

@@ -39,7 +39,6 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   struct Status {
     bool is_answered = false;      // the answer's last byte is in the outbox or was taken
     bool ends_by_closing = false;  // nothing else tells the client where it ends
-    bool has_overflowed = false;
   };
 
   /// `on_news` is called on the server thread when there is something to take, until `close`.
@@ -53,9 +52,10 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   /// Does nothing unless a stream is open.
   void add_heartbeat();
 
-  /// Swaps the unsent bytes with `spare`, which is empty.
+  /// Swaps the unsent bytes with `spare`, which is empty, and wakes whoever waits for room.
   Status take(std::string& spare);
-  Status status();
+  /// Not null, once, if the answer is a WebSocket.
+  std::function<void(std::string_view)> take_socket_handler();
 
   /// Drops whatever is sent from now on. `client_left` decides whether `on_disconnect` hears of it.
   void close(bool client_left);
@@ -76,6 +76,9 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   Framing framing_;
   Status status_;
   std::function<void()> gone_;
+  std::vector<std::function<void()>> waiting_for_room_;
+  std::function<void(std::string_view)> on_message_;
+  bool is_socket_ = false;
   bool is_streaming_ = false;
   bool is_announced_ = false;
   bool is_closed_ = false;

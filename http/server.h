@@ -23,9 +23,16 @@ class Responder {
 
   /// Sends 200 and starts a stream of server-sent events, kept open by comment heartbeats.
   virtual void begin_events(Fields headers) = 0;
-  /// Never blocks; a reader more than kMaxUnsentStreamBytes behind is dropped. `data` is one line.
-  /// An empty `name` sends no "event:" line.
-  virtual void send_event(std::string_view name, std::string_view data) = 0;
+  /// Agrees to a request that `asks_for_socket`. Each event's data is then a message, and `on_message` gets
+  /// the client's, on the server's thread. It is destroyed when the socket closes.
+  virtual void begin_socket(std::function<void(std::string_view)> on_message) = 0;
+  /// Never blocks, so a sender that may outrun its reader asks `has_room`. `data` is one line. An empty
+  /// `name` or `id` is left out.
+  virtual void send_event(std::string_view name, std::string_view data, std::string_view id) = 0;
+  void send_event(std::string_view name, std::string_view data) { send_event(name, data, {}); }
+  /// Whether less than kStreamWindowBytes is waiting. If not, `then` is called on the server's thread when
+  /// that has been taken, unless the client has gone.
+  virtual bool has_room(const std::function<void()>& then) = 0;
   virtual void end_events() = 0;
 
   /// Calls `gone` on the server's thread if the client leaves before the answer is complete.

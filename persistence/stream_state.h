@@ -55,6 +55,16 @@ StreamState<State> restore(const Snapshot& snapshot) {
   return stream;
 }
 
+/// Applies a logged event, and returns it. Throws DecodeError.
+template <class State>
+typename State::Event fold_event(StreamState<State>& stream, const EncodedEvent& encoded) {
+  auto event = encoded.decode<typename State::Event>(stream.table);
+  if (needs_past(stream.state, event)) throw DecodeError("an event refers to something before the snapshot");
+  apply(stream.state, event, encoded.time);
+  stream.weight += weight_of_event(encoded.members.size());
+  return event;
+}
+
 /// Reads streams. Its calls block, so they belong on a pool.
 template <class State>
 class StreamReader {
@@ -64,10 +74,14 @@ class StreamReader {
   StreamReader(const Journal& journal, const DerivedStore& derived, StreamKey stream)
       : journal_(journal), derived_(derived), stream_(std::move(stream)) {}
 
-  /// From the snapshot and the records after it, if that serves.
-  Result<StreamState<State>> load() const {
-    return with_best_start(std::numeric_limits<std::uint64_t>::max(), fold);
+  /// Gives `use` the snapshot and the records after it, or all records if it throws DecodeError at that.
+  template <class Use>
+  auto read(Use use) const {
+    return with_best_start(std::numeric_limits<std::uint64_t>::max(), use);
   }
+
+  /// From the snapshot and the records after it, if that serves.
+  Result<StreamState<State>> load() const { return read(fold); }
 
   Result<StreamState<State>> load_from_start() const { return with_best_start(0, fold); }
 
@@ -108,13 +122,7 @@ class StreamReader {
 
   static StreamState<State> fold(StreamState<State> stream, const std::vector<Record>& records) {
     for (const Record& record : records) {
-      for_each_event(record, [&](const EncodedEvent& encoded) {
-        const auto event = encoded.decode<Event>(stream.table);
-        if (needs_past(stream.state, event))
-          throw DecodeError("an event refers to something before the snapshot");
-        apply(stream.state, event, encoded.time);
-        stream.weight += weight_of_event(encoded.members.size());
-      });
+      for_each_event(record, [&](const EncodedEvent& encoded) { fold_event(stream, encoded); });
       stream.version = record.version;
       stream.tail_bytes += record.events.size();
     }

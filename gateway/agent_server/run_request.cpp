@@ -1,9 +1,6 @@
 #include "gateway/agent_server/run_request.h"
 
-#include <algorithm>
-
-#include <fmt/format.h>
-
+#include "gateway/agent_server/streams/wire_names.h"
 #include "graph/run_body.h"
 
 namespace respool {
@@ -11,24 +8,6 @@ namespace {
 
 // A thread that was made for one run is all that remembers its Idempotency-Key.
 constexpr auto kKeptForRepeats = std::chrono::hours(1);
-
-void read_stream_modes(Fields& fields, RunRequest& request) {
-  static const Names known = {"values", "updates",     "messages-tuple", "custom",
-                              "tasks",  "checkpoints", "debug",          "messages"};
-  Listener& listener = request.command.listener;
-  listener.subgraphs = fields.flag("stream_subgraphs");
-  for (const std::string& name : fields.texts("stream_mode")) {
-    const auto found = std::ranges::find(known, name);
-    if (found == known.end())
-      return fields.refuse("stream_mode", fmt::format("cannot be \"{}\"{}", name, hint(name, known)));
-    request.wants_tuples |= name == "messages-tuple";
-    request.wants_cumulative |= name == "messages";
-    // The names stand in the order of StreamMode.
-    listener.modes.push_back(name == "messages" ? StreamMode::messages
-                                                : static_cast<StreamMode>(found - known.begin()));
-  }
-  if (listener.modes.empty()) listener.modes = {StreamMode::values};
-}
 
 /// The same for each try of a request with an Idempotency-Key; otherwise none.
 Result<RunId> repeatable_run_id(const Exchange& exchange) {
@@ -46,7 +25,7 @@ Result<RunRequest> read_run(Exchange& exchange) {
   RunRequest request{.command = read_run_fields(fields),
                      .cancels_on_disconnect = is_chosen(fields, "on_disconnect", "continue", "cancel"),
                      .keeps_thread = is_chosen(fields, "on_completion", "delete", "keep")};
-  read_stream_modes(fields, request);
+  request.command.listener.streaming = {read_stream_modes(fields), fields.flag("stream_subgraphs"), fields.flag("stream_resumable")};
   RESPOOL_CHECK(fields.status());
   StartRun& command = request.command;
   if (fields.has("input")) command.input = std::move(exchange.body["input"]);

@@ -5,7 +5,8 @@
 
 #include "actors/each.h"
 #include "gateway/agent_server/listing.h"
-#include "gateway/agent_server/run_events.h"
+#include "gateway/agent_server/run_request.h"
+#include "gateway/agent_server/streams/classic_stream.h"
 #include "gateway/routes.h"
 #include "graph/run_body.h"
 #include "graph/views.h"
@@ -48,21 +49,6 @@ Result<> wait_for_run(Exchange& exchange) {
   RESPOOL_TRY(request, read_run(exchange));
   request.command.listener.on_accepted = disconnect_watch(exchange, request);
   exchange.engine.send(exchange.thread(), std::move(request.command), output_reply(exchange));
-  return {};
-}
-
-Result<> stream_run(Exchange& exchange) {
-  RESPOOL_TRY(request, read_run(exchange));
-  const auto events = std::make_shared<RunEvents>(exchange.responder, request);
-  Listener& listener = request.command.listener;
-  listener.on_accepted = [events, thread = exchange.thread(),
-                          watch = disconnect_watch(exchange, request)](const RunId& run) {
-    events->begin(run, location_of(thread, run));
-    if (watch) watch(run);
-  };
-  listener.on_event = [events](const RunEvent& event) { events->send(event); };
-  exchange.engine.send(exchange.thread(), std::move(request.command),
-                       [events](const Result<RunResult>& result) { events->end(result); });
   return {};
 }
 
@@ -224,9 +210,9 @@ Result<> delete_run(Exchange& exchange) {
 
 Routes run_routes() {
   return {
-      {"POST", "/threads/*/runs/wait", wait_for_run}, {"POST", "/threads/*/runs/stream", stream_run},
+      {"POST", "/threads/*/runs/wait", wait_for_run}, 
       {"POST", "/threads/*/runs", create_run},        {"POST", "/runs/wait", wait_for_run},
-      {"POST", "/runs/stream", stream_run},           {"POST", "/runs", create_run},
+                 {"POST", "/runs", create_run},
       {"GET", "/threads/*/runs", list_runs},          {"GET", "/threads/*/runs/*", get_run},
       {"GET", "/threads/*/runs/*/join", join_run},    {"POST", "/threads/*/runs/*/cancel", cancel_run},
       {"DELETE", "/threads/*/runs/*", delete_run},    {"POST", "/runs/batch", create_batch},

@@ -71,7 +71,7 @@ NodeFunction tools_node(Names tools, std::string channel) {
     const std::vector<ToolCall> calls = open_calls(state.list(channel), tools);
     std::vector<ToolRequest> requests;
     for (const ToolCall& call : calls) {
-      if (call.refusal.empty()) requests.push_back(call.request);
+      if (call.refusal.empty()) requests.push_back({call.request.name, call.request.arguments, call.id});
     }
     const auto results = runtime.call_tools(std::move(requests));
     auto result = results.begin();

@@ -1,20 +1,11 @@
 #include "graph/run/graph_run.h"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
+#include "graph/run/pauses.h"
 #include "graph/run/task_run.h"
 
 namespace respool {
-namespace {
-
-bool names(const Names& list, const std::string& node) {
-  return node != kStart &&
-         std::ranges::any_of(list, [&](const std::string& name) { return name == node || name == "*"; });
-}
-
-}  // namespace
 
 void GraphRun::start(RunScope& scope, const Graph& graph, Place place, std::optional<Writes> input,
                      std::stop_token cancellation, std::function<void(Stopped)> done) {
@@ -32,10 +23,12 @@ GraphRun::GraphRun(RunScope& scope, const Graph& graph, Place place, std::stop_t
 
 void GraphRun::begin(std::optional<Writes> input) {
   const Checkpoint* base = scope_.host.thread().latest(place_.ns);
-  const bool is_own = base && base->header.run == scope_.spec.id;
-  stop_ = is_own ? base->header.stop : last_step_from(base, scope_.spec.recursion_limit);
-  if (!base) scope_.host.commit(input_checkpoint(graph_, nullptr, std::move(*input), placement()));
-  scope_.stream.began(graph_, latest());
+  stop_ = base ? last_step_of(*base, scope_.spec) : last_step_from(nullptr, scope_.spec.recursion_limit);
+  if (!base) {
+    scope_.host.commit(input_checkpoint(graph_, nullptr, std::move(*input), placement()));
+  } else if (base->header.source != Source::input || base->header.run != scope_.spec.id) {
+    scope_.host.commit(GraphResumed{place_.ns});
+  }
   schedule_step();
 }
 
@@ -51,7 +44,7 @@ void GraphRun::schedule_step() {
 
 void GraphRun::open_step() {
   const Checkpoint& checkpoint = latest();
-  if (pauses_at(checkpoint)) return done_(Paused{});
+  if (pauses_at(graph_, checkpoint, scope_.spec)) return done_(Paused{});
   if (checkpoint.header.step + 1 > stop_) {
     return done_(
         Error{Code::recursion_limit,
@@ -68,10 +61,7 @@ void GraphRun::open_step() {
   step_ = Finished{};
   open_tasks_ = 1;  // so that tasks which finish at once cannot close the step before all have started
   for (const Task& task : checkpoint.header.next) {
-    if (checkpoint.progress_of(task.id).result) {
-      scope_.stream.task_finished(graph_, checkpoint, task, true);
-      continue;
-    }
+    if (checkpoint.progress_of(task.id).result) continue;
     ++open_tasks_;
     TaskRun::start(
         scope_, graph_, checkpoint, task, stop_, cancellation_,
@@ -93,26 +83,10 @@ void GraphRun::on_task_stopped(Stopped stopped) {
 }
 
 void GraphRun::close_step() {
-  const Checkpoint& closed = latest();
-  auto saved = loop_checkpoint(graph_, closed, placement());
+  auto saved = loop_checkpoint(graph_, latest(), placement());
   if (!saved) return done_(std::move(saved.error()));
   scope_.host.commit(std::move(*saved));
-  scope_.stream.stepped(graph_, closed, latest());
   schedule_step();
-}
-
-/// A static pause holds only the run that reached it; the next run goes on.
-bool GraphRun::pauses_at(const Checkpoint& checkpoint) const {
-  const CheckpointHeader& header = checkpoint.header;
-  const RunSpec& spec = scope_.spec;
-  if (header.run != spec.id || header.source != Source::loop) return false;
-  const bool is_root = place_.ns.empty();
-  const Names& before = is_root && spec.interrupt_before ? *spec.interrupt_before : graph_.interrupt_before;
-  const Names& after = is_root && spec.interrupt_after ? *spec.interrupt_after : graph_.interrupt_after;
-  return std::ranges::any_of(header.last_nodes,
-                             [&](const std::string& node) { return names(after, node); }) ||
-         (header.step < stop_ &&
-          std::ranges::any_of(header.next, [&](const Task& task) { return names(before, task.node); }));
 }
 
 Placement GraphRun::placement() const {

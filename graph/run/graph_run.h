@@ -31,7 +31,6 @@ class GraphRun : public std::enable_shared_from_this<GraphRun> {
   void close_step();
 
   const Checkpoint& latest() const { return *scope_.host.thread().latest(place_.ns); }
-  bool pauses_at(const Checkpoint& checkpoint) const;
   Placement placement() const;
 
   RunScope& scope_;

@@ -4,6 +4,7 @@
 #include <stop_token>
 
 #include "graph/attempt.h"
+#include "graph/stream/moment.h"
 
 namespace respool {
 
@@ -27,6 +28,18 @@ struct OutsideCall {
 struct Answer {
   Blob recorded;
   Blob value;  // of a read, whose record says only which versions it saw
+};
+
+/// Where a run sends what only its stream has a use for. All else is derived from what it commits.
+class Outlet {
+ public:
+  virtual ~Outlet() = default;
+
+  /// Whether the run was asked to stream `topic`, or someone is following it.
+  virtual bool wants(Topic topic) const = 0;
+  /// Takes the chunks of the answer that `head` names, from any thread, until `cancellation`.
+  virtual std::function<void(Json)> token_sink(TokensStreamed head, std::stop_token cancellation) = 0;
+  virtual void write_custom(const TaskRef& task, const Blob& data, const Mask& mask) = 0;
 };
 
 /// All that running a graph needs from around it, so that graph/ does no I/O and knows no actor. Except

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <set>
+
+#include "graph/commands.h"
 #include "graph/run/host.h"
 #include "graph/run/node_cache.h"
-#include "graph/run/run_stream.h"
 
 namespace respool {
 
@@ -10,23 +12,25 @@ namespace respool {
 /// that comes back later must check its stop token before it touches this.
 struct RunScope {
   RunScope(RunHost& host, NodeCache& cache, const RunSpec& spec, std::shared_ptr<const RunContext> context,
-           Listener listener)
+           Outlet* outlet = nullptr)
       : host(host),
         cache(cache),
         spec(spec),
         labels(labels_of(spec)),
         context(std::move(context)),
-        stream(host, this->context, std::move(listener)) {}
+        outlet(outlet) {}
   RunScope(const RunScope&) = delete;
   RunScope& operator=(const RunScope&) = delete;
   ~RunScope() { stop.request_stop(); }
+
+  bool streams(Topic topic) const { return outlet && outlet->wants(topic); }
 
   RunHost& host;
   NodeCache& cache;
   const RunSpec& spec;
   Blob labels;
   std::shared_ptr<const RunContext> context;
-  RunStream stream;
+  Outlet* outlet;  // null if the run has no stream
   std::stop_source stop;
   std::set<TaskId> given_up;  // since the run started or was recovered
 };

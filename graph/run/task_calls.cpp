@@ -96,6 +96,8 @@ void TaskRun::make_call(Call call) {
     return on_call_over();
   }
 
+  if (const auto* tool = std::get_if<ToolRequest>(&call.request); tool && !tool->call_id.empty())
+    scope_.host.commit(ToolCalled{reference(), tool->call_id, effect.request});
   OutsideCall outside{
       .run = scope_.context,
       .task = reference(),
@@ -105,8 +107,9 @@ void TaskRun::make_call(Call call) {
       .recorded = was_made ? earlier->second.result : Blob(),
       .cancellation = live_.cancellation};
   const std::string message_id = scope_.host.stamp().uuid();
-  if (key.kind == EffectKind::model)
-    outside.on_chunk = scope_.stream.token_sink(checkpoint_, task_, message_id);
+  if (key.kind == EffectKind::model && scope_.streams(Topic::token))
+    outside.on_chunk =
+        scope_.outlet->token_sink({scope_.spec.id, reference(), {message_id}}, live_.cancellation);
   Callback<Answer> done = [self = shared_from_this(), inbox = scope_.host.inbox(), token = live_.cancellation,
                            key, effect = std::move(effect), message_id](Result<Answer> answer) {
     inbox([=, answer = std::move(answer)] {

@@ -63,7 +63,6 @@ void TaskRun::begin() {
   const bool has_given_up = failure && failure->run == scope_.spec.id;
   if (has_given_up && scope_.given_up.insert(task_.id).second) return done_(failure->error);
 
-  scope_.stream.task_started(checkpoint_, task_, node_);
   if (node_.options.cache) {
     cache_key_ = cache_key(attempt());
     if (auto cached = scope_.cache.find(*cache_key_, scope_.host.stamp().now()))
@@ -124,9 +123,9 @@ void TaskRun::on_subgraph_stopped(Stopped stopped) {
 void TaskRun::run_node() {
   Attempt pass = attempt();
   live_.permit.reset();
-  const bool streams = scope_.stream.wants(StreamMode::custom, checkpoint_.header.at.ns);
-  const auto publish = [this](std::string data) {
-    scope_.stream.custom(checkpoint_.header.at.ns, std::move(data));
+  const bool streams = scope_.streams(Topic::custom);
+  const auto publish = [this](const std::string& data) {
+    scope_.outlet->write_custom(reference(), Blob(data), scope_.context->mask);
   };
   if (node_.options.quick || (pass.given && node_.conditional_edges.empty())) {
     if (streams) pass.on_write = publish;
@@ -173,7 +172,6 @@ void TaskRun::finish(TaskResult result, bool cached) {
                       policy->ttl ? scope_.host.stamp().now() + *policy->ttl : Time::max());
   }
   scope_.host.commit(TaskFinished{reference(), std::move(result.writes), std::move(result.targets), cached});
-  scope_.stream.task_finished(graph_, checkpoint_, task_, cached);
   stop_with(Finished{});
 }
 
@@ -199,7 +197,8 @@ void TaskRun::fail_attempt(Error error) {
 
 void TaskRun::stop_with(Stopped stopped) {
   timeout_.request_stop();
-  scope_.stream.task_stopped(graph_, checkpoint_, task_);
+  if (std::holds_alternative<Paused>(stopped) || std::holds_alternative<Command>(stopped))
+    scope_.host.commit(TaskSuspended{reference()});
   done_(std::move(stopped));
 }
 

@@ -1,6 +1,7 @@
 #include <barrier>
 #include <mutex>
 
+#include "graph/stream/follower.h"
 #include "tests/actors/engine_fixture.h"
 
 namespace respool {
@@ -184,7 +185,24 @@ TEST_F(Runs, WithExitDurabilityHistoryShowsOneCheckpointARun) {
   EXPECT_EQ(shown[0]["parent_checkpoint"], shown[1]["checkpoint"]);
 }
 
-TEST_F(Runs, EveryStreamModeReportsInOrderAndAWriteIsSentOnce) {
+class Collector final : public Follower {
+ public:
+  using Follower::Follower;
+
+  std::vector<Topic> topics;
+  std::vector<std::string> written;
+
+ private:
+  void on_open(const RunId& /*run*/) override {}
+  void on_close(const std::optional<Error>& /*error*/) override {}
+  bool has_room(const std::function<void()>& /*then*/) override { return true; }
+  void on_moment(const Moment& moment) override {
+    topics.push_back(moment.topic);
+    if (moment.topic == Topic::custom) written.push_back(moment.text());
+  }
+};
+
+TEST_F(Runs, AFollowerHearsOfEverythingInOrderAndOfAWriteOnce) {
   const auto reports = [](const State& /*state*/, Runtime& runtime) {
     runtime.write("before");
     runtime.once([] { return Json(); });
@@ -192,19 +210,13 @@ TEST_F(Runs, EveryStreamModeReportsInOrderAndAWriteIsSentOnce) {
     return Json{{"messages", "hello"}};
   };
   deploy(GraphBuilder("g").channel("messages", Reducer::messages).node("n", reports).edge(kStart, "n"));
-  using enum StreamMode;
-  std::vector<std::string> seen;
-  const auto note = [&](const RunEvent& event) {
-    const std::string detail =
-        event.mode == custom ? event.data : std::string(text_member(from_text(event.data), "type"));
-    seen.push_back(std::string(name_of(event.mode)) + (detail.empty() ? "" : " " + detail));
-  };
-  run({.input = Json::object(),
-       .listener = {.modes = {values, updates, messages, custom, tasks, checkpoints, debug},
-                    .on_event = note}});
-  EXPECT_THAT(seen, ElementsAre("checkpoints", "debug checkpoint", "checkpoints", "debug checkpoint", "tasks",
-                                "debug task", "custom \"before\"", "custom \"after\"", "messages", "updates",
-                                "tasks", "debug task_result", "values", "checkpoints", "debug checkpoint"));
+  using enum Topic;
+  const auto follower = std::make_shared<Collector>(Interest{.topics = Topics::all()});
+  run({.input = Json::object(), .listener = {.follower = follower}});
+  EXPECT_THAT(follower->topics,
+              ElementsAre(run_queued, run_began, step, checkpoint, step, checkpoint, task, custom, custom,
+                          message, update, task_result, step, values, checkpoint, run_ended));
+  EXPECT_THAT(follower->written, ElementsAre(R"("before")", R"("after")"));
 }
 
 TEST_F(Runs, ThreadsOfOneNameInTwoSpacesNeverMeet) {

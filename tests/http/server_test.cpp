@@ -230,8 +230,17 @@ TEST_F(StalledReaderTest, IsDroppedInTime) {
   EXPECT_TRUE(is_dropped_after(32));
 }
 
-TEST_F(StalledReaderTest, IsDroppedWhenTooFarBehind) {
-  EXPECT_TRUE(is_dropped_after(2 * kMaxUnsentStreamBytes / kMebibyte + 32));  // one buffer may be in flight
+TEST_F(ServerTest, AStreamHasRoomAgainOnceItsReaderReads) {
+  RawClient client(server->port());
+  client.send(get("/hold"));
+  const ResponderPtr responder = held();
+  responder->begin_events({});
+  const auto woken = std::make_shared<std::promise<void>>();
+  const std::string data(kStreamWindowBytes, 'x');
+  while (responder->has_room([woken] { woken->set_value(); })) responder->send_event("", data);
+  responder->send_event("last", "1", "7");
+  EXPECT_THAT(client.read_through("id: 7\n\n"), EndsWith("event: last\ndata: 1\nid: 7\n\n"));
+  EXPECT_TRUE(happens(*woken));
 }
 
 TEST_F(ServerTest, AcceptsAgainAfterRunningOutOfDescriptors) {

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+
+#include "gateway/agent_server/streams/remote_follower.h"
+
+namespace respool {
+
+/// Writes a run, or all the runs of a thread, as the server-sent events of the classic protocol.
+class ClassicStream final : public RemoteFollower {
+ public:
+  struct Options {
+    StreamModes modes;  // none for each run's own
+    // A thread's stream has any of these; a run's has the first.
+    bool has_run_modes = true;
+    bool has_lifecycle = false;
+    bool has_state_updates = false;
+    std::optional<StreamId> after;
+    std::string thread_path;                          // such as "/threads/1"
+    std::function<void(const RunId&)> on_disconnect;  // optional
+  };
+
+  ClassicStream(http::ResponderPtr responder, Options options, bool is_of_run);
+
+ private:
+  void on_open(const RunId& run) override;
+  void on_moment(const Moment& moment) override;
+  void on_close(const std::optional<Error>& error) override;
+
+  void write_run_end(const Moment& moment);
+  void write_in_modes(const Moment& moment);
+  void write_traced(const Moment& moment, StreamMode mode, std::string_view type);
+  void write_token(const Moment& moment);
+  void write_message(const Moment& moment);
+  void write_tool(const Moment& moment);
+  void write_subgraph(const Moment& moment);
+
+  bool shows(const Moment& moment, StreamMode mode) const;
+  /// Sends what `write` writes as the frame in `slot` of the moment, unless the client has it.
+  template <class Write>
+  void send(const Moment& moment, StreamId slot, std::string_view name, Write write);
+
+  const Options options_;
+  const bool is_of_run_;
+  std::map<std::string, std::string> streamed_;  // the text so far, if it is needed, by message id
+};
+
+/// {"error", "message"}, as a failed run is reported in a reply that has already succeeded.
+Json in_band(const Error& error);
+
+}  // namespace respool

@@ -1,0 +1,93 @@
+#include "gateway/agent_server/streams/thread_socket.h"
+
+#include <atomic>
+
+#include <fmt/format.h>
+
+#include "gateway/agent_server/streams/commands.h"
+#include "gateway/agent_server/streams/subscription.h"
+
+namespace respool {
+namespace {
+
+/// The connection owns it, and calls it on one thread.
+class ThreadSocket {
+ public:
+  explicit ThreadSocket(Exchange handshake) : handshake_(std::move(handshake)) {}
+
+  void on_message(std::string_view text) {
+    Result<Json> command = parse_json(text);
+    const Callback<JsonText> done = reply_to(command ? member(*command, "id") : Json());
+    const Result<> taken = command ? take(std::move(*command), done) : fail(command.error());
+    if (!taken) done(fail(taken.error()));
+  }
+
+ private:
+  /// It answers once, however often it is called.
+  Callback<JsonText> reply_to(Json id) const {
+    ++*unanswered_;
+    return [responder = handshake_.responder, id = std::move(id), unanswered = unanswered_,
+            is_answered = std::make_shared<std::atomic<bool>>()](const Result<JsonText>& result) {
+      if (is_answered->exchange(true)) return;
+      --*unanswered;
+      responder->send_event("", command_reply(id, result));
+    };
+  }
+
+  /// Each command is a request of its own: its key may have been revoked, or its token have run out.
+  Result<> admit(const Json& params) {
+    RESPOOL_TRY(caller, handshake_.access.identify(handshake_.request));
+    if (*unanswered_ > kMaxCommandsPerSocket || handshake_.access.pace(caller, params) > Duration(0))
+      return fail(Code::overloaded, "too many commands have come too fast; try again shortly");
+    return {};
+  }
+
+  Result<> take(Json command, const Callback<JsonText>& done) {
+    const Json& params = member(command, "params");
+    RESPOOL_CHECK(admit(params));
+    const std::string_view method = text_member(command, "method");
+    if (method == "subscription.subscribe") return subscribe(params, done);
+    if (method == "subscription.unsubscribe") {
+      if (subscriptions_.erase(std::string(text_member(params, "subscription_id"))) == 0)
+        return fail(Code::no_such_subscription, "this socket has no such subscription");
+      done(JsonText("{}"));
+      return {};
+    }
+    Exchange exchange = handshake_;
+    exchange.body = std::move(command);
+    perform_command(std::move(exchange), done);
+    return {};
+  }
+
+  /// The answer follows the replay. JavaScript's client stops reading at a run's end, which another of its
+  /// subscriptions may have brought already.
+  Result<> subscribe(const Json& params, const Callback<JsonText>& done) {
+    RESPOOL_TRY(filter, ChannelFilter::read(params));
+    if (subscriptions_.size() >= kMaxSubscriptionsPerSocket)
+      return fail(Code::too_large,
+                  fmt::format("a socket may have {} subscriptions", kMaxSubscriptionsPerSocket));
+    const std::string id = std::to_string(++subscribed_);
+    const auto subscription = std::make_shared<Subscription>(
+        handshake_.responder, std::move(filter), [done, id] { done(to_text({{"subscription_id", id}})); });
+    subscriptions_[id] = subscription;
+    handshake_.engine.send(handshake_.thread(), Follow{subscription}, [done](const Result<>& followed) {
+      if (!followed) done(fail(followed.error()));
+    });
+    return {};
+  }
+
+  Exchange handshake_;
+  std::map<std::string, FollowerPtr> subscriptions_;  // by id
+  std::size_t subscribed_ = 0;
+  std::shared_ptr<std::atomic<std::size_t>> unanswered_ = std::make_shared<std::atomic<std::size_t>>();
+};
+
+}  // namespace
+
+void open_thread_socket(Exchange exchange) {
+  const http::ResponderPtr responder = exchange.responder;
+  responder->begin_socket([socket = std::make_shared<ThreadSocket>(std::move(exchange))](
+                              std::string_view text) { socket->on_message(text); });
+}
+
+}  // namespace respool
