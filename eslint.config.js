@@ -5,4 +5,8 @@ export default [
   { ignores: [".cache/", "build/", "build-*/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
+  {
+    files: ["**/*.jsx"],
+    languageOptions: { globals: globals.browser, parserOptions: { ecmaFeatures: { jsx: true } } },
+  },
 ];

@@ -1,5 +1,7 @@
 #include "actors/streams/past.h"
 
+#include "events/limits.h"
+
 namespace respool {
 namespace {
 

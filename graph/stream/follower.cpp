@@ -56,7 +56,7 @@ void Follower::finish(std::optional<Error> error) {
   read_on();
 }
 
-bool Follower::is_about(const Moment& moment, const RunId& run, Topics topics) {
+bool Follower::is_about(const StreamMoment& moment, const RunId& run, Topics topics) {
   return topics.has(moment.topic) && (!run || (moment.scene->run && moment.scene->run->id == run));
 }
 

@@ -55,12 +55,12 @@ class Follower : public std::enable_shared_from_this<Follower> {
   /// Ends the stream, once what waits has been read.
   void finish(std::optional<Error> error);
 
-  static bool is_about(const Moment& moment, const RunId& run, Topics topics);
+  static bool is_about(const StreamMoment& moment, const RunId& run, Topics topics);
 
  protected:
   // These are called one at a time.
   virtual void on_open(const RunId& run) = 0;
-  virtual void on_moment(const Moment& moment) = 0;
+  virtual void on_moment(const StreamMoment& moment) = 0;
   /// Each time that the past has been read.
   virtual void on_caught_up() {}
   /// The last call, which may also be the first.

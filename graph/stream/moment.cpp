@@ -28,7 +28,7 @@ Topics topics_of(const StreamModes& modes) {
   return topics;
 }
 
-std::string Moment::text() const {
+std::string StreamMoment::text() const {
   JsonWriter out;
   write(out);
   return out.take();

@@ -103,7 +103,7 @@ struct Scene {
 
 /// It never changes and needs no thread, so anyone may write it out at any time. Large content is held by
 /// reference to what the thread stores, so a moment that waits for a slow reader costs little.
-struct Moment {
+struct StreamMoment {
   StreamId id = 0;
   Time time;
   Topic topic = Topic::values;
@@ -115,7 +115,7 @@ struct Moment {
   std::string text() const;
 };
 
-using MomentPtr = std::shared_ptr<const Moment>;
+using MomentPtr = std::shared_ptr<const StreamMoment>;
 using Moments = std::vector<MomentPtr>;
 
 }  // namespace respool

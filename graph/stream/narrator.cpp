@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "events/limits.h"
 #include "graph/messages.h"
 #include "graph/run/pauses.h"
 #include "graph/stream/pieces.h"
@@ -93,7 +94,7 @@ class Narrator::Telling {
   }
 
   void on(const GraphResumed& event) {
-    if (!enter({event.ns})) return;
+    if (!enter(CheckpointRef{event.ns})) return;
     if (!event.ns.empty()) tell_subgraph_began();
     tell_checkpoint(true);
   }
@@ -180,9 +181,9 @@ class Narrator::Telling {
 
   void add(Scene where, ContentWriter writer = nullptr) {
     const StreamId number = std::min(count_, kMomentsPerEvent) - 1;
-    moments_.push_back(std::make_shared<const Moment>(
-        Moment{first_id_at(thread_.stream_position) + number * kSlotsPerMoment, thread_.updated_at, topic_,
-               std::make_shared<const Scene>(std::move(where)), "", std::move(writer)}));
+    moments_.push_back(std::make_shared<const StreamMoment>(
+        StreamMoment{first_id_at(thread_.stream_position) + number * kSlotsPerMoment, thread_.updated_at,
+                     topic_, std::make_shared<const Scene>(std::move(where)), "", std::move(writer)}));
   }
 
   Scene scene() const {
@@ -368,15 +369,16 @@ std::shared_ptr<const Scene> Narrator::scene_of(const Thread& thread, const Toke
 }
 
 MomentPtr Narrator::opening_of(const Run& run) {
-  return std::make_shared<const Moment>(Moment{first_id_at(run.queued_at), run.created_at, Topic::run_queued,
-                                               std::make_shared<const Scene>(Scene{label_of(run)})});
+  return std::make_shared<const StreamMoment>(
+      StreamMoment{first_id_at(run.queued_at), run.created_at, Topic::run_queued,
+                   std::make_shared<const Scene>(Scene{label_of(run)})});
 }
 
 MomentPtr Narrator::closing_of(const Thread& thread, const Run& run) {
   const Scene ending{.run = label_of(run), .conclusion = {run.status, run.error}};
-  return std::make_shared<const Moment>(Moment{last_id_at(thread.stream_position) + 1 - kSlotsPerMoment,
-                                               run.updated_at, Topic::run_ended,
-                                               std::make_shared<const Scene>(ending)});
+  return std::make_shared<const StreamMoment>(
+      StreamMoment{last_id_at(thread.stream_position) + 1 - kSlotsPerMoment, run.updated_at, Topic::run_ended,
+                   std::make_shared<const Scene>(ending)});
 }
 
 std::shared_ptr<const RunLabel> Narrator::label_of(const Run& run) {
@@ -405,8 +407,8 @@ const Task* Narrator::find_task(const Checkpoint& checkpoint, const TaskId& id) 
 
 MomentPtr token_moment(std::uint64_t position, Time time, std::shared_ptr<const Scene> scene,
                        std::string piece) {
-  return std::make_shared<const Moment>(
-      Moment{first_id_at(position), time, Topic::token, std::move(scene), std::move(piece)});
+  return std::make_shared<const StreamMoment>(
+      StreamMoment{first_id_at(position), time, Topic::token, std::move(scene), std::move(piece)});
 }
 
 }  // namespace respool

@@ -196,7 +196,7 @@ class Collector final : public Follower {
   void on_open(const RunId& /*run*/) override {}
   void on_close(const std::optional<Error>& /*error*/) override {}
   bool has_room(const std::function<void()>& /*then*/) override { return true; }
-  void on_moment(const Moment& moment) override {
+  void on_moment(const StreamMoment& moment) override {
     topics.push_back(moment.topic);
     if (moment.topic == Topic::custom) written.push_back(moment.text());
   }

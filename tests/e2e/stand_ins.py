@@ -5,9 +5,11 @@ They show what Respool sends and stores, and say nothing about any real model's 
 
 import contextlib
 import json
+import re
 import threading
+import time
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -112,7 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_header("content-type", content_type)
         self.send_header("content-length", str(len(payload)))
         self.end_headers()
-        self.wfile.write(payload)
+        for part in self.server.parts_of(payload):
+            self.wfile.write(part)
 
     def log_message(self, *_: object) -> None:
         pass
@@ -150,6 +153,9 @@ class StandIn(ThreadingHTTPServer):
     def answer(self, request: Request) -> tuple[int, str, str]:
         """The status, content type and body of the reply."""
         raise NotImplementedError
+
+    def parts_of(self, body: bytes) -> Iterator[bytes]:
+        yield body
 
 
 def reply_to(text: str) -> str:
@@ -213,6 +219,46 @@ class ScriptedModel(StandIn):
             return [self._message(reply)]
         starts = range(0, len(reply), self.PIECE_CHARACTERS)
         return [{"content": reply[start : start + self.PIECE_CHARACTERS]} for start in starts]
+
+
+class WordByWordModel(ScriptedModel):
+    """Streams a word at a time. After `dictate`, each word waits until the test lets it go."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.seconds_a_word = 0.0
+        self._words: threading.Semaphore | None = None
+
+    def __exit__(self, *_: object) -> None:
+        self.let_go()
+        super().__exit__()
+
+    def dictate(self, text: str) -> None:
+        self.answer_in_turn(text)
+        self._words = threading.Semaphore(0)
+
+    def let_go(self, words: int = 100_000) -> None:
+        if self._words:
+            self._words.release(words)
+
+    def parts_of(self, body: bytes) -> Iterator[bytes]:
+        words = self._words
+        for frame in re.split(b"(?<=\n\n)", body):
+            if words:
+                words.acquire(timeout=PATIENCE_SECONDS)
+            time.sleep(self.seconds_a_word)
+            yield frame
+
+    def _deltas(self, reply: Reply) -> list[dict]:
+        if isinstance(reply, str):
+            return [{"content": word} for word in re.findall(r"\S+\s*", reply)]
+        deltas = []
+        for call in self._message(reply)["tool_calls"]:
+            name, arguments = call["function"]["name"], call["function"]["arguments"]
+            first = {**call, "function": {"name": name, "arguments": arguments[:5]}}
+            rest = {"index": call["index"], "function": {"arguments": arguments[5:]}}
+            deltas += [{"tool_calls": [first]}, {"tool_calls": [rest]}]
+        return deltas
 
 
 def page_about(query: str) -> str:

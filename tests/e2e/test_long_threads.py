@@ -25,7 +25,7 @@ def play(api, graph: str, turns: int) -> None:
         given = FIRST_INPUT[graph] if turn == 0 else {"messages": []}
         messages = [*given["messages"], {"role": "user", "content": random_text(turn)}]
         events = api.stream("t", graph, input={**given, "messages": messages}, stream_mode="updates")
-        assert [name for name, _ in events] == ["metadata", "updates"]
+        assert [name for name, _ in events] == ["metadata", "updates", "end"]
 
 
 def all_texts(values: dict) -> list[str]:

@@ -17,7 +17,7 @@ Interest interest_of(const ClassicStream::Options& options, bool is_of_run) {
   return interest;
 }
 
-void write_tuple(JsonWriter& out, const Moment& token) {
+void write_tuple(JsonWriter& out, const StreamMoment& token) {
   const Scene& scene = *token.scene;
   out.begin_array().begin_object().raw(R"("type":"AIMessageChunk")").key("id").text(scene.message_id);
   is_plain_piece(token.json) ? out.key("content").raw(token.json) : out.raw(inside_of(token.json));
@@ -66,7 +66,7 @@ void ClassicStream::on_close(const std::optional<Error>& error) {
 }
 
 template <class Write>
-void ClassicStream::send(const Moment& moment, StreamId slot, std::string_view name, Write write) {
+void ClassicStream::send(const StreamMoment& moment, StreamId slot, std::string_view name, Write write) {
   if (!lacks(moment.id + slot)) return;
   JsonWriter out;
   write(out);
@@ -76,11 +76,11 @@ void ClassicStream::send(const Moment& moment, StreamId slot, std::string_view n
                          {id.data(), id.size()});
 }
 
-bool ClassicStream::shows(const Moment& moment, StreamMode mode) const {
+bool ClassicStream::shows(const StreamMoment& moment, StreamMode mode) const {
   return has_mode(options_.modes.empty() ? moment.scene->run->streaming.modes : options_.modes, mode);
 }
 
-void ClassicStream::on_moment(const Moment& moment) {
+void ClassicStream::on_moment(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   if (!scene.run) {
     if (!options_.has_state_updates || moment.topic != Topic::values) return;
@@ -103,7 +103,7 @@ void ClassicStream::on_moment(const Moment& moment) {
   }
 }
 
-void ClassicStream::write_run_end(const Moment& moment) {
+void ClassicStream::write_run_end(const StreamMoment& moment) {
   const Conclusion& conclusion = moment.scene->conclusion;
   if (conclusion.has_begun) streamed_.clear();
   if (conclusion.error && options_.has_run_modes)
@@ -115,7 +115,7 @@ void ClassicStream::write_run_end(const Moment& moment) {
   });
 }
 
-void ClassicStream::write_in_modes(const Moment& moment) {
+void ClassicStream::write_in_modes(const StreamMoment& moment) {
   const auto as_it_is = [&](StreamMode mode) {
     if (shows(moment, mode)) send(moment, 0, name_of(mode), [&](JsonWriter& out) { moment.write(out); });
   };
@@ -148,7 +148,7 @@ void ClassicStream::write_in_modes(const Moment& moment) {
 }
 
 /// In `mode`, and again wrapped for the debug mode.
-void ClassicStream::write_traced(const Moment& moment, StreamMode mode, std::string_view type) {
+void ClassicStream::write_traced(const StreamMoment& moment, StreamMode mode, std::string_view type) {
   if (shows(moment, mode)) send(moment, 0, name_of(mode), [&](JsonWriter& out) { moment.write(out); });
   if (!shows(moment, StreamMode::debug)) return;
   send(moment, 1, "debug", [&](JsonWriter& out) {
@@ -158,7 +158,7 @@ void ClassicStream::write_traced(const Moment& moment, StreamMode mode, std::str
   });
 }
 
-void ClassicStream::write_token(const Moment& moment) {
+void ClassicStream::write_token(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   const auto [message, is_new] = streamed_.try_emplace(scene.message_id);
   if (shows(moment, StreamMode::messages_tuple))
@@ -174,7 +174,7 @@ void ClassicStream::write_token(const Moment& moment) {
 }
 
 /// Clients join the tuples of one id, so a message that came in tokens is not sent as a tuple again.
-void ClassicStream::write_message(const Moment& moment) {
+void ClassicStream::write_message(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   const bool is_new = streamed_.erase(scene.message_id) == 0;
   if (is_new && shows(moment, StreamMode::messages_tuple)) {
@@ -191,7 +191,7 @@ void ClassicStream::write_message(const Moment& moment) {
   });
 }
 
-void ClassicStream::write_tool(const Moment& moment) {
+void ClassicStream::write_tool(const StreamMoment& moment) {
   if (!shows(moment, StreamMode::tools)) return;
   const Json told = from_text(moment.text());
   Json event = {{"name", member(told, "name")}};
@@ -206,7 +206,7 @@ void ClassicStream::write_tool(const Moment& moment) {
   send(moment, 0, "tools", json_writer(std::move(event)));
 }
 
-void ClassicStream::write_subgraph(const Moment& moment) {
+void ClassicStream::write_subgraph(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   Json event = {{"event", lifecycle_phase(moment)}, {"namespace", segments_of(scene.ns)}};
   if (scene.conclusion.error) event["error"] = in_band(*scene.conclusion.error);

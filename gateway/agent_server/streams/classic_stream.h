@@ -24,21 +24,21 @@ class ClassicStream final : public RemoteFollower {
 
  private:
   void on_open(const RunId& run) override;
-  void on_moment(const Moment& moment) override;
+  void on_moment(const StreamMoment& moment) override;
   void on_close(const std::optional<Error>& error) override;
 
-  void write_run_end(const Moment& moment);
-  void write_in_modes(const Moment& moment);
-  void write_traced(const Moment& moment, StreamMode mode, std::string_view type);
-  void write_token(const Moment& moment);
-  void write_message(const Moment& moment);
-  void write_tool(const Moment& moment);
-  void write_subgraph(const Moment& moment);
+  void write_run_end(const StreamMoment& moment);
+  void write_in_modes(const StreamMoment& moment);
+  void write_traced(const StreamMoment& moment, StreamMode mode, std::string_view type);
+  void write_token(const StreamMoment& moment);
+  void write_message(const StreamMoment& moment);
+  void write_tool(const StreamMoment& moment);
+  void write_subgraph(const StreamMoment& moment);
 
-  bool shows(const Moment& moment, StreamMode mode) const;
+  bool shows(const StreamMoment& moment, StreamMode mode) const;
   /// Sends what `write` writes as the frame in `slot` of the moment, unless the client has it.
   template <class Write>
-  void send(const Moment& moment, StreamId slot, std::string_view name, Write write);
+  void send(const StreamMoment& moment, StreamId slot, std::string_view name, Write write);
 
   const Options options_;
   const bool is_of_run_;

@@ -114,7 +114,8 @@ void Subscription::on_close(const std::optional<Error>& error) {
 /// Frames past a moment's slots share its last `seq`. Clients tell a run's root events from another run's by
 /// an id of the form "synth:RUN:...".
 template <class Write>
-void Subscription::send(const Moment& moment, const Scene& scene, std::string_view method, Write write) {
+void Subscription::send(const StreamMoment& moment, const Scene& scene, std::string_view method,
+                        Write write) {
   const StreamId slot = slot_++;
   const StreamId seq = moment.id + std::min(slot, kSlotsPerMoment - 1);
   if (!lacks(seq)) return;
@@ -134,11 +135,11 @@ void Subscription::send(const Moment& moment, const Scene& scene, std::string_vi
   responder().send_event(method, out.end_object().end_object().take(), seq_text);
 }
 
-void Subscription::send_json(const Moment& moment, std::string_view method, const Json& data) {
+void Subscription::send_json(const StreamMoment& moment, std::string_view method, const Json& data) {
   send(moment, *moment.scene, method, [&](JsonWriter& out) { out.json(data); });
 }
 
-void Subscription::on_moment(const Moment& moment) {
+void Subscription::on_moment(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   slot_ = 0;
   // A run that was cancelled while it waited must not pass for the one that is under way.
@@ -184,7 +185,7 @@ void Subscription::on_moment(const Moment& moment) {
   }
 }
 
-void Subscription::write_lifecycle(const Moment& moment) {
+void Subscription::write_lifecycle(const StreamMoment& moment) {
   if (!filter_.has_lifecycle) return;
   const Scene& scene = *moment.scene;
   const std::string node = scene.ns.empty() ? scene.run->graph : segments_of(scene.ns).back();
@@ -202,7 +203,7 @@ void Subscription::write_lifecycle(const Moment& moment) {
 
 /// Every event names its message, since those of parallel tasks interleave: Python's client reads "id", and
 /// JavaScript's "run_id".
-void Subscription::write_message(const Moment& moment) {
+void Subscription::write_message(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   const Json whole = moment.topic == Topic::token ? Json() : from_text(moment.text());
   const std::string_view type = whole.is_null() ? "ai" : text_member(whole, "type");
@@ -230,7 +231,7 @@ void Subscription::write_message(const Moment& moment) {
   messages_.erase(message);
 }
 
-void Subscription::end_messages(const Moment& moment) {
+void Subscription::end_messages(const StreamMoment& moment) {
   for (const auto& [id, message] : std::exchange(messages_, {})) {
     const Json data = {{"event", "error"},
                        {"id", id},
@@ -243,14 +244,14 @@ void Subscription::end_messages(const Moment& moment) {
 }
 
 /// A node names what it writes by giving it the form {"name", "payload"}.
-void Subscription::write_custom(const Moment& moment) {
+void Subscription::write_custom(const StreamMoment& moment) {
   const Json written = from_text(moment.text());
   const std::string_view name = written.contains("payload") ? text_member(written, "name") : "";
   if (filter_.custom_names && std::ranges::count(*filter_.custom_names, name) == 0) return;
   send_json(moment, "custom", name.empty() ? Json{{"payload", written}} : written);
 }
 
-void Subscription::write_tool(const Moment& moment) {
+void Subscription::write_tool(const StreamMoment& moment) {
   const Json told = from_text(moment.text());
   if (moment.topic == Topic::tool_called) {
     return send_json(moment, "tools",

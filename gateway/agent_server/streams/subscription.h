@@ -35,20 +35,20 @@ class Subscription final : public RemoteFollower {
   };
 
   void on_open(const RunId& run) override;
-  void on_moment(const Moment& moment) override;
+  void on_moment(const StreamMoment& moment) override;
   void on_caught_up() override;
   void on_close(const std::optional<Error>& error) override;
 
-  void write_lifecycle(const Moment& moment);
-  void write_message(const Moment& moment);
-  void end_messages(const Moment& moment);
-  void write_custom(const Moment& moment);
-  void write_tool(const Moment& moment);
+  void write_lifecycle(const StreamMoment& moment);
+  void write_message(const StreamMoment& moment);
+  void end_messages(const StreamMoment& moment);
+  void write_custom(const StreamMoment& moment);
+  void write_tool(const StreamMoment& moment);
 
   /// Sends the moment's next frame, with the data that `write` writes, unless the client has it.
   template <class Write>
-  void send(const Moment& moment, const Scene& scene, std::string_view method, Write write);
-  void send_json(const Moment& moment, std::string_view method, const Json& data);
+  void send(const StreamMoment& moment, const Scene& scene, std::string_view method, Write write);
+  void send_json(const StreamMoment& moment, std::string_view method, const Json& data);
 
   const ChannelFilter filter_;
   const bool is_on_socket_;

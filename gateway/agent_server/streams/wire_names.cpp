@@ -35,7 +35,7 @@ std::vector<std::string> segments_of(std::string_view ns) {
   return segments;
 }
 
-std::string_view lifecycle_phase(const Moment& moment) {
+std::string_view lifecycle_phase(const StreamMoment& moment) {
   if (moment.topic == Topic::run_began) return "running";
   if (moment.topic == Topic::subgraph_began) return "started";
   const Conclusion& conclusion = moment.scene->conclusion;

@@ -14,6 +14,6 @@ StreamModes read_stream_modes(Fields& fields);
 std::vector<std::string> segments_of(std::string_view ns);
 
 /// Of a moment at which a run or a subgraph begins or ends.
-std::string_view lifecycle_phase(const Moment& moment);
+std::string_view lifecycle_phase(const StreamMoment& moment);
 
 }  // namespace respool
