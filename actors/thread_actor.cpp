@@ -109,7 +109,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     const RunSpec& spec = state().find(id)->spec;
     if (command.waits || !spec.not_before || spec.has_private_values) {
       callers_[id] = {context_of(spec, std::move(command.configurable), command.context),
-                      
+
                       {asked.reply}};
     }
     resume();

@@ -14,8 +14,8 @@ inline constexpr std::size_t kMaxJsonDepth = 128;             // copying and com
 inline constexpr std::size_t kMaxPageSize = 1000;             // a page is built in memory
 inline constexpr std::size_t kMaxPageBytes =
     512 * kMebibyte;  // each checkpoint of a page holds a whole state
-inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;   // from a model or a tool
-inline constexpr std::size_t kMaxConfigurationBytes = kMebibyte;       // of an assistant or a cron
+inline constexpr std::size_t kMaxServiceReplyBytes = 64 * kMebibyte;  // from a model or a tool
+inline constexpr std::size_t kMaxConfigurationBytes = kMebibyte;      // of an assistant or a cron
 inline constexpr std::size_t kMaxBatchRuns = 1000;
 inline constexpr std::size_t kMaxExtractedPaths = 10;  // as the Agent Server has it
 inline constexpr std::size_t kMaxWebhookUrlBytes = 4096;

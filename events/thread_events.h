@@ -416,7 +416,8 @@ BOOST_DESCRIBE_STRUCT(StreamAdvanced, (), (position))
 using ThreadEvent = std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted,
                                  RunEnded, CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished,
                                  TaskPaused, TaskFailed, WritesSaved, RunSeen, CheckpointClaimed, RunDropped,
-                                 ThreadExpired, WebhookQueued, WebhookTried, WebhookResumed, GraphResumed, TaskSuspended, ToolCalled, CustomWritten, TokensStreamed, StreamAdvanced>;
+                                 ThreadExpired, WebhookQueued, WebhookTried, WebhookResumed, GraphResumed,
+                                 TaskSuspended, ToolCalled, CustomWritten, TokensStreamed, StreamAdvanced>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

@@ -11,9 +11,10 @@ namespace {
 
 Routes gather_routes() {
   Routes all;
-  for (const Routes& routes : {run_routes(), stream_routes(), saver_routes(), thread_routes(), thread_search_routes(),
-                               assistant_routes(), cron_routes(), store_routes(), server_routes(),
-                               job_routes(), key_routes(), recording_routes(), mem0_routes()}) {
+  for (const Routes& routes :
+       {run_routes(), stream_routes(), saver_routes(), thread_routes(), thread_search_routes(),
+        assistant_routes(), cron_routes(), store_routes(), server_routes(), job_routes(), key_routes(),
+        recording_routes(), mem0_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   for (Route& route : all) {

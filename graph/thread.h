@@ -61,7 +61,9 @@ struct Run {
 
   bool has_ended() const { return status != RunStatus::pending && status != RunStatus::running; }
 };
-BOOST_DESCRIBE_STRUCT(Run, (), (spec, status, created_at, updated_at, error, cancel_reason, queued_at, began_at, partial))
+BOOST_DESCRIBE_STRUCT(Run, (),
+                      (spec, status, created_at, updated_at, error, cancel_reason, queued_at, began_at,
+                       partial))
 
 /// A run with no input works on checkpoints that are not its own. These are as it found them.
 struct Resumption {
@@ -105,8 +107,8 @@ struct Thread {
 };
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
-                       last_system, lacks_context, has_client, last_prompt, has_expired, resumption,
-                       webhooks, stream_position, last_run_began))
+                       last_system, lacks_context, has_client, last_prompt, has_expired, resumption, webhooks,
+                       stream_position, last_run_began))
 
 /// The run that is running, or else the oldest that need not wait past `now`. Null if there is none.
 const Run* next_run(const Thread& thread, Time now);

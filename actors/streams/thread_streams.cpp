@@ -163,7 +163,7 @@ void ThreadStreams::join(const FollowerPtr& follower, const Run* run, StreamId a
   } else if (needs_context) {
     query.from = 0;
   }
-  
+
   const MomentPtr opening = run ? narrator_.opening_of(*run) : nullptr;
   const MomentPtr closing = run && run->has_ended() ? narrator_.closing_of(thread, *run) : nullptr;
   const auto hand_over = [follower, opening, closing](Result<Past> past) {

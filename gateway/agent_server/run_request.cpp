@@ -25,7 +25,8 @@ Result<RunRequest> read_run(Exchange& exchange) {
   RunRequest request{.command = read_run_fields(fields),
                      .cancels_on_disconnect = is_chosen(fields, "on_disconnect", "continue", "cancel"),
                      .keeps_thread = is_chosen(fields, "on_completion", "delete", "keep")};
-  request.command.listener.streaming = {read_stream_modes(fields), fields.flag("stream_subgraphs"), fields.flag("stream_resumable")};
+  request.command.listener.streaming = {read_stream_modes(fields), fields.flag("stream_subgraphs"),
+                                        fields.flag("stream_resumable")};
   RESPOOL_CHECK(fields.status());
   StartRun& command = request.command;
   if (fields.has("input")) command.input = std::move(exchange.body["input"]);

@@ -210,9 +210,8 @@ Result<> delete_run(Exchange& exchange) {
 
 Routes run_routes() {
   return {
-      {"POST", "/threads/*/runs/wait", wait_for_run}, 
-      {"POST", "/threads/*/runs", create_run},        {"POST", "/runs/wait", wait_for_run},
-                 {"POST", "/runs", create_run},
+      {"POST", "/threads/*/runs/wait", wait_for_run}, {"POST", "/threads/*/runs", create_run},
+      {"POST", "/runs/wait", wait_for_run},           {"POST", "/runs", create_run},
       {"GET", "/threads/*/runs", list_runs},          {"GET", "/threads/*/runs/*", get_run},
       {"GET", "/threads/*/runs/*/join", join_run},    {"POST", "/threads/*/runs/*/cancel", cancel_run},
       {"DELETE", "/threads/*/runs/*", delete_run},    {"POST", "/runs/batch", create_batch},

@@ -51,7 +51,8 @@ ClassicStream::Options classic_options(const Exchange& exchange, bool cancels_on
   ClassicStream::Options options{.thread_path = "/threads/" + http::url_encode(thread.id.text)};
   if (!cancels_on_disconnect) return options;
   options.on_disconnect = [&engine = exchange.engine, thread](const RunId& run) {
-    engine.send(thread, CancelRun{.run = run, .reason = "its client disconnected"}, [](const Result<>& /*outcome*/) {});
+    engine.send(thread, CancelRun{.run = run, .reason = "its client disconnected"},
+                [](const Result<>& /*outcome*/) {});
   };
   return options;
 }

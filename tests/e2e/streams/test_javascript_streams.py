@@ -1,5 +1,4 @@
 from tests.e2e.node import run_node_tests
-
 from tests.e2e.stand_ins import ToolCall, reply_to
 
 
