@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import (
     crowd,
+    facts,
     fan_out,
     file_size,
     generator,
@@ -52,8 +53,9 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "saver_long": saver.run_long,
     "store": store.run,
     "vectors": vectors.run,
+    "facts": facts.run,
 }
-PEER_PACKAGES = ["langgraph", "langgraph-checkpoint-postgres", "langgraph-checkpoint-sqlite", "psycopg"]
+PEER_PACKAGES = ["langgraph", "langgraph-checkpoint-postgres", "langgraph-checkpoint-sqlite", "mem0ai", "psycopg"]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,0 +1,48 @@
+"""The mem0ai library as `pip install mem0ai` gives it: its local Qdrant, with no spaCy or fastembed."""
+
+import hashlib
+import logging
+import os
+import uuid
+import warnings
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+DIMENSIONS = 384
+
+
+def open_library(folder: Path, service_url: str) -> Any:
+    """A `Memory` whose model and embedder are at `service_url`."""
+    os.environ.update(MEM0_TELEMETRY="false", MEM0_DIR=str(folder))  # read when it is imported
+    from mem0 import Memory  # type: ignore[import-untyped,unused-ignore]
+
+    # It warns of its missing extras at every call, and Qdrant of a large local collection.
+    logging.getLogger("mem0").setLevel(logging.ERROR)
+    warnings.filterwarnings("ignore", message="Local mode is not recommended")
+    service = {"model": "simulated", "openai_base_url": service_url, "api_key": "simulated"}
+    vectors = {"path": str(folder / "vectors"), "embedding_model_dims": DIMENSIONS}
+    config = {
+        "llm": {"provider": "openai", "config": service},
+        "embedder": {"provider": "openai", "config": service},
+        "vector_store": {"provider": "qdrant", "config": vectors},
+        "history_db_path": str(folder / "history.db"),
+    }
+    return Memory.from_config(config)
+
+
+def fill(memory: Any, user: str, texts: Sequence[str], vectors: Sequence[Sequence[float]]) -> None:
+    """Stores what its adds would, which would take minutes a user."""
+    now = datetime.now(UTC).isoformat()
+    shared = {"user_id": user, "created_at": now, "updated_at": now}
+    payloads = [
+        {**shared, "data": text, "text_lemmatized": text, "hash": hashlib.md5(text.encode()).hexdigest()}
+        for text in texts
+    ]
+    # Qdrant has no setting for its syncs, and makes one for each point.
+    database = memory.vector_store.client._client.collections[memory.collection_name].storage.storage
+    [[usual]] = database.execute("PRAGMA synchronous")
+    database.execute("PRAGMA synchronous = OFF")
+    memory.vector_store.insert(vectors, payloads, [str(uuid.uuid4()) for _ in texts])
+    database.execute(f"PRAGMA synchronous = {usual}")
