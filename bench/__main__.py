@@ -55,7 +55,13 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "vectors": vectors.run,
     "facts": facts.run,
 }
-PEER_PACKAGES = ["langgraph", "langgraph-checkpoint-postgres", "langgraph-checkpoint-sqlite", "mem0ai", "psycopg"]
+PEER_PACKAGES = [
+    "langgraph",
+    "langgraph-checkpoint-postgres",
+    "langgraph-checkpoint-sqlite",
+    "mem0ai",
+    "psycopg",
+]
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -45,7 +45,10 @@ def fact(number: int) -> str:
 
 
 def exchange(number: int) -> list[dict[str, str]]:
-    return [{"role": "user", "content": message(number)}, {"role": "assistant", "content": message(number + 1)}]
+    return [
+        {"role": "user", "content": message(number)},
+        {"role": "assistant", "content": message(number + 1)},
+    ]
 
 
 def search_for(number: int, stored: int) -> dict[str, Any]:
@@ -59,7 +62,9 @@ def run(plan: Plan) -> list[Row]:
     with simulate_model("--replies", str(script)) as model:
         ours = measure_ours(plan, model, texts)
         peer = measure_peer(plan, model, texts)
-    note = "The peer is the mem0ai library, in process on its local Qdrant; Respool's client is wrk over HTTP."
+    note = (
+        "The peer is the mem0ai library, in process on its local Qdrant; Respool's client is wrk over HTTP."
+    )
     return [
         Row(f"Fact adds a second, {USERS} users", ours.adds, peer.adds, ratio_at_least(5), note),
         Row(f"Fact searches a second, {USERS} users", ours.searches, peer.searches, ratio_at_least(5)),
@@ -68,7 +73,9 @@ def run(plan: Plan) -> list[Row]:
     ]
 
 
-def check_calls(figures: Figures, model: Server, stored: int, search: Callable[..., Any], add: Callable[..., Any]) -> None:
+def check_calls(
+    figures: Figures, model: Server, stored: int, search: Callable[..., Any], add: Callable[..., Any]
+) -> None:
     """Sees that a few searches and adds do what they should, and notes what those adds ask of the model."""
     sample = range(5)
     with Client(model) as simulator:
@@ -87,7 +94,10 @@ def measure_ours(plan: Plan, model: Server, texts: list[str]) -> Figures:
     figures = Figures()
     settings = plan.new_folder() / "respool.toml"
     settings.write_text(f'[embedder]\nbase_url = "{model.url}"\nmodel = "simulated"\n')
-    with serve(plan.new_folder(), "--config", settings, env=model_env(model)) as server, Client(server) as client:
+    with (
+        serve(plan.new_folder(), "--config", settings, env=model_env(model)) as server,
+        Client(server) as client,
+    ):
 
         def search(**body: Any) -> Any:
             return client.post("/v3/memories/search/", body)
@@ -96,10 +106,14 @@ def measure_ours(plan: Plan, model: Server, texts: list[str]) -> Figures:
             file = plan.new_folder() / "requests"
             bodies = map(our_store.encoded, map(body_for, range(DISTINCT_REQUESTS)))
             our_store.write_requests(file, [("POST", path, body) for body in bodies])
-            return [our_store.rate(server, file, USERS, SECONDS) for _ in range(min(plan.repeats, MOST_REPEATS))]
+            return [
+                our_store.rate(server, file, USERS, SECONDS) for _ in range(min(plan.repeats, MOST_REPEATS))
+            ]
 
         for owner in map(user, range(USERS)):
-            memories = [{"id": f"{owner}/{n}", "memory": text, "user_id": owner} for n, text in enumerate(texts)]
+            memories = [
+                {"id": f"{owner}/{n}", "memory": text, "user_id": owner} for n, text in enumerate(texts)
+            ]
             client.post("/respool/facts/import", memories)
         for number in range(USERS):
             search(**search_for(number, len(texts)), mode="vector")  # waits for the embedder

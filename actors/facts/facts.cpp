@@ -1,8 +1,11 @@
 #include "actors/facts/facts.h"
 
+#include <atomic>
+#include <mutex>
+
+#include "actors/each.h"
 #include "actors/facts/fact_job.h"
 #include "actors/facts/fact_rows.h"
-#include "actors/facts/in_turns.h"
 #include "actors/services.h"
 #include "memory/facts/addition.h"
 #include "persistence/job_tables.h"
@@ -16,6 +19,16 @@ using ByNamespace = std::vector<std::pair<Labels, T>>;
 template <class T>
 ByNamespace<T> listed(std::map<Labels, T> groups) {
   return {std::make_move_iterator(groups.begin()), std::make_move_iterator(groups.end())};
+}
+
+/// Calls `work(share, then)` for each owner's share, which lasts until `then` is called.
+template <class Share, class Work>
+void for_each_owner(std::vector<Share> shares, const Work& work, Callback<> done) {
+  const auto kept = std::make_shared<std::vector<Share>>(std::move(shares));
+  const auto step = [kept, work](std::size_t index, Callback<> then) {
+    work((*kept)[index], [kept, then = std::move(then)](const Result<>& outcome) { then(outcome); });
+  };
+  for_each_index(kept->size(), kStreamsAtOnce, step, std::move(done));
 }
 
 /// Several edits of one fact make one change.
@@ -141,7 +154,7 @@ void Facts::perform(const StoreCaller& caller, EditFacts command, Callback<> don
         std::move(then));
   };
   services_.store.read<Groups>(caller.space, group, [write, done = std::move(done)](Result<Groups> groups) {
-    groups ? InTurns<Groups::value_type>::run(std::move(*groups), write, done) : done(fail(groups.error()));
+    groups ? for_each_owner(std::move(*groups), write, done) : done(fail(groups.error()));
   });
 }
 
@@ -174,7 +187,7 @@ void Facts::perform(const StoreCaller& caller, const ForgetFacts& command, Callb
   };
   services_.store.read<std::vector<Labels>>(
       caller.space, find_owners, [forget, reply](Result<std::vector<Labels>> owners) {
-        owners ? InTurns<Labels>::run(std::move(*owners), forget, reply) : reply(fail(owners.error()));
+        owners ? for_each_owner(std::move(*owners), forget, reply) : reply(fail(owners.error()));
       });
 }
 
@@ -192,10 +205,9 @@ void Facts::perform(const StoreCaller& caller, ImportFacts command, Callback<std
       then(outcome);
     });
   };
-  InTurns<Share>::run(listed(std::move(shares)), write,
-                      [stored, done = std::move(done)](const Result<>& outcome) {
-                        done(outcome.map([&] { return stored->load(); }));
-                      });
+  for_each_owner(listed(std::move(shares)), write, [stored, done = std::move(done)](const Result<>& outcome) {
+    done(outcome.map([&] { return stored->load(); }));
+  });
 }
 
 void Facts::perform(const StoreCaller& caller, const Guide& command, Callback<Json> done) {

@@ -15,6 +15,7 @@ DIMENSIONS = 384
 
 def open_library(folder: Path, service_url: str) -> Any:
     """A `Memory` whose model and embedder are at `service_url`."""
+    folder.mkdir(exist_ok=True)
     os.environ.update(MEM0_TELEMETRY="false", MEM0_DIR=str(folder))  # read when it is imported
     from mem0 import Memory  # type: ignore[import-untyped,unused-ignore]
 

@@ -99,7 +99,9 @@ def test_a_replaced_prompt_lists_the_facts_and_they_are_still_reconciled(facts, 
 
     old_style = {"memory": [{"id": "0", "text": "Order 7 has come", "event": "UPDATE"}]}
     model.answer_in_turn('{"facts": ["Order 7 has come"]}', json.dumps(old_style))
-    facts.add("It came", custom_fact_extraction_prompt="List them.", custom_update_memory_prompt="Merge them.")
+    facts.add(
+        "It came", custom_fact_extraction_prompt="List them.", custom_update_memory_prompt="Merge them."
+    )
     assert [asked.system.splitlines()[0] for asked in model.requests] == ["List them.", "Merge them."]
     assert facts.texts() == ["Order 7 has come"]
 
@@ -142,8 +144,16 @@ def test_metadata_cannot_change_or_imitate_a_scope(facts):
 
 
 def test_filters(facts, api):
-    facts.note("a tea", agent_id="tutor", categories=["Hot_drinks"], metadata={"n": 1}, timestamp="2021-03-10T12:00:00Z")
-    b = facts.note("b Tea", run_id="r", categories=["food"], metadata={"n": 2, "tags": ["x"]}, timestamp="2021-03-11")
+    facts.note(
+        "a tea",
+        agent_id="tutor",
+        categories=["Hot_drinks"],
+        metadata={"n": 1},
+        timestamp="2021-03-10T12:00:00Z",
+    )
+    b = facts.note(
+        "b Tea", run_id="r", categories=["food"], metadata={"n": 2, "tags": ["x"]}, timestamp="2021-03-11"
+    )
     facts.note("c", user_id="u2", agent_id="tutor", app_id="shop")
     facts.note("d", user_id=None, agent_id="tutor")
     facts.note("e", user_id=7)
@@ -213,8 +223,13 @@ def test_relations_are_merged_followed_and_retired(facts, model):
         return triples(facts.find(query, top_k=1, enable_graph=True, **options)["relations"])
 
     job, town = ("u1", "works_at", "acme_corp"), ("acme_corp", "based_in", "lyon")
-    assert triples(tell(relating("Works at Acme", ("I", "works at", "Acme Corp.")))["relations"]["added_entities"]) == {job}
-    tell(relating("The office is in Lyon", ("ACME", "based_in", "Lyon")), relating("The Rhône", ("Lyon", "is_on", "Rhône")))
+    assert triples(
+        tell(relating("Works at Acme", ("I", "works at", "Acme Corp.")))["relations"]["added_entities"]
+    ) == {job}
+    tell(
+        relating("The office is in Lyon", ("ACME", "based_in", "Lyon")),
+        relating("The Rhône", ("Lyon", "is_on", "Rhône")),
+    )
     tell(relating("Has a sister", ("user", "sister_of", "Ann"), ("Ann", "knows", "Anna")))
     assert around("sister") == {("u1", "sister_of", "ann"), ("ann", "knows", "anna")}
     assert around("Where do I work?") == {job}
@@ -225,22 +240,33 @@ def test_relations_are_merged_followed_and_retired(facts, model):
 
     earlier = now()
     new_job = relating("", ("me", "works_at", "Initech"))["relations"]
-    model.script = lambda asked: remembering(updating(asked, "Works at Acme", "Works at Initech", relations=new_job))
-    assert triples(facts.add("I work at Initech now", enable_graph=True)["relations"]["deleted_entities"]) == {job}
+    model.script = lambda asked: remembering(
+        updating(asked, "Works at Acme", "Works at Initech", relations=new_job)
+    )
+    assert triples(
+        facts.add("I work at Initech now", enable_graph=True)["relations"]["deleted_entities"]
+    ) == {job}
     assert around("Where do I work?", hops=2) == {("u1", "works_at", "initech")}
     assert around("Where do I work?", hops=2, as_of=earlier) == {job, town}
 
 
 def test_the_older_paths(api, model):
     model.answer_in_turn(remembering("Keeps bees"))
-    add = {"messages": [{"role": "user", "content": "I keep bees"}], "user_id": "u1", "version": "v2", "async_mode": True}
+    add = {
+        "messages": [{"role": "user", "content": "I keep bees"}],
+        "user_id": "u1",
+        "version": "v2",
+        "async_mode": True,
+    }
     [added] = api.call("POST", "/v1/memories/", add)
     assert (added["event"], added["data"]["memory"]) == ("ADD", "Keeps bees")
     filters = {"AND": [{"user_id": "u1"}]}
     for reply in (
         api.call("POST", "/v1/memories/search/", {"query": "bees", "user_id": "u1", "limit": 1}),
         api.call("POST", "/v2/memories/search/", {"query": "bees", "filters": filters}),
-        api.call("POST", "/v2/memories/search/", {"query": "bees", "filters": filters, "output_format": "v1.1"})["results"],
+        api.call(
+            "POST", "/v2/memories/search/", {"query": "bees", "filters": filters, "output_format": "v1.1"}
+        )["results"],
         api.call("GET", "/v1/memories/?user_id=u1&org_id=respool&project_id=default"),
         api.call("GET", "/v1/memories/?user_id=u1&page=1&page_size=5")["results"],
         api.call("POST", "/v2/memories/", {"filters": filters}),
@@ -249,7 +275,9 @@ def test_the_older_paths(api, model):
 
 
 def test_limits(facts):
-    assert facts.note("x" * limit("kMaxFactBytes"), user_id="u" * limit("kMaxIdBytes"), run_id="r" * limit("kMaxIdBytes"))
+    assert facts.note(
+        "x" * limit("kMaxFactBytes"), user_id="u" * limit("kMaxIdBytes"), run_id="r" * limit("kMaxIdBytes")
+    )
     assert facts.try_add(["x"] * limit("kMaxMessagesPerAdd"), infer=False).is_success
     for status, messages, options in [
         (422, "x" * (limit("kMaxFactBytes") + 1), {"infer": False}),

@@ -1,10 +1,6 @@
 """Mem0's official clients, unchanged but for their host and key. The model is a scripted stand-in."""
 
 import asyncio
-import inspect
-import os
-import subprocess
-from pathlib import Path
 
 import pytest
 from mem0 import AsyncMemoryClient, MemoryClient
@@ -12,30 +8,12 @@ from mem0.client.types import AddMemoryOptions, DeleteAllMemoryOptions
 from mem0.exceptions import MemoryError as Mem0Error
 from mem0.exceptions import MemoryNotFoundError, ValidationError
 
+from tests.e2e.blocking import Blocking
 from tests.e2e.facts import Facts, events, memories, remembering
-from tests.e2e.waiting import PATIENCE_SECONDS
+from tests.e2e.node import run_node_tests
 
 KEY = "the-key"
 ADA = {"user_id": "ada@example.com"}
-
-
-class Awaited:
-    """Runs each call of the asynchronous client to its end."""
-
-    def __init__(self, target, loop) -> None:
-        self._target, self._loop = target, loop
-
-    def __getattr__(self, name: str):
-        member = getattr(self._target, name)
-        if not callable(member):
-            return Awaited(member, self._loop) if name == "project" else member
-
-        def call(*args, **options):
-            pending = member(*args, **options)
-            assert inspect.isawaitable(pending)
-            return self._loop.run_until_complete(pending)
-
-        return call
 
 
 @pytest.fixture
@@ -52,12 +30,14 @@ def client(request, api):
         return
     with asyncio.Runner() as runner:
         client = AsyncMemoryClient(api_key=KEY, host=api.server.url)
-        yield Awaited(client, runner.get_loop())
+        yield Blocking(client, runner)
         runner.run(client.async_client.aclose())
 
 
 def note(client, text: str, **options) -> str:
-    return client.add(text, infer=False, **(options if "user_id" in options else {**ADA, **options}))["results"][0]["id"]
+    return client.add(text, infer=False, **(options if "user_id" in options else {**ADA, **options}))[
+        "results"
+    ][0]["id"]
 
 
 def listed(client, filters=ADA, **options) -> list[str]:
@@ -66,11 +46,17 @@ def listed(client, filters=ADA, **options) -> list[str]:
 
 def test_the_life_of_a_memory(client, model):
     model.answer_in_turn(remembering({"text": "Keeps bees", "categories": ["hobbies"]}))
-    added = client.add([{"role": "user", "content": "I keep bees"}], metadata={"from": "chat"}, run_id="r1", **ADA)
+    added = client.add(
+        [{"role": "user", "content": "I keep bees"}], metadata={"from": "chat"}, run_id="r1", **ADA
+    )
     assert (added["status"], events(added)) == ("SUCCEEDED", [("ADD", "Keeps bees")])
 
     [hit] = client.search("bees", filters=ADA)["results"]
-    assert (hit["user_id"], hit["metadata"], hit["categories"]) == (ADA["user_id"], {"from": "chat"}, ["hobbies"])
+    assert (hit["user_id"], hit["metadata"], hit["categories"]) == (
+        ADA["user_id"],
+        {"from": "chat"},
+        ["hobbies"],
+    )
     assert hit["run_id"] == hit["session_id"] == "r1"
     assert (hit["score"], hit["score_breakdown"]) == (1, {"semantic": 0, "bm25": 1, "entity": 0})
     assert client.search("bees", filters=ADA, fields=["memory"])["results"][0].keys().isdisjoint({"metadata"})
@@ -141,7 +127,10 @@ def test_a_projects_instructions_and_categories_reach_the_model(client, model):
     client.add("I eat no meat", **ADA)
     client.add("I eat no meat", agent_id="tutor")
     client.add("I eat no meat", custom_instructions="Only travel.", **ADA)
-    said = [[word for word in ("food.", "teaching.", "travel.") if word in asked.system] for asked in model.requests]
+    said = [
+        [word for word in ("food.", "teaching.", "travel.") if word in asked.system]
+        for asked in model.requests
+    ]
     assert said == [["food."], ["teaching."], ["travel."]]
     assert "diet (What they eat)" in model.requests[0].system
     assert client.get_all(filters=ADA)["results"][0]["categories"] == ["diet"]
@@ -221,12 +210,5 @@ def test_a_wrong_key_fails_the_ping(api):
 
 def test_the_npm_client(api, model):
     model.answer_in_turn(remembering("Keeps bees"))
-    ended = subprocess.run(
-        ["node", "--test", Path(__file__).with_name("mem0_client.test.js")],
-        env={**os.environ, "MEM0_HOST": api.server.url, "MEM0_API_KEY": KEY},
-        capture_output=True,
-        text=True,
-        timeout=2 * PATIENCE_SECONDS,
-    )
-    assert ended.returncode == 0, ended.stdout + ended.stderr
+    run_node_tests("mem0", api, MEM0_API_KEY=KEY)
     assert "Only hobbies." in model.requests[-1].system

@@ -56,7 +56,8 @@ def test_the_life_of_a_memory_on_a_folder(data, model):
     "text",
     [
         json.dumps({"count": 3, "results": [HOSTED, LIBRARY, REPLACED]}),
-        "\ufeff" + json.dumps([HOSTED, LIBRARY, REPLACED], indent=2, ensure_ascii=False).replace("\n", "\r\n"),
+        "\ufeff"
+        + json.dumps([HOSTED, LIBRARY, REPLACED], indent=2, ensure_ascii=False).replace("\n", "\r\n"),
         "\n\n".join(map(json.dumps, [{"results": [HOSTED, LIBRARY]}, HOSTED, REPLACED])),
     ],
     ids=["a page", "a list from Windows", "lines"],

@@ -4,7 +4,7 @@ import { beforeEach, test } from "node:test";
 
 import { MemoryClient } from "mem0ai";
 
-const client = new MemoryClient({ apiKey: process.env.MEM0_API_KEY, host: process.env.MEM0_HOST });
+const client = new MemoryClient({ apiKey: process.env.MEM0_API_KEY, host: process.env.RESPOOL_URL });
 const filters = { user_id: "ada" };
 
 async function note(text, options = {}) {
