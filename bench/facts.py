@@ -1,4 +1,4 @@
-"""Adds and searches a second in fact memory, at 64 users with 1,000 memories each, beside the mem0ai library."""
+"""Fact adds and searches a second at 64 users with 1,000 memories each, beside the mem0ai library."""
 
 import itertools
 import json

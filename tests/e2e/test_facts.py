@@ -18,7 +18,7 @@ from tests.e2e.waiting import wait_until
         "User: I keep bees\nAssistant: Bees are fine",
         "User: I keep bees Assistant: Bees are fine",
         "System: Be brief\r\nhuman: I keep bees\r\nTool: 12 hives\r\nAI: Bees are fine\r\n",
-        "用户：I keep bees\n助手：Bees are fine",  # noqa: RUF001
+        "用户：I keep bees\n助手：Bees are fine",
     ],
 )
 def test_a_whole_exchange_in_one_string_is_taken_apart(facts, model, exchange):
