@@ -1,5 +1,6 @@
 #include "actors/engine.h"
 
+#include "actors/replay/stored_threads.h"
 #include "actors/services.h"
 #include "graph/builtins.h"
 #include "graph/views.h"
@@ -84,6 +85,8 @@ Assistants& Engine::assistants() { return services_->assistants; }
 
 Crons& Engine::crons() { return services_->crons; }
 
+Replays& Engine::replays() { return services_->replays; }
+
 Stats Engine::stats() const {
   return {services_->residency.actors, services_->residency.bytes, services_->derived->lag(),
           services_->search.graph_lag()};
@@ -106,9 +109,7 @@ const GraphSet& Engine::graphs() const { return services_->graphs; }
 void Engine::note_address(std::string_view url) const { services_->folder->note_address(url); }
 
 Result<StreamKey> Engine::stream_of(const ThreadAddress& address) {
-  RESPOOL_CHECK(check_space(address.space));
-  RESPOOL_CHECK(check_name("a thread's id", address.id.text, kMaxIdBytes));
-  return StreamKey{address.space, StreamKind::thread, address.id.text};
+  return thread_stream(address.space, address.id);
 }
 
 Result<StreamKey> Engine::stream_of(const NamespaceAddress& address) {

@@ -7,6 +7,7 @@
 #include "actors/letter.h"
 #include "actors/metrics.h"
 #include "actors/options.h"
+#include "actors/replay/replays.h"
 #include "actors/store/store.h"
 #include "actors/threads.h"
 
@@ -84,6 +85,8 @@ class Engine {
   Jobs& jobs();
   /// Facts about users, kept current.
   Facts& facts();
+  /// Finding runs, and reading, replaying, forking and exporting threads.
+  Replays& replays();
 
   /// Searching, counting, pruning and cancelling across threads.
   Threads& threads();

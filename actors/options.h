@@ -6,7 +6,7 @@
 #include <optional>
 
 #include "events/limits.h"
-#include "graph/attempt.h"
+#include "graph/run/host.h"
 #include "models/chat_client.h"
 #include "models/embedder.h"
 #include "models/tool_client.h"
@@ -34,6 +34,8 @@ struct EngineOptions {
   std::size_t memory_budget_bytes = 128 * kMebibyte;          // for idle threads and namespaces
   std::size_t requests_per_subject = kMaxRequestsPerSubject;  // in progress at once
   std::size_t workers = 16;                                   // OS threads for C++ nodes and function tools
+  /// Takes each call of a node, and answers it or passes it on to `as_usual`. It must not block.
+  std::function<void(OutsideCall call, Callback<Answer> done, Perform as_usual)> intercept;
 };
 
 }  // namespace respool

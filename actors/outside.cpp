@@ -79,8 +79,15 @@ Outside::Outside(Services& services) : services_(services) {
 }
 
 void Outside::perform(OutsideCall call, Callback<Answer> done) {
+  const auto& intercept = services_.options.intercept;
+  if (!intercept) return carry_out(std::move(call), std::move(done));
+  intercept(std::move(call), std::move(done), std::bind_front(&Outside::carry_out, this));
+}
+
+void Outside::carry_out(OutsideCall call, Callback<Answer> done) {
   std::visit(
       [&]<class Typed>(Typed& request) {
+        if constexpr (std::is_same_v<Typed, Permission>) return done(Answer());
         if constexpr (!std::is_same_v<Typed, ChatRequest>)
           done = timed(*services_.metrics, std::is_same_v<Typed, ToolRequest>, std::move(done));
         if constexpr (!std::is_same_v<Typed, Permission>) perform(request, call, std::move(done));

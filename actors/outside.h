@@ -29,6 +29,7 @@ class Outside {
   Result<> check_model(const std::string& name) const;
 
  private:
+  void carry_out(OutsideCall call, Callback<Answer> done);
   void perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done);
   void perform(ToolRequest& request, OutsideCall& call, Callback<Answer> done);
   void perform(StoreOperation& request, OutsideCall& call, Callback<Answer> done);

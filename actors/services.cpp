@@ -21,9 +21,11 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
       store(*this),
       jobs(*this),
       facts(*this),
+      replays(*this),
       search(*this) {}
 
 Services::~Services() {
+  replays.stop();
   gateway.stop();
   workers.stop();
   readers.stop();

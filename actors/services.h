@@ -9,6 +9,7 @@
 #include "actors/options.h"
 #include "actors/outside.h"
 #include "actors/pool.h"
+#include "actors/replay/replays.h"
 #include "actors/store/search.h"
 #include "actors/store/store.h"
 #include "actors/streams/feeds.h"
@@ -59,6 +60,7 @@ struct Services {
   Store store;
   Jobs jobs;
   Facts facts;
+  Replays replays;
   Search search;  // its threads call the members above
 };
 

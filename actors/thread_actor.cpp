@@ -82,6 +82,19 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     answer(asked.reply, {});
   }
 
+  /// Runs and webhooks that were under way end here, since going on would repeat their actions.
+  void handle(Asked<ImportThread>& asked) {
+    if (const auto is_new = decide(state(), CreateThread(), setting()); !is_new)
+      return answer(asked.reply, fail(is_new.error()));
+    streams_.across_rebase([&] { rebase(asked.command.events); });
+    while (!state().queue.empty()) record(RunEnded{state().queue.front(), RunStatus::interrupted});
+    while (!state().webhooks.empty()) record(WebhookTried{state().webhooks.front().run});
+    const ThreadStatus status =
+        state().status == ThreadStatus::busy ? status_of(state(), false) : state().status;
+    record(status_change(state(), status, services().graphs));  // from which its time to live counts
+    answer(asked.reply, look_up(state(), GetThread{.with_values = false}, setting()));
+  }
+
   void handle(Asked<UpdateState>& asked) {
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
     announce_status(false);
@@ -304,16 +317,8 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   bool is_working() const override { return live_ || sending_ || !callers_.empty(); }
 
   std::shared_ptr<RunContext> context_of(const RunSpec& spec, Json configurable, const Json& context) const {
-    Mask mask;
-    if (spec.has_private_values) {
-      Json copy = configurable;
-      mask.hide(take_secrets(copy));
-      mask.hide(context);
-    }
-    return std::make_shared<RunContext>(
-        RunContext{stream().space, id_, spec.id, spec.subject, std::move(configurable),
-                   overlaid(json_of(spec.stored_context), context), std::move(mask),
-                   &services().outside.tools(), spec.deletes_thread});
+    return context_for(stream().space, id_, spec, std::move(configurable), context,
+                       services().outside.tools());
   }
 
   Setting setting() { return {id_, services().graphs, stamp()}; }

@@ -15,6 +15,7 @@ from pathlib import Path
 from bench import (
     crowd,
     facts,
+    debugging,
     fan_out,
     file_size,
     generator,
@@ -51,6 +52,9 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "generator": generator.run,
     "saver": saver.run,
     "saver_long": saver.run_long,
+    "replay": debugging.replay,
+    "history": debugging.history,
+    "find_run": debugging.find_run,
     "store": store.run,
     "vectors": vectors.run,
     "facts": facts.run,

@@ -48,13 +48,6 @@ struct ChatArguments {
 };
 Result<> chat(const ChatArguments& arguments);
 
-struct HistoryArguments {
-  ClientArguments client;
-  std::string thread;
-  std::size_t limit = 30;
-};
-Result<> history(const HistoryArguments& arguments);
-
 struct EventsArguments {
   ClientArguments client;
   std::string thread;

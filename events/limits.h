@@ -83,6 +83,10 @@ inline constexpr std::size_t kMaxFactsPerBatch = 1000;           // Mem0's
 inline constexpr std::size_t kMaxRelationsPerFact = 32;
 inline constexpr std::size_t kMaxLinkedFacts = 50;  // that one search reaches through relations
 
+// Replay
+inline constexpr std::size_t kMaxReplayRequests = 1024;  // running and waiting
+inline constexpr std::size_t kMaxLiveForks = 4;          // at once; each has an engine of its own
+
 // Graphs
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
 inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends

@@ -168,7 +168,7 @@ struct FollowChanges {
 /// The very revisions that an earlier read saw, less those that have expired since.
 struct FetchRevisions {
   using Reply = std::vector<Item>;
-  std::vector<Item> wanted;  // by namespace and version; scores are kept
+  std::vector<Item> wanted;  // by namespace and version; scores and times of expiry are kept
 };
 
 /// The operations that a node or a batch can hold.

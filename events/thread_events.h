@@ -236,8 +236,10 @@ struct Effect {
   List messages;
   Blob result;
   std::optional<Error> error;
+  /// What a store call read or wrote. Logged only by an import, since those items are not in this store.
+  std::optional<List> items;
 };
-BOOST_DESCRIBE_STRUCT(Effect, (), (request, system, messages, result, error))
+BOOST_DESCRIBE_STRUCT(Effect, (), (request, system, messages, result, error, items))
 
 struct EffectRecorded {
   static constexpr std::string_view kType = "effect_recorded";
@@ -246,6 +248,14 @@ struct EffectRecorded {
   Effect effect;
 };
 BOOST_DESCRIBE_STRUCT(EffectRecorded, (), (task, key, effect))
+
+/// Goes with a read that found items. Holds no blob, so the index of runs can read it alone.
+struct ItemsRecalled {
+  static constexpr std::string_view kType = "items_recalled";
+  RunId run;                         // none for the thread's latest
+  std::vector<std::uint64_t> marks;  // a hash of each item's namespace and key
+};
+BOOST_DESCRIBE_STRUCT(ItemsRecalled, (), (run, marks))
 
 struct TaskFinished {
   static constexpr std::string_view kType = "task_finished";
@@ -306,9 +316,10 @@ BOOST_DESCRIBE_STRUCT(WritesSaved, (), (task, path, writes))
 /// The thread has checkpoints of a client's run. Holds no blob, so projections can read it alone.
 struct RunSeen {
   static constexpr std::string_view kType = "run_seen";
-  RunId run;
+  RunId run;  // or the id of the input checkpoint with which it begins, if the client gave it none
+  std::string subject;
 };
-BOOST_DESCRIBE_STRUCT(RunSeen, (), (run))
+BOOST_DESCRIBE_STRUCT(RunSeen, (), (run, subject))
 
 /// A client that read this checkpoint as the latest has begun to go on from it. Others who had read it lose.
 struct CheckpointClaimed {
@@ -413,11 +424,12 @@ struct StreamAdvanced {
 };
 BOOST_DESCRIBE_STRUCT(StreamAdvanced, (), (position))
 
-using ThreadEvent = std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted,
-                                 RunEnded, CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished,
-                                 TaskPaused, TaskFailed, WritesSaved, RunSeen, CheckpointClaimed, RunDropped,
-                                 ThreadExpired, WebhookQueued, WebhookTried, WebhookResumed, GraphResumed,
-                                 TaskSuspended, ToolCalled, CustomWritten, TokensStreamed, StreamAdvanced>;
+using ThreadEvent =
+    std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted, RunEnded,
+                 CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished, TaskPaused, TaskFailed,
+                 WritesSaved, RunSeen, CheckpointClaimed, RunDropped, ThreadExpired, WebhookQueued,
+                 WebhookTried, WebhookResumed, GraphResumed, TaskSuspended, ToolCalled, CustomWritten,
+                 TokensStreamed, StreamAdvanced, ItemsRecalled>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

@@ -31,6 +31,7 @@ Routes server_routes();
 Routes saver_routes();
 Routes recording_routes();
 Routes job_routes();
+Routes replay_routes();
 Routes key_routes();
 
 /// Every route, with `needs` filled in.

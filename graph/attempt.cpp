@@ -4,6 +4,7 @@
 
 #include "events/fields.h"
 #include "graph/reducers.h"
+#include "graph/run_body.h"
 #include "graph/runtime.h"
 
 namespace respool {
@@ -70,6 +71,19 @@ Error unknown_tool(const ToolCatalog& catalog, const std::string& name) {
   const char* advice = name == "web_search" ? "; set TAVILY_API_KEY to have it" : "";
   return {Code::invalid_argument,
           fmt::format("there is no tool \"{}\"{}{}", name, hint(name, names), advice)};
+}
+
+std::shared_ptr<RunContext> context_for(std::string space, ThreadId thread, const RunSpec& run,
+                                        Json configurable, const Json& context, const ToolCatalog& tools) {
+  Mask mask;
+  if (run.has_private_values) {
+    Json copy = configurable;
+    mask.hide(take_secrets(copy));
+    mask.hide(context);
+  }
+  return std::make_shared<RunContext>(RunContext{
+      std::move(space), std::move(thread), run.id, run.subject, std::move(configurable),
+      overlaid(json_of(run.stored_context), context), std::move(mask), &tools, run.deletes_thread});
 }
 
 Outcome run_attempt(const Attempt& attempt) {

@@ -38,6 +38,10 @@ struct RunContext {
   bool deletes_thread = false;  // when it ends
 };
 
+/// `configurable` includes the secrets that `run` leaves out. `tools` must outlive the result.
+std::shared_ptr<RunContext> context_for(std::string space, ThreadId thread, const RunSpec& run,
+                                        Json configurable, const Json& context, const ToolCatalog& tools);
+
 /// Asks that a `once` be noted as begun, so that it may run.
 struct Permission {};
 
@@ -82,6 +86,7 @@ struct Outcome {
   std::optional<Ending> ending;  // always set by `run_attempt`
   Effects learned;
   std::size_t written = 0;
+  std::vector<Call> answered;  // from the record, as this pass asked them; a replay compares the two
 };
 
 /// Thrown through a node by the Runtime. Not a std::exception, so that a node's own handlers let it pass.

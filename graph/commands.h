@@ -3,6 +3,7 @@
 #include <functional>
 
 #include "events/limits.h"
+#include "events/recording.h"
 #include "graph/attempt.h"
 #include "graph/graph_set.h"
 
@@ -37,6 +38,12 @@ struct PatchThread {
 
 struct DeleteThread {
   using Reply = void;
+};
+
+/// Creates the thread from the events of another, which keep their times.
+struct ImportThread {
+  using Reply = JsonText;  // the thread, less its values
+  std::vector<RecordedEvent> events;
 };
 
 /// Saves a checkpoint as if `as_node` had returned `values`. On an older checkpoint, this forks.

@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "graph/saver/native_form.h"
+
 namespace respool {
 namespace {
 
@@ -19,8 +21,8 @@ void add_lineage(Restatement& events, const Thread& thread, const std::string& n
   for (const auto& [id, checkpoint] : thread.lineages.at(ns).checkpoints) {
     const CheckpointHeader& header = checkpoint.header;
     const Time time = header.at.id ? checkpoint.created_at : thread.updated_at;
-    if (header.client && header.run && seen.insert(header.run).second)
-      events.push_back({time, RunSeen{header.run}});
+    auto run = header.client ? run_begun_by(thread, header, nullptr) : std::nullopt;
+    if (run && seen.insert(run->run).second) events.push_back({time, std::move(*run)});
     if (header.at.id) {
       // The fold knows only the parents that it has met already.
       const Checkpoint* parent =

@@ -14,6 +14,14 @@ Json unwrap(const Effect& effect) {
   return json_of(effect.result);
 }
 
+/// What a read returned, from an effect that holds its items or its error.
+Json read_from_record(const StoreOperation& read, const Effect& effect) {
+  if (effect.error || std::holds_alternative<ListNamespaces>(read)) return unwrap(effect);
+  const List items = effect.items.value_or(List());
+  if (std::holds_alternative<GetItem>(read)) return items.empty() ? Json() : json_of(items.back());
+  return {{"items", Value::of(items).to_json()}};
+}
+
 }  // namespace
 
 Runtime::Runtime(const Attempt& attempt, Outcome& outcome)
@@ -41,7 +49,10 @@ std::vector<Result<std::string>> Runtime::call_tools(std::vector<ToolRequest> ca
     const Effect* effect = recorded(key);
     if (!is_finished(effect)) {
       waiting.calls.push_back({key, std::move(call)});
-    } else if (effect->error) {
+      continue;
+    }
+    outcome_.answered.push_back({key, std::move(call)});
+    if (effect->error) {
       results.emplace_back(fail(*effect->error));
     } else {
       results.emplace_back(json_of(effect->result).get<std::string>());
@@ -75,10 +86,12 @@ Json Runtime::store(StoreOperation operation) {
     return result_of(next_key(EffectKind::store_write), std::move(operation));
   const EffectKey key = next_key(EffectKind::store_read);
   const Effect* effect = recorded(key);
-  if (effect && effect->error) throw NodeError(*effect->error);
   const auto fetched = attempt_.fetched.find(key);
+  const bool is_known = fetched != attempt_.fetched.end() || (effect && (effect->error || effect->items));
+  if (!is_known) unwind(Waiting{{{key, std::move(operation)}}});
+  const Request& asked = outcome_.answered.emplace_back(Call{key, std::move(operation)}).request;
   if (fetched != attempt_.fetched.end()) return json_of(fetched->second);
-  unwind(Waiting{{{key, std::move(operation)}}});
+  return read_from_record(std::get<StoreOperation>(asked), *effect);
 }
 
 Json Runtime::get_item(Names ns, std::string key) {
@@ -112,7 +125,10 @@ const Effect* Runtime::recorded(EffectKey key) const {
 
 Json Runtime::result_of(EffectKey key, Request request) {
   const Effect* effect = recorded(key);
-  if (is_finished(effect)) return unwrap(*effect);
+  if (is_finished(effect)) {
+    outcome_.answered.push_back({key, std::move(request)});
+    return unwrap(*effect);
+  }
   Waiting waiting;
   waiting.calls.push_back({key, std::move(request)});
   unwind(std::move(waiting));

@@ -114,6 +114,8 @@ void on(Thread& thread, const EffectRecorded& event) {
     thread.runs[thread.queue.front()].partial.erase({std::string(inside_of(id))});
 }
 
+void on(Thread& /*thread*/, const ItemsRecalled& /*event*/) {}
+
 void on(Thread& thread, const TaskFinished& event) {
   Progress& progress = progress_at(thread, event.task);
   progress.result = {event.writes, event.targets};

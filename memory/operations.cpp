@@ -28,13 +28,6 @@ std::optional<std::uint64_t> read_version(Fields& fields, std::string_view key) 
   return fields.has(key) ? std::optional(read_size(fields, key, 0, INT64_MAX)) : std::nullopt;
 }
 
-std::optional<Time> read_time(Fields& fields, std::string_view key) {
-  if (!fields.has(key)) return std::nullopt;
-  const auto time = parse_time(fields.text(key));
-  if (!time) fields.refuse(key, time.error().message);
-  return time.value_or(Time());
-}
-
 /// A JSON pointer, or the name of a member at the top.
 Json::json_pointer read_pointer(Fields& fields, std::string_view key) try {
   const std::string text = fields.required_text(key);
@@ -43,8 +36,6 @@ Json::json_pointer read_pointer(Fields& fields, std::string_view key) try {
   fields.refuse(key, "must be a field's name, or a JSON pointer such as /address/city");
   return Json::json_pointer();
 }
-
-ItemKey read_place(Fields& fields) { return {fields.texts("namespace"), fields.required_text("key")}; }
 
 /// A list of numbers, or little-endian floats in base64, which are far quicker to write. Empty if neither.
 std::vector<float> floats_in(const Json& given) {
@@ -115,6 +106,15 @@ StoreOperation read_as(Fields& fields) {
 }
 
 }  // namespace
+
+std::optional<Time> read_time(Fields& fields, std::string_view key) {
+  if (!fields.has(key)) return std::nullopt;
+  const auto time = parse_time(fields.text(key));
+  if (!time) fields.refuse(key, time.error().message);
+  return time.value_or(Time());
+}
+
+ItemKey read_place(Fields& fields) { return {fields.texts("namespace"), fields.required_text("key")}; }
 
 void read_operation(Fields& fields, GetItem& query) {
   query = {read_place(fields), read_time(fields, "as_of"), fields.flag("refresh_ttl", true)};

@@ -6,6 +6,10 @@
 // The store's operations as clients write them in JSON. A mistake goes to the reader's `status`.
 namespace respool {
 
+std::optional<Time> read_time(Fields& fields, std::string_view key);
+/// "namespace" and "key".
+ItemKey read_place(Fields& fields);
+
 void read_operation(Fields& fields, GetItem& query);
 void read_operation(Fields& fields, PutItem& put);
 void read_operation(Fields& fields, SearchItems& query);

@@ -4,6 +4,7 @@
 
 #include "events/limits.h"
 #include "persistence/rows.h"
+#include "persistence/run_index.h"
 #include "persistence/thread_index.h"
 
 namespace respool {
@@ -43,6 +44,7 @@ Result<std::unique_ptr<DerivedStore>> DerivedStore::open(const DataFolder& folde
                                                          std::vector<Projection> projections) {
   projections.push_back({"snapshots", drop_ended_snapshots});
   projections.push_back({"threads", project_threads});
+  projections.push_back({"runs", project_runs});
   const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::lagging;
   return guarded([&] {
     return std::make_unique<DerivedStore>(

@@ -23,7 +23,7 @@ BOOST_DESCRIBE_STRUCT(Snapshot, (), (version, bytes))
 /// One thread follows the journal and writes them in batches, off the commit path. Any thread may call it.
 class DerivedStore {
  public:
-  /// Keeps the thread index, and `projections` besides.
+  /// Keeps the indexes of threads and runs, and `projections` besides.
   static Result<std::unique_ptr<DerivedStore>> open(const DataFolder& folder, Journal& journal,
                                                     std::vector<Projection> projections);
 

@@ -112,7 +112,10 @@ std::vector<Item> read_items(const ItemView& view, const FetchRevisions& query) 
   for (const Item& wanted : query.wanted) {
     const auto rows = ItemRows::of(view.txn, view.space, wanted.at.ns);
     const auto row = rows ? rows->revision(wanted.version) : std::nullopt;
-    if (row) items.emplace_back(rows->item(*row)).score = wanted.score;
+    if (!row || row->expires_at().value_or(Time::max()) <= view.now) continue;
+    Item& item = items.emplace_back(rows->item(*row));
+    item.score = wanted.score;
+    item.expires_at = wanted.expires_at;
   }
   return items;
 }

@@ -39,11 +39,15 @@ inline constexpr Table kThreadOrders = 20;  // these two: see thread_rows.h
 inline constexpr Table kThreadCounts = 21;
 inline constexpr Table kCrons = 22;  // see actors/crons/cron_rows.cpp
 
+inline constexpr Table kRuns = 23;  // these two: see run_index.cpp
+inline constexpr Table kRunTerms = 24;
+
 inline std::vector<std::string> names() {
   return {"cursors",       "snapshots",       "threads",       "thread_terms",  "namespaces", "live_items",
           "past_items",    "item_history",    "item_changes",  "vector_sets",   "vectors",    "vector_codes",
           "vector_graphs", "embedding_queue", "jobs",          "job_joins",     "job_lists",  "job_tasks",
-          "job_marks",     "item_tags",       "thread_orders", "thread_counts", "crons"};
+          "job_marks",     "item_tags",       "thread_orders", "thread_counts", "crons",      "runs",
+          "run_terms"};
 }
 }  // namespace derived_tables
 

@@ -1,29 +1,10 @@
 #include "actors/store/node_calls.h"
 
+#include "graph/effects.h"
 #include "memory/item_json.h"
 
 namespace respool {
 namespace {
-
-Blob references_to(std::span<const Item> items) {
-  Json references = Json::array();
-  for (const Item& item : items) {
-    Json& reference = references.emplace_back(
-        Json{{"namespace", item.at.ns}, {"key", item.at.key}, {"version", item.version}});
-    if (item.score) reference["score"] = *item.score;
-  }
-  return blob_of(references);
-}
-
-FetchRevisions fetch_of(const Blob& references) {
-  FetchRevisions query;
-  for (const Json& reference : json_of(references)) {
-    Item& item =
-        query.wanted.emplace_back(Item{.at = {reference["namespace"]}, .version = reference["version"]});
-    if (reference.contains("score")) item.score = reference["score"].get<double>();
-  }
-  return query;
-}
 
 Answer answer_of(const std::optional<Item>& item) {
   return {references_to(item ? std::span(&*item, 1) : std::span<const Item>()), Blob(reply_json(item))};
@@ -40,7 +21,7 @@ Answer answer_of(const std::vector<Labels>& namespaces) {
 
 void fetch_again(Store& store, const StoreCaller& caller, bool is_get, const Blob& recorded,
                  Callback<Answer> done) {
-  store.perform(caller, fetch_of(recorded),
+  store.perform(caller, FetchRevisions{items_referred_to(recorded)},
                 [is_get, recorded, done = std::move(done)](const Result<std::vector<Item>>& items) {
                   if (!items) return done(fail(items.error()));
                   const std::optional<Item> first =

@@ -7,6 +7,22 @@
 
 namespace respool {
 
+std::optional<Stopped> stop_before_step(const Graph& graph, const RunSpec& run, const Thread& thread,
+                                        const Checkpoint& checkpoint) {
+  if (pauses_at(graph, checkpoint, run)) return Paused{};
+  if (checkpoint.header.step + 1 > last_step_of(checkpoint, run)) {
+    return Error{Code::recursion_limit,
+                 fmt::format("the run reached its recursion limit of {} steps; if the graph is not stuck in "
+                             "a loop, raise config.recursion_limit",
+                             run.recursion_limit)};
+  }
+  if (checkpoint.header.next.empty()) return Finished{};
+  // A step may have been planned by another version of the graph.
+  if (auto runnable = check_can_resume(graph, thread, checkpoint); !runnable)
+    return std::move(runnable.error());
+  return std::nullopt;
+}
+
 void GraphRun::start(RunScope& scope, const Graph& graph, Place place, std::optional<Writes> input,
                      std::stop_token cancellation, std::function<void(Stopped)> done) {
   std::make_shared<GraphRun>(scope, graph, std::move(place), std::move(cancellation), std::move(done))
@@ -44,19 +60,8 @@ void GraphRun::schedule_step() {
 
 void GraphRun::open_step() {
   const Checkpoint& checkpoint = latest();
-  if (pauses_at(graph_, checkpoint, scope_.spec)) return done_(Paused{});
-  if (checkpoint.header.step + 1 > stop_) {
-    return done_(
-        Error{Code::recursion_limit,
-              fmt::format("the run reached its recursion limit of {} steps; if the graph is not stuck in "
-                          "a loop, raise config.recursion_limit",
-                          scope_.spec.recursion_limit)});
-  }
-  if (checkpoint.header.next.empty()) return done_(Finished{});
-
-  // A step may have been planned by another version of the graph.
-  if (auto runnable = check_can_resume(graph_, scope_.host.thread(), checkpoint); !runnable)
-    return done_(std::move(runnable.error()));
+  if (auto stopped = stop_before_step(graph_, scope_.spec, scope_.host.thread(), checkpoint))
+    return done_(std::move(*stopped));
 
   step_ = Finished{};
   open_tasks_ = 1;  // so that tasks which finish at once cannot close the step before all have started

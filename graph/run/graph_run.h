@@ -7,6 +7,10 @@
 
 namespace respool {
 
+/// Why `run` does not take the step that begins at `checkpoint`; none if it does.
+std::optional<Stopped> stop_before_step(const Graph& graph, const RunSpec& run, const Thread& thread,
+                                        const Checkpoint& checkpoint);
+
 /// Takes the supersteps of one graph or subgraph from its latest checkpoint, until none is due or one
 /// cannot finish. All that it knows is in the thread, so starting, resuming and recovering are the same.
 class GraphRun : public std::enable_shared_from_this<GraphRun> {

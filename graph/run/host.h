@@ -17,6 +17,7 @@ using Inbox = std::function<void(Step)>;
 struct OutsideCall {
   std::shared_ptr<const RunContext> run;
   TaskRef task;
+  std::string node;
   EffectKey key;
   Request request;
   std::string id;  // the same each time that this call is made, so that its receiver can tell a repeat
@@ -26,8 +27,8 @@ struct OutsideCall {
 };
 
 struct Answer {
-  Blob recorded;
-  Blob value;  // of a read, whose record says only which versions it saw
+  Blob recorded;  // none gives a Permission
+  Blob value;     // of a read, whose record says only which versions it saw
 };
 
 /// Where a run sends what only its stream has a use for. All else is derived from what it commits.
@@ -41,6 +42,8 @@ class Outlet {
   virtual std::function<void(Json)> token_sink(TokensStreamed head, std::stop_token cancellation) = 0;
   virtual void write_custom(const TaskRef& task, const Blob& data, const Mask& mask) = 0;
 };
+
+using Perform = std::function<void(OutsideCall, Callback<Answer>)>;
 
 /// All that running a graph needs from around it, so that graph/ does no I/O and knows no actor. Except
 /// where noted, steps run one at a time, where the thread's state may be touched.

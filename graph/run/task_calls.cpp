@@ -1,57 +1,13 @@
 // The half of TaskRun that makes a node's calls to the outside and records them.
 
-#include <boost/hof/first_of.hpp>
 #include <fmt/format.h>
 
+#include "graph/effects.h"
 #include "graph/messages.h"
 #include "graph/run/task_run.h"
 
 namespace respool {
 namespace {
-
-/// Holds no value, so that a thread's log has no copy of a memory.
-Json summary_of(const StoreOperation& operation) {
-  const auto of_search = [](const SearchItems& search) -> Json {
-    return {{"namespace_prefix", search.prefix}, {"query", search.query}, {"filter", search.filter}};
-  };
-  const auto of_facts = [](const SearchFacts& search) -> Json {
-    return {{"query", search.query}, {"filter", search.filter}};
-  };
-  const auto of_list = [](const ListNamespaces& list) -> Json {
-    return {{"prefix", list.prefix}, {"suffix", list.suffix}};
-  };
-  const auto of_item = [](const auto& item) -> Json {
-    return {{"namespace", item.at.ns}, {"key", item.at.key}};
-  };
-  return std::visit(boost::hof::first_of(of_search, of_facts, of_list, of_item), operation);
-}
-
-/// The request as a person would want to read it later.
-Effect record_of(const Request& request, const Mask& mask) {
-  const auto of_chat = [](const ChatRequest& chat) {
-    const Json asked = {{"model", chat.model},
-                        {"tools", chat.tools},
-                        {"must_call", chat.must_call},
-                        {"parameters", chat.parameters}};
-    return Effect{blob_of(asked), chat.system.empty() ? Blob() : blob_of(chat.system), chat.messages};
-  };
-  const auto of_tool = [](const ToolRequest& tool) {
-    return Effect{blob_of({{"name", tool.name}, {"arguments", tool.arguments}})};
-  };
-  const auto of_store = [](const StoreOperation& operation) {
-    return Effect{blob_of(summary_of(operation))};
-  };
-  // Its job reads the messages from this record, so they must stand as they are.
-  if (const auto* job = std::get_if<SubmitJob>(&request)) {
-    const Json asked = {
-        {"namespace", job->ns}, {"kind", name_of(job->kind)}, {"task", job->task}, {"waits", job->waits}};
-    return {mask.over(blob_of(asked)), {}, job->messages};
-  }
-  const Effect effect = std::visit(
-      boost::hof::first_of(of_chat, of_tool, of_store, [](const auto& /*other*/) { return Effect(); }),
-      request);
-  return {mask.over(effect.request), mask.over(effect.system), mask.over(effect.messages)};
-}
 
 /// Whether making the call twice could do twice what was asked once.
 bool must_not_repeat(const Request& request, const ToolCatalog& tools) {
@@ -91,16 +47,13 @@ void TaskRun::make_call(Call call) {
   }
   if (key.kind == EffectKind::extraction && !was_made)
     scope_.host.commit(EffectRecorded{reference(), key, effect});
-  if (key.kind == EffectKind::once) {
-    live_.permit = key;
-    return on_call_over();
-  }
 
   if (const auto* tool = std::get_if<ToolRequest>(&call.request); tool && !tool->call_id.empty())
     scope_.host.commit(ToolCalled{reference(), tool->call_id, effect.request});
   OutsideCall outside{
       .run = scope_.context,
       .task = reference(),
+      .node = node_.name,
       .key = key,
       .request = std::move(call.request),
       .id = format_uuid(hash_uuid(fmt::format("{}/{}/{}", task_.id.text, name_of(key.kind), key.index))),
@@ -123,6 +76,10 @@ void TaskRun::make_call(Call call) {
 }
 
 void TaskRun::on_answer(EffectKey key, Effect effect, Result<Answer> answer, const std::string& message_id) {
+  if (key.kind == EffectKind::once && answer && !answer->recorded) {
+    live_.permit = key;
+    return on_call_over();
+  }
   if (!answer) {
     effect.error = {answer.error().code, scope_.context->mask.over(answer.error().message)};
   } else if (key.kind == EffectKind::model) {
@@ -131,7 +88,9 @@ void TaskRun::on_answer(EffectKey key, Effect effect, Result<Answer> answer, con
     effect.result = answer->recorded;
     if (answer->value) live_.fetched[key] = answer->value;
   }
+  auto recalled = key.kind == EffectKind::store_read ? recalled_by(scope_.spec.id, effect) : std::nullopt;
   scope_.host.commit(EffectRecorded{reference(), key, std::move(effect)});
+  if (recalled) scope_.host.commit(std::move(*recalled));
   on_call_over();
 }
 

@@ -5,8 +5,8 @@
 #include <boost/hof/match.hpp>
 #include <fmt/format.h>
 
-#include "graph/reducers.h"
 #include "graph/run/graph_run.h"
+#include "graph/subgraphs.h"
 
 namespace respool {
 namespace {
@@ -91,9 +91,7 @@ void TaskRun::limit_time(Duration timeout) {
 
 void TaskRun::run_subgraph() {
   const Graph& subgraph = *node_.subgraph;
-  Stamp ids(scope_.host.stamp().now(), hash_uuid(task_.id.text));
-  auto input = task_.arg ? to_input_writes(subgraph, json_of(task_.arg), ids)
-                         : to_writes(subgraph, graph_, input_of(attempt()).channels(), subgraph.input, ids);
+  auto input = subgraph_input(attempt());
   if (!input) return fail_attempt(std::move(input.error()));
   GraphRun::Place place{child_namespace(checkpoint_.header.at.ns, task_), checkpoint_.header.parents};
   place.parents.push_back(checkpoint_.header.at);
@@ -106,15 +104,9 @@ void TaskRun::run_subgraph() {
 void TaskRun::on_subgraph_stopped(Stopped stopped) {
   if (auto* error = std::get_if<Error>(&stopped)) return fail_attempt(std::move(*error));
   if (std::holds_alternative<Paused>(stopped)) return stop_with(Paused{});
-  Stamp ids(scope_.host.stamp().now(), hash_uuid(task_.id.text + "/output"));
-  const Graph& subgraph = *node_.subgraph;
   const Channels& values =
       scope_.host.thread().latest(child_namespace(checkpoint_.header.at.ns, task_))->values;
-  const auto* command = std::get_if<Command>(&stopped);
-  auto result = command ? to_result(graph_, command->update, command->go_to, ids)
-                        : to_writes(graph_, subgraph, values, subgraph.output, ids).map([](Writes writes) {
-                            return TaskResult{std::move(writes)};
-                          });
+  auto result = subgraph_result(attempt(), values, std::get_if<Command>(&stopped));
   if (!result) return fail_attempt(std::move(result.error()));
   live_.given = std::move(*result);
   run_node();
@@ -153,8 +145,7 @@ void TaskRun::on_outcome(Outcome outcome) {
     scope_.host.commit(EffectRecorded{reference(), key, std::move(effect)});
   const auto to_parent = [this](Command& command) {
     if (!checkpoint_.header.parents.empty()) return stop_with(std::move(command));
-    fail_attempt({Code::invalid_update,
-                  fmt::format("node \"{}\" sent a command to a parent graph, and has none", node_.name)});
+    fail_attempt(no_parent_graph(node_));
   };
   std::visit(boost::hof::match([this](TaskResult& result) { finish(std::move(result), false); },
                                [this](Waiting& waiting) { make_calls(std::move(waiting.calls)); },

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "graph/commands.h"
+
 namespace respool {
 namespace {
 
@@ -78,6 +80,16 @@ Checkpoint native_form(const Checkpoint& checkpoint) {
   for (const auto& [id, progress] : checkpoint.progress)
     native.progress[id] = native_progress(progress.saved);
   return native;
+}
+
+std::optional<RunSeen> run_begun_by(const Thread& thread, const CheckpointHeader& header,
+                                    const Checkpoint* parent) {
+  const bool is_new = header.run ? !parent || parent->header.run != header.run
+                                 : header.source == Source::input && header.at.ns.empty();
+  if (!is_new) return std::nullopt;
+  const std::string user = user_of(json_of(header.labels));
+  return RunSeen{header.run ? header.run : RunId{header.at.id.text},
+                 user.empty() ? thread.about.subject : user};
 }
 
 ThreadStatus status_after(const std::vector<SavedWrite>& writes) {

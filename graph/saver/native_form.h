@@ -12,6 +12,10 @@ inline constexpr std::int64_t kInterruptWriteIndex = -3;
 /// channels. A task that has saved nothing yet has no id.
 Checkpoint native_form(const Checkpoint& checkpoint);
 
+/// The client's run that begins with this checkpoint, if one does. `parent` is null if there is none.
+std::optional<RunSeen> run_begun_by(const Thread& thread, const CheckpointHeader& header,
+                                    const Checkpoint* parent);
+
 /// What a task's writes say of its thread: `idle` unless it has stopped on a question or an error.
 ThreadStatus status_after(const std::vector<SavedWrite>& writes);
 

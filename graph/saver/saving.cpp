@@ -138,7 +138,7 @@ Result<ThreadEvents> decide(const Thread& thread, const PutCheckpoint& command, 
   RESPOOL_TRY(events, take_claim(parent, command.claim, setting.thread_id));
   if (!thread.exists || (at.ns.empty() && !thread.latest()))
     events.emplace_back(described_by(thread, at.ns.empty() ? json_of(header.labels) : Json()));
-  if (header.run && (!parent || parent->header.run != header.run)) events.emplace_back(RunSeen{header.run});
+  if (auto run = run_begun_by(thread, header, parent)) events.emplace_back(std::move(*run));
   const ThreadStatus status = is_at_head(thread, at) ? status_at(thread, at) : thread.status;
   events.emplace_back(CheckpointSaved{std::move(header), std::move(deltas)});
   if (status != thread.status) events.emplace_back(StatusChanged{status});

@@ -50,15 +50,17 @@ def report(case: Case, difference: str) -> str:
     return f"seed {case.seed} differs at {difference}\nscript: {script}\nspec: {spec}"
 
 
-def test_generated_graphs_behave_as_on_langgraph(tmp_path):
+def test_generated_graphs_behave_as_on_langgraph_and_replay_as_identical(tmp_path):
     failures, counts = {}, Counter()
     with serving([make_graph(seed) for seed in SEEDS], tmp_path) as client:
         for seed in SEEDS:
             case = default_case(seed) if seed in DEFAULT_SEEDS else record(seed)
-            if difference := replay(case, NativeThread(client, case.spec["name"])):
+            thread = NativeThread(client, case.spec["name"])
+            if difference := replay(case, thread) or thread.replay_finding(counts):
                 failures[seed] = report(case, difference)
             counts += case.counts()
     print("", *(f"{count:8} {name}" for name, count in sorted(counts.items())), sep="\n")
+    assert counts["replayed steps"] > len(SEEDS)
     assert not failures, f"seeds {list(failures)} differ\n{next(iter(failures.values()))}"
 
 

@@ -6,6 +6,7 @@ differ between the two.
 
 import json
 import uuid
+from collections import Counter
 from concurrent.futures import Future
 
 import httpx
@@ -154,9 +155,9 @@ class NativeThread:
     def __init__(self, client: httpx.Client, graph: str):
         self.client = client
         self.graph = graph
-        thread_id = str(uuid.uuid4())
-        self.path = f"/threads/{thread_id}"
-        self.request("POST", "/threads", {"thread_id": thread_id, "metadata": {"graph_id": graph}})
+        self.id = str(uuid.uuid4())
+        self.path = f"/threads/{self.id}"
+        self.request("POST", "/threads", {"thread_id": self.id, "metadata": {"graph_id": graph}})
 
     def request(self, method: str, path: str, body: dict | None = None) -> tuple[int, str]:
         response = self.client.request(method, path, json=body)
@@ -190,6 +191,17 @@ class NativeThread:
             return self.read_events(text)
         output = json.loads(text)
         return {"error": output["__error__"]["error"]} if "__error__" in output else {"output": output}
+
+    def replay_finding(self, counts: Counter) -> str | None:
+        """What keeps the thread, or its export, from replaying as identical."""
+        _, exported = self.request("GET", f"/respool{self.path}/export")
+        for source in ({"thread_id": self.id}, {"export": exported}):
+            _, text = self.request("POST", "/respool/replay", source)
+            expected = "identical" if '"run_started"' in exported else "not_recorded"
+            if json.loads(text).get("verdict") != expected:
+                return f"its replay: {text}"
+        counts["replayed steps"] += json.loads(text)["steps"]
+        return None
 
     def run_body(self, action: dict) -> dict:
         return {

@@ -1,0 +1,17 @@
+#pragma once
+
+#include "cli/replay/arguments.h"
+#include "events/json.h"
+
+namespace respool::cli {
+
+/// What replays and forks have in common: the graph to use, the context and the secrets.
+Result<Json> replay_request(const ReplayArguments& arguments);
+
+/// An option's JSON, or that of the file that it names as "@FILE".
+Result<Json> json_option(std::string_view option, const std::string& given);
+
+/// Such as "3 runs".
+std::string counted(std::size_t count, std::string_view noun);
+
+}  // namespace respool::cli
