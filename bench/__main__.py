@@ -14,8 +14,8 @@ from pathlib import Path
 
 from bench import (
     crowd,
-    facts,
     debugging,
+    facts,
     fan_out,
     file_size,
     generator,
