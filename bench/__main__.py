@@ -16,6 +16,7 @@ from bench import (
     crowd,
     debugging,
     facts,
+    extraction,
     fan_out,
     file_size,
     generator,
@@ -58,6 +59,7 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "store": store.run,
     "vectors": vectors.run,
     "facts": facts.run,
+    "extraction": extraction.run,
 }
 PEER_PACKAGES = [
     "langgraph",
@@ -65,6 +67,7 @@ PEER_PACKAGES = [
     "langgraph-checkpoint-sqlite",
     "mem0ai",
     "psycopg",
+    "trustcall",
 ]
 
 

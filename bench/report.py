@@ -68,15 +68,19 @@ def with_spread(values: Sequence[float]) -> str:
     return f"{number(statistics.median(values))} ({number(min(values))} to {number(max(values))})"
 
 
+def grid(lines: list[list[str]]) -> str:
+    """A Markdown table that also lines up in a terminal. The first line is its heading."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    ruled = [lines[0], ["-" * width for width in widths], *lines[1:]]
+    return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in ruled)
+
+
 def table(rows: Sequence[Row]) -> str:
-    """Markdown that also lines up in a terminal, followed by the rows' notes."""
-    lines = [["Median (least to most)", "Respool", "LangGraph", "Ratio", "Target", "Result"]]
+    """The rows as a grid, followed by their notes."""
+    lines = [["Median (least to most)", "Respool", "Peer", "Ratio", "Target", "Result"]]
     for row in rows:
         ratio = f"{number(row.ratio)}x" if row.peer else ""
         target = str(row.target or "")
         lines.append([row.label, with_spread(row.ours), with_spread(row.peer), ratio, target, row.verdict])
-    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    lines.insert(1, ["-" * width for width in widths])
-    grid = [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines]
     notes = [f"- {row.label}: {row.note}" for row in rows if row.note]
-    return "\n".join([*grid, "", *notes])
+    return "\n".join([grid(lines), "", *notes])

@@ -5,7 +5,7 @@ import itertools
 import json
 import multiprocessing
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AsyncExitStack, ExitStack, contextmanager
 from dataclasses import dataclass
@@ -122,11 +122,18 @@ class Players:
         self._pool = pool
         self._barrier = barrier
 
+    def play(
+        self, share: Callable[[Any, int, Barrier], tuple[int, float]], load: object
+    ) -> tuple[int, float]:
+        """Runs `share` in each process. Gives the calls of all, and the seconds of the slowest."""
+        futures = [self._pool.submit(share, load, seed, self._barrier) for seed in range(PROCESSES)]
+        counts, seconds = zip(*(future.result() for future in futures), strict=True)
+        return sum(counts), max(seconds)
+
     def rate(self, load: StoreLoad) -> float:
         """For Respool, the time includes any indexing left over at the end."""
-        futures = [self._pool.submit(_play, load, seed, self._barrier) for seed in range(PROCESSES)]
-        counts, seconds = zip(*(future.result() for future in futures), strict=True)
-        return float(sum(counts) / max(seconds))
+        calls, seconds = self.play(_play, load)
+        return calls / seconds
 
 
 @contextmanager
