@@ -13,8 +13,8 @@ from typing import Any
 DIMENSIONS = 384
 
 
-def open_library(folder: Path, service_url: str) -> Any:
-    """A `Memory` whose model and embedder are at `service_url`."""
+def open_library(folder: Path, service_url: str, model: dict[str, Any] | None = None) -> Any:
+    """A `Memory` whose embedder is at `service_url`, as its model is unless `model` sets up another."""
     folder.mkdir(exist_ok=True)
     os.environ.update(MEM0_TELEMETRY="false", MEM0_DIR=str(folder))  # read when it is imported
     from mem0 import Memory  # type: ignore[import-untyped,unused-ignore]
@@ -25,7 +25,7 @@ def open_library(folder: Path, service_url: str) -> Any:
     service = {"model": "simulated", "openai_base_url": service_url, "api_key": "simulated"}
     vectors = {"path": str(folder / "vectors"), "embedding_model_dims": DIMENSIONS}
     config = {
-        "llm": {"provider": "openai", "config": service},
+        "llm": {"provider": "openai", "config": model or service},
         "embedder": {"provider": "openai", "config": service},
         "vector_store": {"provider": "qdrant", "config": vectors},
         "history_db_path": str(folder / "history.db"),

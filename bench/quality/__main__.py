@@ -12,13 +12,13 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from bench.peer.mem0_library import open_library
 from bench.plan import require
 from bench.quality.scoring import Case, read_cases
 from bench.report import grid
 from tools.servers import Server, serve, simulate_model
 
 MODEL_VARIABLES = ("OPENAI_BASE_URL", "OPENAI_API_KEY", "RESPOOL_MODEL")
-DIMENSIONS = 384  # of the simulator's embeddings
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,7 @@ class Outcome:
 @contextmanager
 def respool(folder: Path, embedder: Server, parameters: dict[str, int]) -> Iterator[Any]:
     """Respool, through Mem0's client."""
-    from mem0 import MemoryClient
+    from mem0 import MemoryClient  # type: ignore[import-untyped,unused-ignore]
 
     settings = folder / "respool.toml"
     extra_body = ", ".join(f"{name} = {value}" for name, value in parameters.items())
@@ -51,16 +51,7 @@ def respool(folder: Path, embedder: Server, parameters: dict[str, int]) -> Itera
 
 @contextmanager
 def library(folder: Path, embedder: Server, parameters: dict[str, int]) -> Iterator[Any]:
-    from mem0 import Memory
-
-    embedding = {"model": "simulated", "openai_base_url": embedder.url, "api_key": "simulated"}
-    vectors = {"path": str(folder / "vectors"), "embedding_model_dims": DIMENSIONS}
-    config = {
-        "llm": {"provider": "openai", "config": {"model": os.environ["RESPOOL_MODEL"], **parameters}},
-        "embedder": {"provider": "openai", "config": embedding},
-        "vector_store": {"provider": "qdrant", "config": vectors},
-    }
-    yield Memory.from_config(config)
+    yield open_library(folder, embedder.url, {"model": os.environ["RESPOOL_MODEL"], **parameters})
 
 
 SYSTEMS = {"respool": respool, "mem0ai": library}
