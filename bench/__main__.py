@@ -15,8 +15,8 @@ from pathlib import Path
 from bench import (
     crowd,
     debugging,
-    facts,
     extraction,
+    facts,
     fan_out,
     file_size,
     generator,

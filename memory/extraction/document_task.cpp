@@ -119,9 +119,9 @@ std::string transcript_of(std::span<const Json> messages) {
     const std::string_view type = text_member(message, "type");
     const std::string said = text_of_content(member(message, "content"));
     if ((type != "human" && type != "ai") || said.empty()) continue;
-    Json turn = {{"from", type == "human" ? "user" : "assistant"}, {"said", said}};
-    if (message.contains("name")) turn["name"] = message["name"];
-    transcript += '\n' + to_text(turn);
+    // Quoted, so that no text can pass for another turn. No JSON object, which a small model gives back.
+    const std::string name = message.contains("name") ? ' ' + to_text(message["name"]) : "";
+    transcript += fmt::format("\n{}{}: {}", type == "human" ? "user" : "assistant", name, to_text(said));
   }
   return transcript;
 }

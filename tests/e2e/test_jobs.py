@@ -47,7 +47,7 @@ def undo(api: Api, job: dict):
 
 def tag_from(request: Request) -> ToolCall:
     """Appends what the user said to the profile's tags."""
-    said = json.loads(request.last_text.splitlines()[-1])["said"]
+    said = json.loads(request.last_text.splitlines()[-1].removeprefix("user: "))
     return (
         patching("p", adding("/tags/-", said))
         if "PatchDoc" in request.tool_names
