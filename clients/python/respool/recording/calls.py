@@ -42,8 +42,11 @@ class Task:
         return str(self.config["__pregel_task_id"])
 
     @property
-    def graph_ns(self) -> str:
-        return str(self.config["checkpoint_ns"].rpartition("|")[0])
+    def checkpoint(self) -> tuple[str, str]:
+        """The namespace and id of the one that it starts from. A `@task` shares its caller's."""
+        ids = self.config["checkpoint_map"]
+        own = ids[self.config["checkpoint_ns"].rpartition("|")[0]]
+        return min(ns for ns, id in ids.items() if id == own), own
 
     @property
     def node(self) -> str:

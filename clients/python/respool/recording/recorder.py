@@ -89,8 +89,8 @@ class _Recording:
 
     def _end(self, outcome: Json) -> None:
         task = self._task
-        checkpoint = task.config["checkpoint_map"][task.graph_ns]
-        place = {"checkpoint_ns": task.graph_ns, "checkpoint_id": checkpoint, "task_id": task.id}
+        ns, checkpoint = task.checkpoint
+        place = {"checkpoint_ns": ns, "checkpoint_id": checkpoint, "task_id": task.id}
         for_replay = {
             "id": secrets.token_hex(4),  # tells a second such call from the same one sent again
             "attempt": task.attempt,

@@ -20,6 +20,7 @@ from respool.saver import RespoolSaver
 from respool.store import RespoolStore
 
 _COMMAND_TASK = "00000000-0000-0000-0000-000000000000"
+_NO_START = 'not captured: the checkpoint before it was pruned, or its run had durability="exit"'
 _OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
 
 
@@ -36,8 +37,9 @@ class Replayed:
 
     def __str__(self) -> str:
         if self.identical:
-            return f"identical: {self.steps} steps"
-        return f"step {self.step}, from checkpoint {self.checkpoint_id}: {self.difference}"
+            return f"identical: {self.steps} step{'s' * (self.steps != 1)}"
+        start = f", from checkpoint {self.checkpoint_id}" if self.checkpoint_id else ""
+        return f"step {self.step}{start}: {self.difference}"
 
 
 def replay(graph: Any, thread_id: str, *, saver: RespoolSaver | None = None, **options: Any) -> Replayed:
@@ -66,6 +68,8 @@ async def _replay(
         graph = graph.copy({"store": UncapturedStore() if graph.store else RespoolStore(saver.connection)})
     steps = 0
     for before, after in record.steps():
+        if before is None:
+            return Replayed(steps, after.metadata["step"], None, _NO_START)
         step = _Step(graph, record, before, after)
         if difference := await step.difference(context, configurable or {}):
             return Replayed(steps, after.metadata["step"], before.checkpoint["id"], difference)
@@ -86,7 +90,7 @@ class _Record:
         self._places: dict[str, list[Json]] = defaultdict(list)  # itself, and those of its subgraphs
         for each in saver.list({"configurable": {"thread_id": thread}}):  # newest first
             self._note(each)
-            if not _ns_of(each.config) and each.parent_config and each.metadata.get("source") == "loop":
+            if not _ns_of(each.config) and each.metadata.get("source") == "loop":
                 self._ends.append(each.config)
         if not self._places:
             raise ValueError(f"there is no thread {thread!r}")
@@ -95,11 +99,13 @@ class _Record:
         path, places = f"{calls_path(self.thread)}/list", reversed(self._places[start])
         return [call for place in places for call in self.saver.connection.request("POST", path, place)]
 
-    def steps(self) -> Iterator[tuple[CheckpointTuple, CheckpointTuple]]:
+    def steps(self) -> Iterator[tuple[CheckpointTuple | None, CheckpointTuple]]:
+        """The checkpoints before and after each step. The first is None if it was not kept."""
         for config in sorted(self._ends, key=lambda end: end["configurable"]["checkpoint_id"]):
-            after = self.saver.get_tuple(config)
-            if after and after.parent_config and (before := self.saver.get_tuple(after.parent_config)):
-                yield before, after
+            if after := self.saver.get_tuple(config):
+                before = after.parent_config and self.saver.get_tuple(after.parent_config)
+                is_previous = before and before.metadata["step"] + 1 == after.metadata["step"]
+                yield (before if before and is_previous else None), after
 
     def _note(self, checkpoint: CheckpointTuple) -> None:
         ns = _ns_of(checkpoint.config)
@@ -160,8 +166,6 @@ class _Step:
         self._graph = graph.copy({"checkpointer": self._scratch, "cache": None})
 
     async def difference(self, context: Any, configurable: Mapping[str, Any]) -> str:
-        if self._after.metadata["step"] != self._before.metadata["step"] + 1:
-            return 'not captured: the run had durability="exit", which keeps only its last step'
         calls = self._record.calls_from(self._before.checkpoint["id"])
         had_context = [call["request"]["replay"]["has_context"] for call in calls]
         player = StepPlayback(self._record.saver.connection, calls)
@@ -197,13 +201,14 @@ class _Step:
     def _next_answers(self, player: StepPlayback) -> Iterator[tuple[str, Any]]:
         writes = self._writes()
         finished = {task for task, channel, _ in writes if channel not in WRITES_IDX_MAP}
+        askers: dict[str, list[list[Any]]] = defaultdict(list)  # a `@task` asks, and its caller passes it on
         for task, channel, questions in writes:
-            if channel != INTERRUPT or task in finished:
-                continue
-            for question in questions:
-                if not (answers := self._record.answers[self._before.checkpoint["id"], task]):
-                    player.stop(f"the graph pauses to ask {question.value!r}, which it did not then")
-                yield question.id, answers.pop(0)
+            for question in questions if channel == INTERRUPT and task not in finished else ():
+                askers[question.id].append(self._record.answers[self._before.checkpoint["id"], task])
+        for question, answers in askers.items():
+            if not any(answers):
+                player.stop("the graph pauses with a question that it did not ask then")
+            yield question, next(filter(None, answers)).pop(0)
 
     def _writes(self) -> list[tuple[str, str, Any]]:
         held = self._scratch.get_tuple(self._before.config)

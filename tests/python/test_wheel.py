@@ -1,0 +1,36 @@
+"""The wheel: its server runs on the libraries that it carries."""
+
+import re
+import subprocess
+import sys
+import zipfile
+
+from tools import ROOT
+
+
+def test_the_wheel_carries_a_server_that_needs_only_the_c_and_cpp_runtimes(tmp_path, monkeypatch):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
+    )
+    (wheel,) = tmp_path.glob("*.whl")
+    assert "respool/licenses/libcaf-core0.17" in zipfile.ZipFile(wheel).namelist()
+    installed = tmp_path / "installed"
+    pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--no-compile"]
+    subprocess.run([*pip, "--target", installed, wheel], check=True)
+
+    linked = subprocess.check_output(["ldd", installed / "respool/bin/respool"], text=True)
+    outside = {
+        name for name, path in re.findall(r"lib([\w+]+)\S* => (\S+)", linked) if str(installed) not in path
+    }
+    assert outside <= {"c", "m", "dl", "rt", "pthread", "resolv", "gcc_s", "stdc++"}
+
+    monkeypatch.delenv("RESPOOL_BIN")
+    monkeypatch.setenv("PYTHONPATH", str(installed))
+    write = "from respool import RespoolStore; RespoolStore.local('data').put(('a',), 'k', {'text': 'tea'})"
+    subprocess.run(
+        [sys.executable, "-c", write + "; RespoolStore.local('data').connection.close()"],
+        cwd=tmp_path,
+        check=True,
+    )
+    command = [installed / "bin/respool", "store", "search", "a", "teas", "--data", tmp_path / "data"]
+    assert "tea" in subprocess.check_output(command, text=True)
