@@ -27,8 +27,9 @@ Result<std::optional<double>> seconds_of(const Json& time) {
   if (time.is_null()) return std::nullopt;
   if (time.is_number()) return time.get<double>();
   if (!time.is_string()) return fail(Code::invalid_argument, R"("at" must be seconds or an ISO 8601 time)");
-  RESPOOL_TRY(parsed, parse_time(time.get<std::string>()));
-  return std::chrono::duration<double>(parsed.time_since_epoch()).count();
+  const auto parsed = parse_time(time.get<std::string>());
+  if (!parsed) return fail(Code::invalid_argument, R"("at" )" + parsed.error().message);
+  return std::chrono::duration<double>(parsed->time_since_epoch()).count();
 }
 
 /// None if it is not a user's.

@@ -38,6 +38,10 @@ class DerivedStore {
   /// reads its own writes. It runs on the caller's thread or the store's, and must not block.
   void when_current(StreamKind kind, Callback<> done);
   bool is_current(StreamKind kind) const { return cursor_ >= journal_.end(kind); }
+  /// Whether they cover every such append to one stream. It may read the disk.
+  bool is_current(const StreamKey& stream) const {
+    return cursor_ >= journal_.end(stream).value_or(UINT64_MAX);
+  }
   /// For queries of the projections. Throws StorageError.
   Transaction read() const { return database_.read(); }
   /// Commits what `change` writes, between the projections' batches. Blocks.

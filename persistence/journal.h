@@ -38,6 +38,8 @@ class Journal {
   virtual Position end() const = 0;
   /// A position at or after the last such record of this kind, and no later than `end`.
   virtual Position end(StreamKind kind) const = 0;
+  /// Likewise for one stream, also if that record ended it.
+  virtual Result<Position> end(const StreamKey& stream) const = 0;
 
   /// The streams that are due at a time in [from, until].
   virtual Result<std::vector<StreamKey>> due(Time from, Time until) const = 0;

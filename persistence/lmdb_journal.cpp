@@ -24,6 +24,7 @@ class LmdbJournal final : public Journal {
         thread_end_(end_of(database_.read())),
         memory_end_(thread_end_.load()),
         cron_end_(thread_end_.load()),
+        last_ending_(thread_end_.load()),
         writer_([this](const std::stop_token& stop) { write_until(stop); }) {}
 
   void append(Record record, std::optional<Time> due, Callback<> done) override {
@@ -74,6 +75,13 @@ class LmdbJournal final : public Journal {
 
   Position end() const override { return std::max<Position>({thread_end_, memory_end_, cron_end_}); }
   Position end(StreamKind kind) const override { return this->*end_of_kind(kind); }
+
+  Result<Position> end(const StreamKey& stream) const override {
+    return guarded([&] {
+      const Head head = head_of(database_.read(), stream);
+      return head.version.sequence > 0 ? head.position : last_ending_.load();
+    });
+  }
 
   Result<std::vector<StreamKey>> due(Time from, Time until) const override {
     return guarded([&] {
@@ -155,6 +163,7 @@ class LmdbJournal final : public Journal {
     txn.commit();
     for (const Append& append : batch) {
       if (append.outcome) this->*end_of_kind(append.record.stream.kind) = append.record.position;
+      if (append.outcome && append.record.ends_stream) last_ending_ = append.record.position;
     }
   }
 
@@ -163,6 +172,7 @@ class LmdbJournal final : public Journal {
   std::atomic<Position> thread_end_;
   std::atomic<Position> memory_end_;
   std::atomic<Position> cron_end_;
+  std::atomic<Position> last_ending_;  // of any stream, since one that has ended has no head
   std::mutex compaction_mutex_;
   std::mutex commit_mutex_;
   std::mutex queue_mutex_;

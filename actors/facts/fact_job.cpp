@@ -45,7 +45,7 @@ class AdditionJob : public std::enable_shared_from_this<AdditionJob> {
       whole.update(task);
       return whole;
     };
-    services().store.read<Json>(attempt_->caller().space, with_guidance, then<Json>(&AdditionJob::begin));
+    attempt_->read<Json>(with_guidance, then<Json>(&AdditionJob::begin));
   }
 
  private:
@@ -142,8 +142,7 @@ class AdditionJob : public std::enable_shared_from_this<AdditionJob> {
       return occasion_.addition.infers ? reconcile(occasion_, proposals_, stored_, ids)
                                        : keep_verbatim(occasion_, stored_, ids);
     };
-    services().store.read<Reconciled>(attempt_->caller().space, decide,
-                                      then<Reconciled>(&AdditionJob::conclude));
+    attempt_->read<Reconciled>(decide, then<Reconciled>(&AdditionJob::conclude));
   }
 
   void read_surroundings(const ItemView& view) {
@@ -197,9 +196,8 @@ void attempt_forgetting(const std::shared_ptr<JobAttempt>& attempt, const Json& 
     std::ranges::reverse(plan.changes);  // so that an undo brings them back in their order
     return plan;
   };
-  attempt->services().store.read<JobPlan>(
-      attempt->caller().space, plan_deletions,
-      [attempt](Result<JobPlan> plan) { attempt->finish(std::move(plan)); });
+  attempt->read<JobPlan>(plan_deletions,
+                         [attempt](Result<JobPlan> plan) { attempt->finish(std::move(plan)); });
 }
 
 }  // namespace

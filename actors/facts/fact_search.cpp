@@ -86,6 +86,13 @@ void settle_scores(std::vector<Item>& items) {
   });
 }
 
+/// A user owns all facts that have their id. Any other id may be on the facts of several owners.
+Labels sole_namespace(const SearchFacts& search, const FactFilter& filter) {
+  const std::vector<ScopeId>& reach = filter.reach();
+  const bool is_one_user = reach.size() == 1 && reach[0].kind == ScopeKind::user && !reach[0].id.empty();
+  return search.ns.empty() && is_one_user ? reach[0].ns() : search.ns;
+}
+
 Selection selection_of(const SearchFacts& search, FactFilter parsed) {
   const auto filter = std::make_shared<const FactFilter>(std::move(parsed));
   return {.for_each_namespace =
@@ -93,6 +100,7 @@ Selection selection_of(const SearchFacts& search, FactFilter parsed) {
                 for_each_searched(view, search, *filter, visit);
               },
           .admits = [filter](const ItemRow& row) { return passes(*filter, row); },
+          .only = sole_namespace(search, *filter),
           .time_of = search.recency_weight > 0 ? time_said : nullptr,
           .scores_absolutely = true,
           .usual_threshold = search.threshold ? std::nullopt : std::optional(kUsualFactThreshold),

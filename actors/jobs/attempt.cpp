@@ -28,6 +28,8 @@ JobAttempt::JobAttempt(Services& services, std::string space, Cancellation cance
       cancellation_(std::move(cancellation)),
       done_(std::move(done)) {}
 
+Store& JobAttempt::store() const { return services_.store; }
+
 void JobAttempt::read_job(const CallId& id) {
   const auto read = [this, id](const ItemView& view) {
     job_ = job_record(view, id);
@@ -46,11 +48,11 @@ void JobAttempt::read_job(const CallId& id) {
 
 void JobAttempt::fetch_handoffs() {
   if (conversations_.size() == job_.spec.handoffs.size()) {
-    const auto read = [this](const ItemView& view) {
+    const auto take = [this](const ItemView& view) {
       take_new_messages(view);
       return true;
     };
-    return services_.store.read<bool>(space_, read, then<bool>([this](bool /*has_read*/) { begin(); }));
+    return read<bool>(take, then<bool>([this](bool /*has_read*/) { begin(); }));
   }
   const Handoff& next = job_.spec.handoffs[conversations_.size()];
   services_.gateway.deliver(make_letter({space_, StreamKind::thread, job_.spec.thread.text}, {},

@@ -31,6 +31,12 @@ class JobAttempt : public std::enable_shared_from_this<JobAttempt> {
   /// For reads of the store.
   StoreCaller caller() const { return {space_, {.thread = job_.spec.thread}}; }
 
+  /// Reads the store as it is since this job was queued and since the last write to its namespace.
+  template <class T>
+  void read(std::function<T(const ItemView&)> query, Callback<T> done) const {
+    store().read<T>(space_, job_.ns, std::move(query), std::move(done));
+  }
+
   /// Asks behind any chat, and counts the tokens. `then` runs on a pool, where it may compute.
   void ask_model(ChatRequest request, Callback<Json> then);
   /// Call it once. An error is tried again later if its code says that it may pass. `report` is kept with
@@ -46,6 +52,7 @@ class JobAttempt : public std::enable_shared_from_this<JobAttempt> {
   }
 
  private:
+  Store& store() const;
   void read_job(const CallId& id);
   void fetch_handoffs();
   void take_new_messages(const ItemView& view);

@@ -15,6 +15,7 @@ constexpr auto kLongestEmbeddingPause = std::chrono::seconds(60);
 constexpr std::size_t kBatchTexts = 128;
 constexpr std::size_t kUrgentBatchTexts = 8;  // about as quick as a query, so it may go ahead with those
 constexpr std::size_t kBackgroundBatches = 4;
+constexpr std::size_t kReadyBatches = 256;
 constexpr std::size_t kAwaitedBatches = 32;
 constexpr std::size_t kReadyVectors = 16384;  // a writer that fails leaves its own behind
 
@@ -171,17 +172,20 @@ void EmbeddingWorker::start_batches(const Transaction& txn) {
     }
   }
   const auto first = embedding_queue::namespace_after(txn, last_served_);
-  for (auto ns = first; ns && in_flight_.size() < kBackgroundBatches;) {
+  // Those that were embedded ahead take none of the embedder's places, and so can share one commit.
+  std::size_t ready = 0;
+  for (auto ns = first; ns && in_flight_.size() < kBackgroundBatches + ready && ready < kReadyBatches;) {
     last_served_ = *ns;
     const auto setback = setbacks_.find(*ns);
-    if (setback == setbacks_.end() || setback->second.retry_at <= Clock::now()) start_batch(txn, *ns, false);
+    const bool may_start = setback == setbacks_.end() || setback->second.retry_at <= Clock::now();
+    if (may_start && start_batch(txn, *ns, false)) ++ready;
     ns = embedding_queue::namespace_after(txn, *ns);
     if (ns == first) break;
   }
 }
 
-void EmbeddingWorker::start_batch(const Transaction& txn, const std::string& ns, bool is_awaited) {
-  if (in_flight_.contains(ns)) return;
+bool EmbeddingWorker::start_batch(const Transaction& txn, const std::string& ns, bool is_awaited) {
+  if (in_flight_.contains(ns)) return false;
   const ItemRows rows(txn, ns, {});
   const bool was_refused = setbacks_.contains(ns) && setbacks_[ns].was_refused;
   Batch batch{ns};
@@ -199,13 +203,17 @@ void EmbeddingWorker::start_batch(const Transaction& txn, const std::string& ns,
   }
   in_flight_.insert(ns);
   batch.vectors = take_ready(texts);
-  if (batch.vectors->size() == texts.size()) return deliver(std::move(batch));
+  if (batch.vectors->size() == texts.size()) {
+    deliver(std::move(batch));
+    return true;
+  }
   const bool is_urgent = is_awaited && texts.size() <= kUrgentBatchTexts;
   embedder_->embed(std::move(texts), is_urgent ? Embedder::Urgency::query : Embedder::Urgency::backlog,
                    [this, batch = std::move(batch)](Result<std::vector<Vector>> vectors) mutable {
                      batch.vectors = std::move(vectors);
                      deliver(std::move(batch));
                    });
+  return false;
 }
 
 }  // namespace respool

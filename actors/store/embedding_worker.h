@@ -55,7 +55,8 @@ class EmbeddingWorker {
   void note_failure(const Batch& batch, const Error& error);
   void answer_waiters(const Transaction& txn);
   void start_batches(const Transaction& txn);
-  void start_batch(const Transaction& txn, const std::string& ns, bool is_awaited);
+  /// Whether its vectors were ready.
+  bool start_batch(const Transaction& txn, const std::string& ns, bool is_awaited);
   void deliver(Batch batch);
   Result<> keep_ready(const std::vector<Uuid>& hashes, std::vector<Vector> vectors);
   /// Empty unless all of them were embedded ahead.

@@ -185,11 +185,13 @@ void Search::read(const SharedRequest& request, bool may_wait) {
     if (!backlog.empty()) return {.awaited = std::move(backlog)};
     return {.items = items_for(view, *request)};
   };
-  services_.store.read<Outcome>(request->space, look, [this, request](Result<Outcome> outcome) {
-    if (!outcome) return request->reply(fail(outcome.error()));
-    if (!outcome->awaited.empty()) return read_when_embedded(request, std::move(outcome->awaited));
-    request->reply(std::move(outcome->items));
-  });
+  services_.store.read<Outcome>(request->space, request->selection.only, look,
+                                [this, request](Result<Outcome> outcome) {
+                                  if (!outcome) return request->reply(fail(outcome.error()));
+                                  if (!outcome->awaited.empty())
+                                    return read_when_embedded(request, std::move(outcome->awaited));
+                                  request->reply(std::move(outcome->items));
+                                });
 }
 
 void Search::read_when_embedded(const SharedRequest& request, Backlog backlog) {

@@ -15,6 +15,8 @@ struct Selection {
 
   // The rest may be left out.
 
+  /// The one namespace that it visits, if that is known, so that it waits for the writes of no other.
+  Labels only;
   /// What an item's age runs from, if not its last put.
   std::function<Time(const ItemRow&)> time_of;
   /// Whether hybrid scores are `absolute_scores`.

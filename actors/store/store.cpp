@@ -11,19 +11,34 @@ std::string sender_of(const StoreCaller& caller, const std::string& name) {
   return caller.origin.run ? "" : share_of(caller.space, {}, name);
 }
 
+using ViewUser = std::function<void(const Result<ItemView>&)>;
+
+void show_view(Services& services, const std::string& space, const ViewUser& use) {
+  const auto txn = guarded([&] { return services.derived->read(); });
+  txn ? use(ItemView{*txn, space, system_time()}) : use(fail(txn.error()));
+}
+
+void with_current_view(Services& services, const std::string& space, ViewUser use) {
+  services.derived->when_current(
+      StreamKind::memory, [&services, space, use = std::move(use)](const Result<>& current) mutable {
+        if (!current) return use(fail(current.error()));
+        services.readers.post([&services, space, use = std::move(use)] { show_view(services, space, use); });
+      });
+}
+
 }  // namespace
 
 Result<> check_prefix(const Labels& prefix) { return prefix.empty() ? Result<>() : check_labels(prefix); }
 
-void Store::with_view(const std::string& space, std::function<void(const Result<ItemView>&)> use) {
+void Store::with_view(const std::string& space, const Labels& only,
+                      std::function<void(const Result<ItemView>&)> use) {
   if (const auto sound = check_space(space); !sound) return use(fail(sound.error()));
-  services_.derived->when_current(StreamKind::memory, [&services = services_, space, use = std::move(use)](
-                                                          const Result<>& current) mutable {
-    if (!current) return use(fail(current.error()));
-    services.readers.post([&services, space, use = std::move(use)] {
-      const auto txn = guarded([&] { return services.derived->read(); });
-      txn ? use(ItemView{*txn, space, system_time()}) : use(fail(txn.error()));
-    });
+  if (only.empty() || services_.derived->is_current(StreamKind::memory))
+    return with_current_view(services_, space, std::move(use));
+  const StreamKey stream{space, StreamKind::memory, namespace_name(only)};
+  services_.readers.post([&services = services_, stream, use = std::move(use)]() mutable {
+    services.derived->is_current(stream) ? show_view(services, stream.space, use)
+                                         : with_current_view(services, stream.space, std::move(use));
   });
 }
 

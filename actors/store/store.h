@@ -46,8 +46,15 @@ class Store {
   /// Calls `query` with a view that is current, on the pool. What it throws becomes the error.
   template <class T>
   void read(const std::string& space, std::function<T(const ItemView&)> query, Callback<T> done) {
+    read<T>(space, {}, std::move(query), std::move(done));
+  }
+
+  /// The same for a query of the namespace `only`, which then waits for the writes of no other.
+  template <class T>
+  void read(const std::string& space, const Labels& only, std::function<T(const ItemView&)> query,
+            Callback<T> done) {
     const Reply<T> reply(std::move(done));
-    with_view(space, [query = std::move(query), reply](const Result<ItemView>& view) {
+    with_view(space, only, [query = std::move(query), reply](const Result<ItemView>& view) {
       reply(view ? guarded([&] { return query(*view); }) : fail(view.error()));
     });
   }
@@ -56,7 +63,8 @@ class Store {
              Callback<Written> done);
 
  private:
-  void with_view(const std::string& space, std::function<void(const Result<ItemView>&)> use);
+  void with_view(const std::string& space, const Labels& only,
+                 std::function<void(const Result<ItemView>&)> use);
   template <class Query>
   void read_rows(const StoreCaller& caller, const Result<>& sound, const Query& query,
                  Callback<typename Query::Reply> done);

@@ -42,7 +42,7 @@ Result<std::vector<std::string>> real_services(http::Client& client, const Scena
   const Reach reach = reach_of(scenario);
   if (!reach.embedder) return real;
   RESPOOL_TRY(response, client.call({.target = "/respool/services"}));
-  if (response.status == 401 || response.status == 403) return fail(http::error_of(response));
+  if (response.status == 401) return fail(http::error_of(response));
   const Json services = parse_json(response.body).value_or(Json());
   if (response.status != 200 || !services.contains("models"))
     return std::vector<std::string>{"whatever models and tools it has, which it does not list"};

@@ -37,7 +37,7 @@ std::string heading_html(const Report& report) {
                   figure(report.seconds), escaped(report.shape), escaped(report.target),
                   report.started_at.substr(0, 10), report.started_at.substr(11, 5));
   for (const std::string& failure : report.failures)
-    html += fmt::format(R"(<p class="note failure">Failed: {}</p>)", escaped(failure));
+    html += fmt::format(R"(<p class="note failure">{}</p>)", escaped(failure));
   for (const std::string& note : report.notes)
     html += fmt::format(R"(<p class="note">{}</p>)", escaped(note));
   return html;
@@ -95,8 +95,10 @@ std::string plots_html(const Report& report) {
   const auto add = [&](const char* title, const char* unit, const std::vector<PlotLine>& lines) {
     html += plot(title, unit, lines, report.seconds);
   };
-  add("Throughput", "turns a second",
-      {line_of("turns a second", windows, &Window::end, &Window::turns_per_second)});
+  PlotLine rate = line_of("turns a second", windows, &Window::end, &Window::turns_per_second);
+  if (rate.points.size() > 1)
+    rate.points.pop_back();  // the last window may be a sliver, whose rate is chance
+  add("Throughput", "turns a second", {rate});
   add("Latency", "ms", percentile_lines(windows, &Tally::latency));
   if (report.first_token.count > 0)
     add("Time to first token", "ms", percentile_lines(windows, &Tally::first_token));

@@ -35,7 +35,7 @@ Axis value_axis(const std::vector<PlotLine>& lines) {
     for (const PlotPoint& point : line.points) most = std::max(most, point.value.value_or(0));
   }
   if (most == 0) return {};
-  const double step = round_step(most);
+  const double step = round_step(most == std::floor(most) ? std::max(most, 5.0) : most);  // counts are whole
   return {std::ceil(most / step) * step, step};
 }
 
@@ -97,11 +97,12 @@ std::string plot(const std::string& title, const std::string& unit, const std::v
     if (lines.size() > 1) legend += fmt::format(R"(<span class="key c{}">{}</span>)", colour, line.name);
     paths += fmt::format(R"(<path class="c{}" d="{}"/>)", colour++, path_of(line, time, value));
   }
-  return fmt::format(R"(<figure><figcaption><b>{0}</b> <span class="unit">{1}</span>{2}</figcaption>)"
-                     R"(<svg class="plot" role="img" aria-label="{0} over time">{3})"
-                     R"(<svg viewBox="0 0 100 100" preserveAspectRatio="none">{4}{5}</svg></svg></figure>)"
-                     "\n",
-                     title, unit, legend, grid_of(time, value), paths, readouts_of(lines, time));
+  return fmt::format(
+      R"(<figure><figcaption><b>{0}</b> <span class="unit">{1}</span> <span class="keys">{2}</span></figcaption>)"
+      R"(<svg class="plot" role="img" aria-label="{0} over time">{3})"
+      R"(<svg viewBox="0 0 100 100" preserveAspectRatio="none">{4}{5}</svg></svg></figure>)"
+      "\n",
+      title, unit, legend, grid_of(time, value), paths, readouts_of(lines, time));
 }
 
 }  // namespace respool::load

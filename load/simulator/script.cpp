@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "events/fields.h"
 #include "events/toml_file.h"
 
@@ -27,7 +29,7 @@ bool mentions(const Json& value, const std::string& text) {
 }  // namespace
 
 Result<ReplyScript> read_reply_script(const std::filesystem::path& file) {
-  if (file.extension() != ".json")
+  if (!boost::iends_with(file.string(), ".json"))
     return fail(Code::invalid_argument, file.string() + ": a file of replies must be named *.json");
   RESPOOL_TRY(source, read_source_file(file));
   const Json rules = {{"rules", std::move(source.json)}};

@@ -116,6 +116,32 @@ def test_a_planted_change_of_an_item_is_reported(api, tmp_path):
     assert report["first_loss"].startswith("item-0 of user load-")
 
 
+def test_the_example_mix_plays_every_activity_and_leaves_only_what_was_there(start):
+    with simulate_model() as model:
+        api = start(env=model_env(model))
+        api.say("mine", "hello")
+        api.put_item(["load-1", "items"], "item-0", {"text": "mine"})
+        shape = ["--users", 8, "--turns", 20, "--think", 0, "--max-first-token-ms", 60_000]
+        report = load(api, "--scenario", MIX, *shape)
+
+    assert len(report["activities"]) == 9
+    assert all(activity["turns"] > 0 for activity in report["activities"])
+    assert (report["turns"], report["errors"], report["lost"]) == (160, 0, 0)
+    assert api.search() == ["mine"]
+    assert namespaces(api) == [["load-1", "items"]]
+
+
+def test_a_graphs_failed_background_job_is_an_error(start, tmp_path):
+    replies = tmp_path / "replies.json"
+    replies.write_text(json.dumps([{"content": "not JSON"}]))
+    with simulate_model("--replies", str(replies)) as model:
+        api = start(env=model_env(model))
+        report = load(api, "--graph", "memory_agent", "--users", 2, "--turns", 1, status=1)
+
+    assert (report["turns"], report["errors"]) == (2, 2)
+    assert report["first_error"].startswith("a job failed")
+
+
 def test_a_graph_with_its_own_input_is_checked_by_its_runs(api, tmp_path):
     own = {"action": "chat", "input": {"messages": ["{{user}} says {{text}}", "and more"]}}
     report = load(api, "--scenario", scenario(tmp_path, own), "--users", 1, "--turns", 2, "--keep")
