@@ -1,5 +1,7 @@
 #include "actors/replay/run_search.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "actors/replay/stored_threads.h"
@@ -59,9 +61,19 @@ JsonWriter& write_run_page(JsonWriter& out, const RunPage& page) {
   return (page.cursor.empty() ? out.null() : out.text(page.cursor)).end_object();
 }
 
-/// Null if no run wrote it. Its messages are null if their thread has been deleted.
-Result<Json> source_of(const Services& services, const std::string& space, const Origin& origin) {
-  if (!origin.thread) return Json();
+/// Of a job that was handed its messages directly, as Mem0's add does.
+Result<Json> source_in_job(Services& services, const std::string& space, const Origin& origin) {
+  RESPOOL_TRY(job, services.jobs.ask(GetJob{origin.job}, {space}));
+  Json messages = job.spec.messages.empty() ? Json::array() : from_text(job.spec.messages);
+  std::erase_if(messages.get_ref<Json::array_t&>(), [&](const Json& message) {
+    return !origin.messages.empty() && std::ranges::count(origin.messages, text_member(message, "id")) == 0;
+  });
+  return Json{{"thread_id", nullptr}, {"run_id", nullptr}, {"messages", std::move(messages)}};
+}
+
+/// Null if neither a run nor a job wrote it. Its messages are null if their thread has been deleted.
+Result<Json> source_of(Services& services, const std::string& space, const Origin& origin) {
+  if (!origin.thread) return origin.job ? source_in_job(services, space, origin) : Json();
   Json source = {{"thread_id", origin.thread.text}, {"run_id", origin.run.text}, {"messages", nullptr}};
   const auto recording = read_events(services, space, origin.thread);
   if (!recording && recording.error().code != Code::not_found) return fail(recording.error());

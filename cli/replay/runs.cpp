@@ -29,13 +29,11 @@ void print_run_row(const Json& run) {
 }
 
 void print_source(const Json& item, const Json& source) {
-  if (source.is_null()) {
-    const std::string_view job = text_member(item, "job_id");
-    return print(job.empty() ? "No run wrote it.\n" : fmt::format("It came from job {}.\n", job));
-  }
-  print_field(
-      0, "It came from run",
-      fmt::format("{} of thread {}", text_member(source, "run_id"), text_member(source, "thread_id")));
+  if (source.is_null()) return print("No run wrote it.\n");
+  const std::string_view thread = text_member(source, "thread_id");
+  print_field(0, "It came from",
+              thread.empty() ? fmt::format("job {}", text_member(item, "job_id"))
+                             : fmt::format("run {} of thread {}", text_member(source, "run_id"), thread));
   if (member(source, "messages").is_null()) print("  That thread has been deleted.\n");
   for (const Json& message : member(source, "messages")) print_field(1, {}, describe_message(message));
 }

@@ -95,6 +95,15 @@ std::string changes_text(int depth, const Json& changes, std::size_t most) {
   return text;
 }
 
+/// A Python graph notes in its request what its own replay needs.
+Json asked_in(Json request) {
+  if (!request.is_object()) return request;
+  std::erase_if(request.get_ref<Json::object_t&>(), [](const auto& entry) {
+    return entry.first == "node" || entry.first == "ms" || entry.first == "replay";
+  });
+  return request;
+}
+
 std::string step_place(const Json& part) {
   const std::string_view ns = text_member(part, "checkpoint_ns");
   return fmt::format("{}{}{}", to_text(member(part, "step")), ns.empty() ? "" : " of subgraph ", ns);
@@ -225,8 +234,10 @@ void StepPrinter::print_memory_call(const Json& call) const {
   } else if (request.contains("query")) {
     print_field(2, "recalls facts about", shown(to_text(request["query"])) + took);
   } else {
-    return print_field(2, "lists namespaces:", shown(to_text(member(member(call, "result"), "namespaces"))));
+    print_field(2, is_write ? "writes memory" : "reads memory", shown(to_text(asked_in(request))) + took);
   }
+  if (!is_write && member(call, "result").is_object())
+    print_field(3, "result:", shown(to_text(call["result"])));
   for (const Json& item : member(call, "items"))
     print_field(3, is_write ? "stored" : "recalled", shown(describe_item(item)));
   for (const Json& item : member(call, "erased"))

@@ -14,7 +14,10 @@ class StepTracer {
     std::visit([this](const auto& typed) { this->on(typed); }, recorded.event);
   }
 
-  std::vector<StepTrace> finish() { return std::move(steps_); }
+  std::vector<StepTrace> finish() {
+    if (has_client_) std::ranges::stable_sort(steps_, {}, [](const StepTrace& step) { return step.from.id; });
+    return std::move(steps_);
+  }
 
  private:
   struct OpenStep {
@@ -40,6 +43,10 @@ class StepTracer {
   void on(const CheckpointSaved& saved) {
     const CheckpointHeader& header = saved.header;
     saved_at_[header.at.id] = now_;
+    has_client_ |= header.client.has_value();
+    // A client's writes may arrive before their checkpoint, which says whose run they are.
+    if (const auto early = open_.find(header.at.id); early != open_.end())
+      steps_[early->second.index].run = run_;
     if (header.source == Source::input || header.source == Source::fork) return;
     const auto open = open_.find(header.parent);
     if (open != open_.end() && steps_[open->second.index].result) open_.erase(open);
@@ -113,6 +120,7 @@ class StepTracer {
   RunId run_;
   Time run_began_;
   Time now_;
+  bool has_client_ = false;
   const ThreadEvent* event_ = nullptr;
 };
 

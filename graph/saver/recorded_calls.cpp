@@ -1,6 +1,7 @@
 #include "graph/saver/recorded_calls.h"
 
 #include "events/json_writer.h"
+#include "graph/effects.h"
 #include "graph/privacy.h"
 
 namespace respool {
@@ -69,6 +70,8 @@ Result<ThreadEvents> decide(const Thread& thread, const RecordCall& command, con
   if (!thread.exists) events.emplace_back(ThreadDescribed{.metadata = "{}"});
   if (!thread.has_client) events.emplace_back(WritesSaved{task});  // which marks the thread as a client's
   events.emplace_back(EffectRecorded{task, key, command.effect});
+  if (auto recalled = key.kind == EffectKind::store_read ? recalled_by({}, command.effect) : std::nullopt)
+    events.emplace_back(std::move(*recalled));
   return events;
 }
 

@@ -7,6 +7,7 @@ import pytest
 
 from tests.e2e.api import as_user, id_of, texts
 from tests.e2e.command import complaint_of, respool
+from tests.e2e.facts import Facts, remembering, updating
 from tests.e2e.replaying import Replays, calls_in
 from tests.e2e.stand_ins import ToolCall, adding, page_about, patching
 
@@ -74,6 +75,22 @@ def test_memory_is_read_as_it_was_and_written_to_scratch(api, model, store, is_e
     assert calls_in(fork["steps"], "store_read")[0]["items"][0]["value"] == {"user_name": "Lance"}
     assert store.history(*place) == history
     assert len(api.call("POST", "/respool/jobs/search", {})["jobs"]) == 1
+
+
+def test_facts_are_recalled_as_they_were_and_remembered_in_scratch(api, model):
+    for text, fact in [("I am a nurse", "Works as a nurse"), ("I work nights", "Works nights")]:
+        model.answer_in_turn("I see", remembering(fact))
+        api.say("t", text, "memory_agent", config=as_user("u1"))
+    model.script = lambda asked: (
+        remembering(updating(asked, "Works as a nurse", "Is a night nurse")) if asked.tool_names else "Forked"
+    )
+
+    fork = Replays(api).fork("t", run_id=last_run(api))
+
+    assert "Works as a nurse" in model.requests[2].system
+    assert "Works nights" not in model.requests[2].system + model.requests[3].all_text
+    assert "Is a night nurse" in json.dumps([change["after"] for change in fork["memory_changes"]])
+    assert sorted(Facts(api).texts()) == ["Works as a nurse", "Works nights"]
 
 
 def test_a_fork_reads_its_own_writes(start, store, tmp_path):

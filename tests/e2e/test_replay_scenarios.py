@@ -6,8 +6,9 @@ import pytest
 
 from tests.e2e.api import as_user, id_of
 from tests.e2e.command import respool
+from tests.e2e.facts import remembering, updating
 from tests.e2e.files import EXAMPLE_GRAPHS, files_in
-from tests.e2e.replaying import Replays
+from tests.e2e.replaying import Replays, calls_in
 from tests.e2e.stand_ins import Request, ToolCall, adding, patching
 
 VIP = {"username": "Alice", "membership_level": "VIP"}
@@ -55,17 +56,43 @@ def a_profile_is_patched(api, model):
         *["Nice", patching("user_memory", adding("/user_location", "San Francisco"))],
         *["Yes", patching("user_memory", adding("/interests/-", "bakeries"))],
         ToolCall("Ticket", {"topic": "billing", "urgency": 9}),
-        patching("call_1", {"op": "replace", "path": "/urgency", "value": 5}),
+        patching("new-1", {"op": "replace", "path": "/urgency", "value": 5}),
     )
     for thread, text in [("t", "I am Lance"), ("t", "I bike around San Francisco"), ("new", "我喜欢面包店")]:
         api.say(thread, text, "profile", config=as_user("lance"))
     assert "San Francisco" in model.requests[-2].system
-    api.try_run("ticket", "triage", input={"messages": ["I was charged twice"]})
+    api.run("ticket", "triage", input={"messages": ["I was charged twice"]})
     model.script = lambda asked: ToolCall("Person", {"name": "Bob"}) if asked.tool_names else "Who is he?"
     api.say("people", "I met Bob", "contacts", config=as_user("lance"))
 
 
-SCENARIOS = [a_thread_remembers, an_agent_searches, three_kinds_of_memory, a_profile_is_patched]
+def an_agent_keeps_facts(api, model):
+    def say(thread: str, text: str, graph: str, changes) -> None:
+        chat = searching if graph == "search_agent_with_memory" else lambda _: "I see."
+        model.script = lambda asked: (
+            remembering(*changes(asked)) if asked.tool_names == ["remember"] else chat(asked)
+        )
+        api.say(thread, text, graph, config=as_user("u1"))
+
+    say("t", "我的工作是护士", "memory_agent", lambda _: ["工作是护士"])
+    say(
+        "t",
+        "我现在的工作是飞行员",
+        "memory_agent",
+        lambda asked: [updating(asked, "工作是护士", "工作是飞行员")],
+    )
+    say("new", "我的工作是什么", "search_agent_with_memory", lambda _: [])
+    [recall] = calls_in(Replays(api).steps("t"), "store_read")[1:]
+    assert "工作是护士" in json.dumps(recall["items"], ensure_ascii=False)
+
+
+SCENARIOS = [
+    a_thread_remembers,
+    an_agent_searches,
+    three_kinds_of_memory,
+    a_profile_is_patched,
+    an_agent_keeps_facts,
+]
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
