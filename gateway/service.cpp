@@ -31,7 +31,8 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                                            .port = options.port,
                                            .screen = refusal_of,
                                            .handle = handle,
-                                           .cors_origins = options.access.cors_origins}));
+                                           .cors_origins = options.access.cors_origins,
+                                           .max_body_bytes = options.max_body_bytes}));
   if (options.is_announced)
     engine->note_address(options.announces_key ? server->url() + " " + options.api_key : server->url());
   auto service = std::make_unique<Service>();

@@ -17,6 +17,7 @@ struct ServiceOptions {
   AccessOptions access;
   bool is_announced = true;    // to other processes that find the data folder locked
   bool announces_key = false;  // so that whoever can read the folder can use the server
+  std::size_t max_body_bytes = kMaxBodyBytes;
 };
 
 /// An engine behind the HTTP API. It serves until it is destroyed.

@@ -57,7 +57,7 @@ void Connection::screen() {
 }
 
 void Connection::read_body(std::string_view& input) {
-  const auto has_body = parser_.read_body(input);
+  const auto has_body = parser_.read_body(input, options_.max_body_bytes);
   if (!has_body) return refuse_unreadable(has_body.error(), 413);
   if (*has_body) return handle();
   if (std::exchange(awaits_continue_, false)) outbox_->add_interim(kContinue);

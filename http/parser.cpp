@@ -121,14 +121,14 @@ Result<bool> Parser<direction>::read_head(std::string_view& input) {
 }
 
 template <Direction direction>
-Result<bool> Parser<direction>::read_body(std::string_view& input) {
+Result<bool> Parser<direction>::read_body(std::string_view& input, std::size_t max_bytes) {
   for (bool more = !input.empty(); more && !is_complete();) {
     RESPOOL_TRY(can_go_on, impl_->put(input));
     more = can_go_on;
   }
   const std::uint64_t size = impl_->reader->content_length().value_or(message().body.size());
-  if (Impl::kIsRequest && size > kMaxBodyBytes) {
-    return fail(Code::too_large, fmt::format("the body exceeds {} bytes", kMaxBodyBytes));
+  if (Impl::kIsRequest && size > max_bytes) {
+    return fail(Code::too_large, fmt::format("the body exceeds {} bytes", max_bytes));
   }
   if (is_complete()) return true;
   // Beast waits for the end of a chunk's header or of the trailers without any bound.

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "events/error.h"
+#include "events/limits.h"
 #include "http/message.h"
 
 namespace respool::http {
@@ -24,7 +25,7 @@ struct Incoming {
 enum class Direction : std::uint8_t { request, response };
 
 /// Reads one HTTP/1 message after another from bytes that may be cut anywhere.
-/// Heads are held to kMaxHeaderBytes and the bodies of requests to kMaxBodyBytes.
+/// Heads are held to kMaxHeaderBytes.
 template <Direction direction>
 class Parser {
  public:
@@ -34,8 +35,8 @@ class Parser {
   /// Removes the head from the front of `input` and returns true, or returns false if it is incomplete.
   /// Call again with what is left and more. Fails with `too_large` or `invalid_argument`.
   Result<bool> read_head(std::string_view& input);
-  /// The same for the body, which it takes piece by piece.
-  Result<bool> read_body(std::string_view& input);
+  /// The same for the body, which it takes piece by piece. Only a request's is held to `max_bytes`.
+  Result<bool> read_body(std::string_view& input, std::size_t max_bytes = kMaxBodyBytes);
 
   bool has_head() const;
   bool is_complete() const;

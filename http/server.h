@@ -8,6 +8,7 @@
 #include <string>
 
 #include "events/error.h"
+#include "events/limits.h"
 #include "http/message.h"
 
 namespace respool::http {
@@ -62,9 +63,10 @@ struct ServerOptions {
   std::function<void(Request, ResponderPtr)> handle;
   Timeouts timeouts;
   std::vector<std::string> cors_origins;  // see http/cors.h
+  std::size_t max_body_bytes = kMaxBodyBytes;
 };
 
-/// HTTP/1.1 with keep-alive. Enforces kMaxBodyBytes (413) and kMaxHeaderBytes (431).
+/// HTTP/1.1 with keep-alive. Enforces `max_body_bytes` (413) and kMaxHeaderBytes (431).
 class Server {
  public:
   /// Listens and serves on its own threads until destroyed. Fails if the address cannot be bound.

@@ -19,6 +19,7 @@ Result<Recordings> Recordings::open(const ThreadArguments& arguments, const Sett
   const bool has_own_graphs = settings && (settings->graphs || settings->config);
   const bool runs_here = has_own_graphs || (settings && !arguments.client.url);
   RESPOOL_TRY(options, runs_here ? load_settings(settings->config, settings->graphs) : ServiceOptions());
+  options.max_body_bytes = kLargestLocalExportBytes;
   if (const auto file = file_named_by(arguments)) {
     RESPOOL_TRY(text, read_text_file(*file));
     recordings.exported_ = std::move(text);
@@ -43,7 +44,7 @@ Result<Json> Recordings::post(std::string_view route, Json request) {
     exported_ = std::move(text);
   }
   if (!exported_) request["thread_id"] = thread_;
-  RESPOOL_TRY(body, exported_ ? request_with_export(std::move(request), *exported_) : to_text(request));
+  std::string body = exported_ ? request_with_export(std::move(request), *exported_) : to_text(request);
   return runner().client().json({"POST", fmt::format("/respool/{}", route), std::move(body)});
 }
 
@@ -70,12 +71,9 @@ Result<std::string> body_of(Result<http::Response> response) {
   return std::move(response->body);
 }
 
-Result<std::string> request_with_export(Json request, const std::string& exported) {
+std::string request_with_export(Json request, const std::string& exported) {
   request["export"] = exported;
-  std::string body = to_text(request);
-  if (body.size() <= kMaxBodyBytes) return body;
-  return fail(Code::too_large, fmt::format("the export takes {} MiB in a request, and the limit is {}",
-                                           (body.size() / kMebibyte) + 1, kMaxBodyBytes / kMebibyte));
+  return to_text(request);
 }
 
 }  // namespace respool::cli

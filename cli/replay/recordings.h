@@ -7,6 +7,9 @@
 
 namespace respool::cli {
 
+/// What a server in this process takes as a request, since only this command can reach it.
+inline constexpr std::size_t kLargestLocalExportBytes = 2048 * kMebibyte;
+
 /// The exported file that the arguments name, if they name one.
 std::optional<std::filesystem::path> file_named_by(const ThreadArguments& arguments);
 
@@ -38,7 +41,6 @@ class Recordings {
 http::Call export_call(std::string_view thread);
 /// The body of an answer, or its error.
 Result<std::string> body_of(Result<http::Response> response);
-/// Refuses an export that no request could carry, with its size and the limit.
-Result<std::string> request_with_export(Json request, const std::string& exported);
+std::string request_with_export(Json request, const std::string& exported);
 
 }  // namespace respool::cli

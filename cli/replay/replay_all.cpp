@@ -132,7 +132,7 @@ class Regression {
       const auto with_export = [this](const std::string& text) {
         return request_with_export(request_, text);
       };
-      Result<std::string> body = are_exported_ ? exports[i].and_then(with_export) : to_text(request_);
+      Result<std::string> body = are_exported_ ? exports[i].map(with_export) : to_text(request_);
       calls.push_back(std::move(body).map(
           [](std::string text) { return http::Call{"POST", "/respool/replay", std::move(text)}; }));
     }

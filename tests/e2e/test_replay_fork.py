@@ -68,8 +68,8 @@ def test_memory_is_read_as_it_was_and_written_to_scratch(api, model, store, is_e
 
     fork = api.call("POST", "/respool/fork", source | {"run_id": last_run(api)})
 
-    assert "Lance" in model.requests[2].system
-    assert "Oslo" not in model.requests[2].system
+    assert "Lance" in model.requests[0].system
+    assert "Oslo" not in model.requests[0].system
     [change] = fork["memory_changes"]
     assert (change["before"], change["after"]["user_location"]) == ({"user_name": "Lance"}, "Rome")
     assert calls_in(fork["steps"], "store_read")[0]["items"][0]["value"] == {"user_name": "Lance"}

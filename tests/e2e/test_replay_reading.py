@@ -9,7 +9,7 @@ from tests.e2e.api import as_user, id_of, saying
 from tests.e2e.command import complaint_of, respool
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
 from tests.e2e.facts import remembering
-from tests.e2e.files import files_holding
+from tests.e2e.files import files_holding, limit
 from tests.e2e.replaying import Replays, calls_in
 from tests.e2e.stand_ins import Refusal, ToolCall, page_about, reply_to
 from tests.e2e.store import now
@@ -162,7 +162,9 @@ def test_a_memory_lists_its_source_and_the_runs_that_recalled_it(api, model):
 def test_a_fact_that_was_added_directly_lists_its_message_and_its_readers(api, model):
     model.answer_in_turn(remembering("Keeps bees"), "Hi", remembering())
     api.call(
-        "POST", "/v3/memories/add/", {"messages": [{"role": "user", "content": "I keep bees"}], "user_id": "u1"}
+        "POST",
+        "/v3/memories/add/",
+        {"messages": [{"role": "user", "content": "I keep bees"}], "user_id": "u1"},
     )
     api.say("t", "Do I keep bees?", "memory_agent", config=as_user("u1"))
     [item] = calls_in(Replays(api).steps("t"), "store_read")[0]["items"]
@@ -206,6 +208,18 @@ def test_an_imported_run_that_was_under_way_does_not_go_on(api, model):
     gate.open()
     assert api.join("t", run)["messages"][-1]["content"] == reply_to("hi")
     assert len(model.requests) == 1
+
+
+def test_an_export_larger_than_a_request_is_replayed_and_imported_locally(api, tmp_path):
+    for turn in "abc":
+        api.run("t", "echo", input={"messages": [turn * 6_000_000]})
+    file = tmp_path / "t.jsonl"
+    respool("export", "t", "--url", api.server.url, "-o", file)
+
+    assert file.stat().st_size > limit("kMaxBodyBytes")
+    assert respool("replay", file).startswith("identical")
+    assert respool("import", file, "--data", tmp_path / "other") == "Imported thread t.\n"
+    assert "exceeds" in complaint_of("import", file, "--url", api.server.url, "--thread", "copy")
 
 
 def test_an_export_grows_with_what_was_said(api):
