@@ -22,6 +22,7 @@ constexpr auto kIdleLifetime = std::chrono::seconds(60);
 // Passivation looks at this many actors at a time, so that a crowd of busy ones cannot hold it up.
 constexpr std::size_t kLookedAtPerLetter = 8;
 constexpr std::size_t kLookedAtPerTick = 4096;
+constexpr std::size_t kWokenAtOnce = 2048;
 
 auto* spawner_of(StreamKind kind) {
   if (kind == StreamKind::thread) return spawn_thread_actor;
@@ -39,7 +40,7 @@ class GatewayActor final : public caf::event_based_actor {
         [this](LetterPtr& letter) { route(std::move(letter)); },
         [this](Work& work) { queue(std::move(work)); },
         [](Continuation& next) { next.step(); },
-        [this](caf::open_atom) { wake_due(kDueAtRestart); },
+        [this](caf::open_atom) { wake_unfinished(); },
         [this](caf::tick_atom) { tick(); },
     };
   }
@@ -135,23 +136,43 @@ class GatewayActor final : public caf::event_based_actor {
     admission_.tidy();
     services_.metrics->set_requests_in_flight(admission_.in_flight());
     passivate(kLookedAtPerTick);
-    if (is_waking_) wake_due(kDueAtRestart + Duration(1));
+    if (is_waking_) wake_due();
     delayed_send(this, kTick, caf::tick_atom::value);
   }
 
-  void wake_due(Time from) {
+  void wake_unfinished() {
     is_waking_ = true;
-    services_.readers.post([&services = services_, from] {
-      const auto streams = services.journal->due(from, system_time());
-      if (!streams) return spdlog::error("cannot read the due table: {}", streams.error().message);
-      for (const StreamKey& stream : *streams)
+    services_.readers.post([&services = services_] {
+      for (const StreamKey& stream : streams_due(services, kDueAtRestart, kDueAtRestart))
         services.gateway.deliver(make_letter(stream, {}, Wake{}, nullptr));
     });
+  }
+
+  /// A stream stays due until its work is on disk, and after a long stop very many are. So only a share of
+  /// them is being woken at a time, and each tick starts at another place in the list.
+  void wake_due() {
+    const auto unopened = static_cast<std::size_t>(wakes_.use_count());
+    if (unopened >= kWokenAtOnce) return;
+    services_.readers.post([&services = services_, wakes = wakes_, room = kWokenAtOnce - unopened] {
+      const auto streams = streams_due(services, kDueAtRestart + Duration(1), system_time());
+      for (std::size_t left = std::min(room, streams.size()); left > 0; --left) {
+        const StreamKey& stream = streams[(*wakes)++ % streams.size()];
+        services.gateway.deliver(make_letter(stream, {}, Wake{}, [wakes](const Result<>& /*opened*/) {}));
+      }
+    });
+  }
+
+  static std::vector<StreamKey> streams_due(const Services& services, Time from, Time until) {
+    auto streams = services.journal->due(from, until);
+    if (!streams) spdlog::error("cannot read the due table: {}", streams.error().message);
+    return std::move(streams).value_or(std::vector<StreamKey>());
   }
 
   Services& services_;
   Clock::time_point now_ = Clock::now();
   bool is_waking_ = false;
+  /// Counts the wakes so far, and is held by each that has not been opened.
+  std::shared_ptr<std::atomic<std::size_t>> wakes_ = std::make_shared<std::atomic<std::size_t>>();
   Admission admission_{services_.options.requests_per_subject};
   std::list<Resident> by_use_;  // the most recently used last
   boost::unordered_flat_map<StreamKey, std::list<Resident>::iterator> by_stream_;

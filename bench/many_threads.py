@@ -58,6 +58,7 @@ QUERIES = [
     search(
         "one graph's, last changed", lambda _: {"metadata": {"graph_id": "echo"}, "sort_by": "updated_at"}
     ),
+    search("one in a hundred, by id", lambda n: {"metadata": team_of(n), "sort_by": "thread_id"}),
     search("a rare value", lambda _: {"values": {"limit": 1}}),
     Query("count all", "/threads/count", lambda _: {}),
     Query("count one in a hundred", "/threads/count", lambda n: {"metadata": team_of(n)}),

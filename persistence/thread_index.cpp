@@ -12,6 +12,9 @@ namespace {
 
 using namespace derived_tables;
 
+constexpr std::size_t kMostRecencyTerms = 16;
+constexpr std::size_t kMostRecencyBytes = 4096;
+
 using Counts = std::map<std::string, std::int64_t>;  // how each row of thread_counts changes
 
 struct Change {
@@ -92,6 +95,25 @@ void store_places(Transaction& txn, const std::string& space, const std::string&
   }
 }
 
+Terms recency_terms_of(const std::optional<Summary>& row) {
+  if (!row) return {};
+  if (row->metadata.size() > kMostRecencyBytes) return {crowded_term()};
+  Terms terms = recency_terms(from_text(row->metadata));
+  return terms.size() > kMostRecencyTerms ? Terms{crowded_term()} : terms;
+}
+
+void store_recency(Transaction& txn, const std::string& space, const std::string& entry,
+                   const Change& change) {
+  const auto& [before, after] = change;
+  Terms terms = recency_terms_of(before);
+  const std::string old_place = before ? place_in(ThreadOrder::updated_at, *before, entry) : "";
+  for (const std::string& old_term : terms) txn.erase(kThreadTerms, space + old_term + old_place);
+  if (!after) return;
+  if (!before || before->metadata != after->metadata) terms = recency_terms_of(after);
+  const std::string new_place = place_in(ThreadOrder::updated_at, *after, entry);
+  for (const std::string& new_term : terms) txn.put(kThreadTerms, space + new_term + new_place, {});
+}
+
 void store_counts(Transaction& txn, const Counts& counts) {
   for (const auto& [key, difference] : counts) {
     if (difference == 0) continue;
@@ -118,6 +140,7 @@ void project(Transaction& txn, std::span<const Record> records) {
     change.after ? txn.put(kThreads, space + entry, seal(*change.after)) : txn.erase(kThreads, space + entry);
     store_terms(txn, space, entry, change, counts);
     store_places(txn, space, entry, change);
+    store_recency(txn, space, entry, change);
   }
   store_counts(txn, counts);
 }

@@ -1,6 +1,8 @@
 // Finding and counting threads in the rows of persistence/thread_rows.h.
 
 #include <algorithm>
+#include <functional>
+#include <memory>
 
 #include "events/limits.h"
 #include "events/value_marks.h"
@@ -75,6 +77,7 @@ class Finder {
 
  private:
   using Placed = std::vector<std::pair<std::string, ThreadId>>;
+  using Walk = std::function<std::optional<std::string>()>;
 
   bool is_full() const { return found_.size() >= query_.offset + query_.limit; }
 
@@ -108,19 +111,14 @@ class Finder {
     take_sorted(std::move(placed));
   }
 
-  /// Walking all threads in order soon fills a page if many match, and listing the matches to sort them soon
-  /// ends if few do. So the two take turns until one has finished. A list in this order for each term would
-  /// have to be rewritten at every turn of every thread.
+  /// Walking in order soon fills a page if many of those passed match, and listing the matches to sort them
+  /// soon ends if there are few. So the two take turns until one has finished.
   void by_race() {
-    const std::string prefix = order_prefix(space_, query_.order);
-    Cursor cursor = txn_.cursor(derived_tables::kThreadOrders);
-    auto row = query_.descending ? cursor.before(prefix + "\xFF") : cursor.at_or_after(prefix);
+    const Walk next_in_order = walk_in_order();
     auto lists = lists_of(wanted_terms(query_));
     Placed placed;
-    while (row && row->key.starts_with(prefix) && !is_full()) {
-      auto thread = match(std::string(row->value));
-      row = query_.descending ? cursor.previous() : cursor.next();
-      if (thread) {
+    for (auto passed = next_in_order(); passed && !is_full(); passed = next_in_order()) {
+      if (auto thread = match(*passed)) {
         found_.push_back(std::move(thread->id));
       } else if (const auto entry = next_of(lists)) {
         place(*entry, placed);
@@ -128,6 +126,31 @@ class Finder {
         return take_sorted(std::move(placed));
       }
     }
+  }
+
+  /// Gives the entries of at least all matches, in the query's order.
+  Walk walk_in_order() const {
+    const Terms recent = query_.order == ThreadOrder::updated_at ? recency_terms(query_.metadata) : Terms();
+    if (recent.empty()) return walk_of_all();
+    const auto lists = std::make_shared<std::vector<Intersection>>();
+    lists->emplace_back(txn_, space_, recent, query_.descending);
+    lists->emplace_back(txn_, space_, Terms{crowded_term()}, query_.descending);
+    return [this, lists]() -> std::optional<std::string> {
+      const auto place = next_of(*lists);
+      return place ? std::optional(place->substr(sizeof(Time))) : std::nullopt;
+    };
+  }
+
+  Walk walk_of_all() const {
+    const std::string prefix = order_prefix(space_, query_.order);
+    const auto cursor = std::make_shared<Cursor>(txn_.cursor(derived_tables::kThreadOrders));
+    auto row = query_.descending ? cursor->before(prefix + "\xFF") : cursor->at_or_after(prefix);
+    return [this, prefix, cursor, row]() mutable -> std::optional<std::string> {
+      if (!row || !row->key.starts_with(prefix)) return std::nullopt;
+      std::string entry(row->value);
+      row = query_.descending ? cursor->previous() : cursor->next();
+      return entry;
+    };
   }
 
   /// A thread may have the wanted values if it has their marks, or if its marks are not known.

@@ -30,6 +30,17 @@ Terms metadata_terms(const Json& metadata) {
   return terms;
 }
 
+Terms recency_terms(Json metadata) {
+  if (!metadata.is_object()) return {};
+  metadata.erase("graph_id");
+  metadata.erase("assistant_id");
+  Terms terms;
+  add_metadata_terms(metadata, "\xFF", terms);  // no key starts so
+  return terms;
+}
+
+std::string crowded_term() { return term("crowded"); }
+
 std::optional<Summary> summary_at(const Transaction& txn, const std::string& key) {
   const auto row = txn.get(derived_tables::kThreads, key);
   return row ? std::optional(unseal(*row).read<Summary>()) : std::nullopt;
@@ -54,7 +65,7 @@ std::string order_prefix(const std::string& space, ThreadOrder order) {
 
 std::string place_in(ThreadOrder order, const Summary& thread, const std::string& entry) {
   switch (order) {
-    case ThreadOrder::updated_at: return ordered(thread.updated_at) + thread.id.text;
+    case ThreadOrder::updated_at: return ordered(thread.updated_at) + entry;
     case ThreadOrder::thread_id: return thread.id.text;
     case ThreadOrder::status: return std::string(name_of(thread.status)) + entry;
     default: return entry;

@@ -18,6 +18,9 @@
 // A term is a hash of one fact: a value in the metadata with its path, the status, a mark of a value, or just
 // being a thread. A client's run is a term too. The row does not list those, so each has a second key:
 //   thread_terms:   space, hash of the entry, term -> nothing
+// Front ends list a user's threads by their last change, so the metadata that a client set is kept in that
+// order too:
+//   thread_terms:   space, recency term, time of the last change, entry -> nothing
 namespace respool::thread_rows {
 
 struct Summary {
@@ -41,6 +44,10 @@ std::string every_thread_term();
 std::string unmarked_term();
 std::string client_run_term(const RunId& run);
 Terms metadata_terms(const Json& metadata);
+/// Leaves out the graph and the assistant, which every thread has, so that those cost a turn nothing.
+Terms recency_terms(Json metadata);
+/// Stands for all recency terms of a thread that has too many to rewrite at each change.
+std::string crowded_term();
 
 std::optional<Summary> summary_at(const Transaction& txn, const std::string& key);
 std::uint64_t count_at(const Transaction& txn, const std::string& key);

@@ -16,6 +16,8 @@ def contains(value, pattern) -> bool:
 
 def change_at_random(api, rng: random.Random, thread: str) -> None:
     metadata = {"team": rng.choice(["red", "red", "blue"]), "rank": rng.randrange(12)}
+    if rng.random() < 0.15:
+        metadata["crowd"] = {f"k{number}": number for number in range(20)}  # past what is kept by recency
     api.call("POST", "/threads", {"thread_id": thread, "metadata": metadata, "if_exists": "do_nothing"})
     action = rng.choice(["patch", "delete", "pause", "close", "delay"])
     if action == "patch":
