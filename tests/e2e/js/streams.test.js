@@ -16,6 +16,7 @@ const AFTER_TWO = {
   reject: [LONG, `Noted: ${LONG}`],
   enqueue: [LONG, `Noted: ${LONG}`, "two", "Noted: two"],
   interrupt: [LONG, "two", "Noted: two"],
+  rollback: ["two", "Noted: two"],
 };
 
 /** A client behind a relay whose connections the test can cut. */

@@ -267,3 +267,18 @@ def test_a_reader_that_falls_far_behind_misses_nothing(api):
     )
     assert len(frames) == 3 * steps + 3
     assert list(Events(api, "GET", events.location)) == frames
+
+
+def test_a_run_with_no_thread_is_joined_by_its_id_alone(api, model):
+    model.dictate("a b")
+    run = api.call("POST", "/runs", {"assistant_id": "chatbot", "input": saying("hi"), **TUPLES})["run_id"]
+    with Events(api, "GET", f"/runs/{run}/stream") as events:
+        model.let_go()
+        frames = list(events)
+    assert (tokens(frames), frames[-1].data["status"]) == (["a ", "b"], "success")
+
+
+def test_a_repeated_request_streams_the_first_ones_run(api):
+    api.http.headers["idempotency-key"] = "turn-1"
+    first = list(run_events(api, "echo"))
+    assert (list(run_events(api, "echo")), api.texts("t")) == (first, ["hi", "hi"])

@@ -19,6 +19,7 @@ AFTER_TWO = {
     "reject": ["one", "first answer"],
     "enqueue": ["one", "first answer", "two", "second answer"],
     "interrupt": ["one", "two", "second answer"],
+    "rollback": ["two", "second answer"],
 }
 
 

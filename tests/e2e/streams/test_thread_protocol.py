@@ -259,3 +259,20 @@ def test_each_command_on_a_socket_is_checked_against_its_credential(start):
         wait_until(lambda: len(texts(ask(ada, "state.get")[0]["result"]["values"])) == 2, "the run to end")
         reply, events = ask(bo, "state.get")
         assert (reply["code"], events) == ("not_found", [])
+
+
+def test_ids_go_on_rising_across_a_rollback(api, model):
+    api.say("t", "kept")
+    model.dictate("never finished")
+    with subscribe(api, ["lifecycle", "messages"]) as events:
+        events.through(ends_run)
+        start_saying(api, "chatbot", "undone")
+        model.let_go(1)
+        seen = events.through(lambda frame: "delta" in frame.inner)
+        start_saying(api, "echo", "instead", multitask_strategy="rollback")
+        seen += events.take(3)
+        new = events.through(ends_run)
+    seqs = [frame.id for frame in seen + new]
+    assert (seqs, api.texts("t")) == (sorted(set(seqs)), ["kept", "kept", "instead", "instead"])
+    api.server.restart()
+    assert identities(subscribe(api, ["lifecycle", "messages"], since=seen[1].id).through(ends_run)) == identities(new)
