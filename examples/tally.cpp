@@ -11,7 +11,8 @@
 using namespace respool;
 
 static Result<> run(const char* port) {
-  const auto count_letters = [](const State& state, Runtime& /*runtime*/) {
+  const auto count_letters = [](const State& state, Runtime& runtime) {
+    runtime.write({{"name", "counting"}, {"payload", state.get("word")}});  // to the custom stream
     return Json{{"letters", state.get("word").get<std::string>().size()}};
   };
   RESPOOL_TRY(tally, GraphBuilder("tally")

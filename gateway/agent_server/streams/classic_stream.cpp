@@ -37,8 +37,8 @@ auto json_writer(Json json) {
 
 }  // namespace
 
-ClassicStream::ClassicStream(http::ResponderPtr responder, Options options, bool is_of_run)
-    : RemoteFollower(std::move(responder), interest_of(options, is_of_run)),
+ClassicStream::ClassicStream(const Exchange& exchange, Options options, bool is_of_run)
+    : RemoteFollower(exchange, interest_of(options, is_of_run), !is_of_run),
       options_(std::move(options)),
       is_of_run_(is_of_run) {}
 
@@ -57,13 +57,7 @@ void ClassicStream::on_open(const RunId& run) {
   begin_events(std::move(headers), [gone = options_.on_disconnect, run] { gone(run); });
 }
 
-void ClassicStream::on_close(const std::optional<Error>& error) {
-  if (error) {
-    responder().respond(response_for(*error));  // unless the events have begun
-    responder().send_event("error", to_text(in_band(*error)));
-  }
-  responder().end_events();
-}
+Json ClassicStream::failure_of(const Error& error) const { return in_band(error); }
 
 template <class Write>
 void ClassicStream::send(const StreamMoment& moment, StreamId slot, std::string_view name, Write write) {
@@ -80,7 +74,7 @@ bool ClassicStream::shows(const StreamMoment& moment, StreamMode mode) const {
   return has_mode(options_.modes.empty() ? moment.scene->run->streaming.modes : options_.modes, mode);
 }
 
-void ClassicStream::on_moment(const StreamMoment& moment) {
+void ClassicStream::write_moment(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   if (!scene.run) {
     if (!options_.has_state_updates || moment.topic != Topic::values) return;

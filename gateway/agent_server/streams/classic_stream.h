@@ -20,12 +20,12 @@ class ClassicStream final : public RemoteFollower {
     std::function<void(const RunId&)> on_disconnect;  // optional
   };
 
-  ClassicStream(http::ResponderPtr responder, Options options, bool is_of_run);
+  ClassicStream(const Exchange& exchange, Options options, bool is_of_run);
 
  private:
   void on_open(const RunId& run) override;
-  void on_moment(const StreamMoment& moment) override;
-  void on_close(const std::optional<Error>& error) override;
+  void write_moment(const StreamMoment& moment) override;
+  Json failure_of(const Error& error) const override;
 
   void write_run_end(const StreamMoment& moment);
   void write_in_modes(const StreamMoment& moment);

@@ -1,31 +1,32 @@
 #pragma once
 
+#include "gateway/exchange.h"
 #include "graph/stream/follower.h"
-#include "http/server.h"
 
 namespace respool {
 
 /// A follower at the other end of a connection.
 class RemoteFollower : public Follower {
  public:
-  RemoteFollower(http::ResponderPtr responder, Interest interest)
-      : Follower(std::move(interest)), responder_(std::move(responder)) {}
+  RemoteFollower(const Exchange& exchange, Interest interest, bool outlasts_runs);
 
  protected:
-  http::Responder& responder() const { return *responder_; }
+  virtual void write_moment(const StreamMoment& moment) = 0;
+  /// The data of the event that says why the stream ends early.
+  virtual Json failure_of(const Error& error) const = 0;
 
+  http::Responder& responder() const { return *responder_; }
   /// Starts the server-sent events, and makes the connection this follower's owner.
-  void begin_events(http::Fields headers, std::function<void()> on_disconnect = nullptr) {
-    responder_->begin_events(std::move(headers));
-    responder_->on_disconnect([self = shared_from_this(), gone = std::move(on_disconnect)] {
-      if (gone) gone();
-    });
-  }
+  void begin_events(http::Fields headers, std::function<void()> on_disconnect = nullptr);
 
  private:
+  void on_moment(const StreamMoment& moment) final;
+  void on_close(const std::optional<Error>& error) final;
   bool has_room(const std::function<void()>& then) final { return responder_->has_room(then); }
 
   const http::ResponderPtr responder_;
+  Access& access_;
+  std::optional<http::Request> credentials_;  // of a stream that could outlast them
 };
 
 }  // namespace respool

@@ -60,7 +60,7 @@ ClassicStream::Options classic_options(const Exchange& exchange, bool cancels_on
 Result<> stream_new_run(Exchange& exchange) {
   RESPOOL_TRY(request, read_run(exchange));
   request.command.listener.follower = std::make_shared<ClassicStream>(
-      exchange.responder, classic_options(exchange, request.cancels_on_disconnect), true);
+      exchange, classic_options(exchange, request.cancels_on_disconnect), true);
   exchange.engine.send(exchange.thread(), std::move(request.command), refusal_to(exchange));
   return {};
 }
@@ -75,7 +75,7 @@ Result<> join_run_stream(Exchange& exchange) {
   options.modes = read_stream_modes(fields);
   RESPOOL_CHECK(fields.status());
   RESPOOL_TRY(run, RunId::parse(exchange.parameters.back()));
-  const auto stream = std::make_shared<ClassicStream>(exchange.responder, std::move(options), true);
+  const auto stream = std::make_shared<ClassicStream>(exchange, std::move(options), true);
   exchange.engine.send(exchange.thread(), Follow{stream, run}, refusal_to(exchange));
   return {};
 }
@@ -95,7 +95,7 @@ Result<> join_thread_stream(Exchange& exchange) {
   options.has_state_updates = has("state_update");
   RESPOOL_TRY(after, read_last_event_id(exchange));
   options.after = after;
-  const auto stream = std::make_shared<ClassicStream>(exchange.responder, std::move(options), false);
+  const auto stream = std::make_shared<ClassicStream>(exchange, std::move(options), false);
   exchange.engine.send(exchange.thread(), Follow{stream}, refusal_to(exchange));
   return {};
 }
@@ -104,7 +104,7 @@ Result<> subscribe_to_events(Exchange& exchange) {
   RESPOOL_TRY(filter, ChannelFilter::read(exchange.body));
   RESPOOL_TRY(after, read_last_event_id(exchange));
   if (after) filter.interest.after = after;
-  const auto subscription = std::make_shared<Subscription>(exchange.responder, std::move(filter));
+  const auto subscription = std::make_shared<Subscription>(exchange, std::move(filter));
   exchange.engine.send(exchange.thread(), Follow{subscription}, refusal_to(exchange));
   return {};
 }

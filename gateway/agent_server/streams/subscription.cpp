@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "gateway/agent_server/streams/commands.h"
 #include "gateway/agent_server/streams/wire_names.h"
 #include "gateway/exchange.h"
 
@@ -85,9 +86,8 @@ bool ChannelFilter::has_namespace(std::string_view ns) const {
   });
 }
 
-Subscription::Subscription(http::ResponderPtr responder, ChannelFilter filter,
-                           std::function<void()> on_replayed)
-    : RemoteFollower(std::move(responder), filter.interest),
+Subscription::Subscription(const Exchange& exchange, ChannelFilter filter, std::function<void()> on_replayed)
+    : RemoteFollower(exchange, filter.interest, true),
       filter_(std::move(filter)),
       is_on_socket_(on_replayed != nullptr),
       on_replayed_(std::move(on_replayed)) {}
@@ -100,15 +100,8 @@ void Subscription::on_caught_up() {
   if (on_replayed_) std::exchange(on_replayed_, nullptr)();
 }
 
-void Subscription::on_close(const std::optional<Error>& error) {
-  if (error) {
-    responder().respond(response_for(*error));  // unless the events have begun
-    responder().send_event(
-        "error",
-        to_text(
-            {{"type", "error"}, {"id", nullptr}, {"error", "unknown_error"}, {"message", error->message}}));
-  }
-  responder().end_events();
+Json Subscription::failure_of(const Error& error) const {
+  return from_text(command_reply(nullptr, fail(error)));
 }
 
 /// Frames past a moment's slots share its last `seq`. Clients tell a run's root events from another run's by
@@ -139,7 +132,7 @@ void Subscription::send_json(const StreamMoment& moment, std::string_view method
   send(moment, *moment.scene, method, [&](JsonWriter& out) { out.json(data); });
 }
 
-void Subscription::on_moment(const StreamMoment& moment) {
+void Subscription::write_moment(const StreamMoment& moment) {
   const Scene& scene = *moment.scene;
   slot_ = 0;
   // A run that was cancelled while it waited must not pass for the one that is under way.

@@ -25,8 +25,7 @@ struct ChannelFilter {
 class Subscription final : public RemoteFollower {
  public:
   /// On a WebSocket, `on_replayed` is called once the past has been sent.
-  Subscription(http::ResponderPtr responder, ChannelFilter filter,
-               std::function<void()> on_replayed = nullptr);
+  Subscription(const Exchange& exchange, ChannelFilter filter, std::function<void()> on_replayed = nullptr);
 
  private:
   struct OpenMessage {
@@ -35,9 +34,9 @@ class Subscription final : public RemoteFollower {
   };
 
   void on_open(const RunId& run) override;
-  void on_moment(const StreamMoment& moment) override;
+  void write_moment(const StreamMoment& moment) override;
   void on_caught_up() override;
-  void on_close(const std::optional<Error>& error) override;
+  Json failure_of(const Error& error) const override;
 
   void write_lifecycle(const StreamMoment& moment);
   void write_message(const StreamMoment& moment);

@@ -68,7 +68,7 @@ class ThreadSocket {
                   fmt::format("a socket may have {} subscriptions", kMaxSubscriptionsPerSocket));
     const std::string id = std::to_string(++subscribed_);
     const auto subscription = std::make_shared<Subscription>(
-        handshake_.responder, std::move(filter), [done, id] { done(to_text({{"subscription_id", id}})); });
+        handshake_, std::move(filter), [done, id] { done(to_text({{"subscription_id", id}})); });
     subscriptions_[id] = subscription;
     handshake_.engine.send(handshake_.thread(), Follow{subscription}, [done](const Result<>& followed) {
       if (!followed) done(fail(followed.error()));

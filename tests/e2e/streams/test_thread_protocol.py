@@ -10,7 +10,7 @@ from websockets.sync.client import connect
 from tests.e2e.api import saying, texts
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
 from tests.e2e.stand_ins import Refusal, ToolCall
-from tests.e2e.streams.frames import CHANNELS, command, ends_run, names, start_saying, subscribe
+from tests.e2e.streams.frames import CHANNELS, Events, command, ends_run, names, start_saying, subscribe
 from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
 
 HEARTBEAT_SECONDS = 5
@@ -275,4 +275,19 @@ def test_ids_go_on_rising_across_a_rollback(api, model):
     seqs = [frame.id for frame in seen + new]
     assert (seqs, api.texts("t")) == (sorted(set(seqs)), ["kept", "kept", "instead", "instead"])
     api.server.restart()
-    assert identities(subscribe(api, ["lifecycle", "messages"], since=seen[1].id).through(ends_run)) == identities(new)
+    assert identities(
+        subscribe(api, ["lifecycle", "messages"], since=seen[1].id).through(ends_run)
+    ) == identities(new)
+
+
+def test_a_stream_ends_at_the_first_run_after_its_key_is_revoked(start):
+    api = start(env=LOCKED)
+    admin, key = holding(api, ADMIN_KEY), new_key(api, "read_only")
+    reader = holding(api, key["key"])
+    admin.say("t", "earlier")
+    with subscribe(reader) as events, Events(reader, "GET", "/threads/t/stream") as classic:
+        events.through(ends_run)
+        admin.call("DELETE", f"/respool/keys/{key['id']}")
+        admin.say("t", "private")
+        assert [frame.data["code"] for frame in events] == ["unauthorized"]
+        assert [frame.data["error"] for frame in classic] == ["unauthorized"]

@@ -1,6 +1,6 @@
 // A chat page on either official `useStream`. The query names the server, the hook and the thread.
 import { useStream as useClassicStream } from "@langchain/langgraph-sdk/react";
-import { useMessageMetadata, useStream } from "@langchain/react";
+import { useStream } from "@langchain/react";
 import { createElement, useState } from "react";
 import { createRoot } from "react-dom/client";
 
@@ -62,14 +62,15 @@ function ClassicChat() {
   return page(stream, rows, () => stream.submit(human(draft())), answer);
 }
 
-function ProtocolRow({ stream, message }) {
-  const forkFrom = useMessageMetadata(stream, message.id)?.parentCheckpointId;
-  return row(message, () => stream.submit(human(draft()), { forkFrom }));
-}
-
 function ProtocolChat() {
   const stream = useStream({ ...useThread(), transport: query.get("hook") });
-  const rows = stream.messages.map((message) => createElement(ProtocolRow, { key: message.id, stream, message }));
+  // `useMessageMetadata` names the checkpoint before the latest step, whichever message it is asked about.
+  const edit = async (message) => {
+    const states = await stream.client.threads.getHistory(stream.threadId, { limit: 100 });
+    const first = states.findLast((state) => state.values.messages?.some(({ id }) => id === message.id));
+    await stream.submit(human(draft()), { forkFrom: first.parent_checkpoint.checkpoint_id });
+  };
+  const rows = stream.messages.map((message) => row(message, () => edit(message)));
   return page(stream, rows, () => stream.submit(human(draft())), stream.respond);
 }
 
