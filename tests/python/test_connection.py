@@ -33,7 +33,7 @@ def test_any_route_can_be_called_and_errors_carry_their_code(server):
 def test_the_saver_needs_the_key_like_any_other_client(monkeypatch):
     with serve(env={"RESPOOL_API_KEY": "right"}) as server:
         for key in (None, "wrong"):
-            with pytest.raises(RespoolError, match="server's key"):
+            with pytest.raises(RespoolError, match="send a valid key"):
                 RespoolSaver.from_conn_string(server.url, api_key=key).get_tuple(on("t"))
         monkeypatch.setenv("RESPOOL_API_KEY", "right")
         assert RespoolSaver(server.url).get_tuple(on("t")) is None
