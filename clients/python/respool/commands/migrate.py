@@ -11,11 +11,9 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ormsgpack
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT, JsonPlusSerializer
-from langgraph.checkpoint.serde.types import _DeltaSnapshot
+from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.store.base import BaseStore
 
 from respool.commands import printable, users_object
@@ -74,7 +72,7 @@ def main(words: Sequence[str]) -> int:
 def _migrate(source_name: str, target_name: str, only: str | None) -> dict[str, Report]:
     own = {name: users_object(name) for name in (source_name, target_name) if _OBJECT.fullmatch(name)}
     savers = [each for each in own.values() if isinstance(each, BaseCheckpointSaver)]
-    serde = savers[0].serde if savers else JsonPlusSerializer(__unpack_ext_hook__=_unopened)
+    serde = savers[0].serde if savers else JsonPlusSerializer()
     reports = {}
     with ExitStack() as stack:
         source, target = (
@@ -93,13 +91,6 @@ def _migrate(source_name: str, target_name: str, only: str | None) -> dict[str, 
     if not reports:
         raise ValueError(f"the source holds no {only or 'threads or items'} that the target can take")
     return reports
-
-
-def _unopened(code: int, data: bytes) -> Any:
-    """Objects are copied as their bytes, so their classes need not be at hand and none of their code runs."""
-    if code == EXT_DELTA_SNAPSHOT:  # PostgresSaver stores these apart
-        return _DeltaSnapshot(ormsgpack.unpackb(data, ext_hook=_unopened, option=ormsgpack.OPT_NON_STR_KEYS))
-    return ormsgpack.Ext(code, data)
 
 
 def _own_side(name: str, backend: object) -> Side:

@@ -1,5 +1,6 @@
 """Copies items between any two stores. The source is only read, and its items' lives are not extended."""
 
+import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime, timedelta
 from itertools import takewhile
@@ -60,8 +61,8 @@ class ItemFallback:
                 paths = [each.path for each in op.match_conditions or () if each.match_type == "prefix"]
                 self._copy_under(tuple(takewhile(lambda label: label != "*", paths[0] if paths else ())))
             # Before a write too, so that the target's history shows that the source's value is the older.
-            elif item := self._source.get(op.namespace, op.key, refresh_ttl=False):
-                copy_items(self._source, self._target, [item])
+            elif items := _read(self._source, tuple(op.namespace), [op.key]):
+                copy_items(self._source, self._target, items)
 
     def _copy_under(self, prefix: Labels) -> None:
         if any(prefix[:depth] in self._copied_prefixes for depth in range(len(prefix) + 1)):
@@ -102,8 +103,33 @@ def _pages(store: BaseStore, labels: Labels) -> Iterator[Sequence[Item]]:
         yield from (own[first : first + _PAGE] for first in range(0, len(own), _PAGE))
         return
     for first in range(0, len(rows), _PAGE):
-        items: list[Any] = store.batch([GetOp(labels, key, False) for (key,) in rows[first : first + _PAGE]])
-        yield [item for item in items if item]
+        yield _read(store, labels, [key for (key,) in rows[first : first + _PAGE]])
+
+
+def _read(store: BaseStore, labels: Labels, keys: Sequence[str]) -> list[Item]:
+    # PostgresStore's own get is an UPDATE, even if it refreshes nothing.
+    rows = _rows_of(store, "value, created_at, updated_at", labels, keys)
+    if rows is None:
+        found: list[Any] = store.batch([GetOp(labels, key, False) for key in keys])
+        return [item for item in found if item]
+    return [
+        Item(
+            namespace=labels,
+            key=key,
+            value=value if isinstance(value, dict) else json.loads(value),
+            created_at=created,
+            updated_at=updated,
+        )
+        for key, value, created, updated in rows
+    ]
+
+
+def _rows_of(
+    store: BaseStore, columns: str, labels: Labels, keys: Sequence[str]
+) -> list[tuple[Any, ...]] | None:
+    marks = ", ".join("?" * len(keys))
+    query = f"SELECT key, {columns} FROM store WHERE prefix = ? AND key IN ({marks}) ORDER BY updated_at"
+    return select(store, query, [".".join(labels), *keys])
 
 
 def _history(store: BaseStore, item: Item, present: Item | None) -> list[Change]:
@@ -130,9 +156,7 @@ def _minutes_to_live(store: BaseStore, items: Sequence[Item]) -> dict[str, float
         gets = store.send(store.operations_of([GetOp(labels, key, False) for key in keys]))
         ends = {each["key"]: _aware(each["expires_at"]) for each in gets if each and "expires_at" in each}
         return {key: max((end - now).total_seconds() / 60, 1e-6) for key, end in ends.items()}
-    marks = ", ".join("?" * len(keys))
-    query = f"SELECT key, ttl_minutes, expires_at FROM store WHERE prefix = ? AND key IN ({marks})"
-    rows = select(store, query, [".".join(labels), *keys])
+    rows = _rows_of(store, "ttl_minutes, expires_at", labels, keys)
     if rows is None:
         default = (store.ttl_config or {}).get("default_ttl")
         return dict.fromkeys(keys, default) if default else {}

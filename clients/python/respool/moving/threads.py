@@ -1,5 +1,6 @@
 """Copies threads between any two savers, through their own methods. The source is only read."""
 
+import copy
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -11,12 +12,14 @@ from langgraph.checkpoint.base import (
     BaseCheckpointSaver,
     CheckpointTuple,
 )
+from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import RESUME
 from langgraph.store.base import BaseStore
 from tqdm import tqdm
 
 from respool.moving.official import select
 from respool.moving.report import CopyError, Report
+from respool.moving.unopened import unopening
 from respool.store import RespoolStore
 
 Saver = BaseCheckpointSaver[Any]
@@ -55,6 +58,9 @@ class ThreadMover:
     """Any number of these may copy one thread at once, also while the target's copy is in use."""
 
     def __init__(self, source: Saver, target: Saver) -> None:
+        serdes = unopening(source.serde), unopening(target.serde)
+        if serdes[0] and serdes[1]:
+            source, target = _with_serde(source, serdes[0]), _with_serde(target, serdes[1])
         self.source = source
         self.target = target
         self._notes = _notes_beside(target)
@@ -145,17 +151,17 @@ class ThreadMover:
         return self.target.get_tuple(_config(*_address_of(original)))
 
     def _verify(
-        self, original: CheckpointTuple, copy: CheckpointTuple | None, groups: Sequence[Group]
+        self, original: CheckpointTuple, copied: CheckpointTuple | None, groups: Sequence[Group]
     ) -> None:
-        if copy is None:
+        if copied is None:
             raise CopyError(f"checkpoint {original.checkpoint['id']} cannot be read back")
-        writes, copied_writes = _grouped(original), _grouped(copy)
-        pairs: dict[str, tuple[Any, Any]] = {"parent": (_parent_id(original), _parent_id(copy))}
+        writes, copied_writes = _grouped(original), _grouped(copied)
+        pairs: dict[str, tuple[Any, Any]] = {"parent": (_parent_id(original), _parent_id(copied))}
         for field, value in original.checkpoint.items():
-            pairs[field] = (value, copy.checkpoint.get(field))
+            pairs[field] = (value, copied.checkpoint.get(field))
         # Savers leave out secrets and the like.
-        for key in original.metadata.keys() & copy.metadata.keys() | {"source", "step"}:
-            pairs[f"metadata {key}"] = (original.metadata.get(key), copy.metadata.get(key))
+        for key in original.metadata.keys() & copied.metadata.keys() | {"source", "step"}:
+            pairs[f"metadata {key}"] = (original.metadata.get(key), copied.metadata.get(key))
         for task, is_special in groups:
             if not is_special:  # the program that uses the target may have replaced those already
                 pairs[f"writes of task {task}"] = (writes[task, False], copied_writes.get((task, False)))
@@ -233,6 +239,18 @@ def _places(saver: Saver, thread: str) -> list[Place]:
         listed = (each.config["configurable"] for each in saver.list(_config(thread)))
         rows = [(each["checkpoint_id"], each["checkpoint_ns"]) for each in listed]
     return sorted(Place(*row) for row in rows)
+
+
+def _with_serde(saver: Saver, serde: SerializerProtocol) -> Saver:
+    from respool.saver import RespoolSaver  # it imports this module
+
+    if isinstance(
+        saver, RespoolSaver
+    ):  # a copy would share what it remembers, in the other serializer's form
+        return RespoolSaver(saver.connection, serde=serde)
+    changed = copy.copy(saver)
+    changed.serde = serde
+    return changed
 
 
 def _notes_beside(saver: Saver) -> BaseStore | None:
