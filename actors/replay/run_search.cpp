@@ -18,9 +18,10 @@ constexpr std::size_t kRunsReadPerPage = 5000;
 
 Result<RunPage> indexed_runs(Services& services, const RunQuery& query) {
   RESPOOL_CHECK(check_space(query.space));
-  RESPOOL_CHECK(wait_for<void>(
-      [&](Callback<> done) { services.derived->when_current(StreamKind::thread, std::move(done)); }));
-  return guarded([&] { return find_runs(services.derived->read(), query); });
+  const auto find = [&](const Transaction& txn) { return find_runs(txn, query); };
+  return wait_for<RunPage>([&](Callback<RunPage> done) {
+    services.read_rows<RunPage>(StreamKind::thread, find, std::move(done));
+  });
 }
 
 Result<RunPage> runs_with_text(Services& services, const RunSearch& search) {

@@ -144,6 +144,8 @@ void RunCheck::on(const RunEnded& ended) {
     stops = stops_at(graph_, *latest);
   }
   const bool is_over = !latest || latest->header.next.empty();
+  // A pause after the last step leaves the thread as an end does.
+  if (is_over && !stops.empty() && std::holds_alternative<Paused>(stops.front())) stops = {Finished{}};
   const std::string recorded = course_of_run(ended.error ? Stopped(*ended.error)
                                              : is_over   ? Stopped(Finished{})
                                                          : Stopped(Paused{}));

@@ -253,3 +253,12 @@ def test_a_missing_graph_or_thread_is_explained(examples, data):
     assert "--graphs" in complaint_of("replay", "t", "--data", data)
     assert "no thread" in complaint_of("replay", "typo", "--data", data, "--graphs", EXAMPLE_GRAPHS)
     assert "--live" in complaint_of("replay", "t", "--data", data, "--from", checkpoint)
+
+
+def test_a_run_whose_record_was_rewritten_does_not_pass_for_identical(desk):
+    desk.call("POST", "/threads/prune", {"thread_ids": ["t"], "strategy": "keep_latest"})
+    desk.say("t", "three", "desk")
+
+    report = Replays(desk).replay("t")
+
+    assert (report["verdict"], report["runs"]) == ("not_recorded", 1)
