@@ -1,5 +1,6 @@
 #include "load/checks/background_jobs.h"
 
+#include <algorithm>
 #include <thread>
 #include <unordered_set>
 
@@ -31,14 +32,19 @@ std::vector<Json> jobs_of(http::Client& client, const Population& population, co
   return jobs;
 }
 
-/// A job that a user waited for has been counted as an error already.
+/// A job that a user or a run waited for has been counted as an error already.
 void count_failed_jobs(http::Client& client, const Population& population, Report& report) {
-  std::unordered_set<std::string_view> accepted;
+  std::unordered_set<std::string_view> untroubled;  // accepted jobs, and threads on which no turn failed
   for (const User& user : population.users) {
-    for (const Receipt& receipt : user.memories) accepted.insert(receipt.id);
+    for (const Receipt& receipt : user.memories) untroubled.insert(receipt.id);
+    for (const PlayedThread& thread : user.threads) {
+      if (std::ranges::all_of(thread.turns, &PlayedTurn::acknowledged)) untroubled.insert(thread.id);
+    }
   }
   for (const Json& job : jobs_of(client, population, "failed", true)) {
-    if (text_member(job, "thread_id").empty() && !accepted.contains(text_member(job, "job_id"))) continue;
+    if (!untroubled.contains(text_member(job, "thread_id")) &&
+        !untroubled.contains(text_member(job, "job_id")))
+      continue;
     report.add_error(fmt::format("a job failed: {}", text_member(member(job, "error"), "message")));
   }
 }

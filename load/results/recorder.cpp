@@ -12,6 +12,10 @@ double own_cpu_seconds() {
   return in_seconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
 }
 
+bool waits_for_extraction(const Activity& activity) {
+  return activity.action == Action::extract || (activity.action == Action::memory_add && activity.infers);
+}
+
 }  // namespace
 
 Tally Recorder::Counter::tally() const {
@@ -51,7 +55,7 @@ void Recorder::finish() {
   report_.seconds = in_seconds(now - start_);
   for (std::size_t index = 0; index < mix_.size(); ++index)
     report_.activities.push_back(
-        {by_activity_[index].tally(), mix_[index].name, mix_[index].action == Action::extract});
+        {by_activity_[index].tally(), mix_[index].name, waits_for_extraction(mix_[index])});
   report_.generator.busy = (own_cpu_seconds() - cpu_seconds_at_start_) / report_.seconds;
   report_.generator.lag_p99_ms = lag_.percentiles().p99;
   report_.generator.mean_delay_ms = delay_.percentiles().mean;

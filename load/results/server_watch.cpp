@@ -41,20 +41,23 @@ std::vector<TimeShare> time_spent(const Series& before, const Series& after, con
     const double seconds = std::max(0.0, total_of(after, name, label) - total_of(before, name, label));
     return 1000 * seconds / static_cast<double>(report.turns + report.errors);
   };
-  // Extraction goes on in the background, so it counts only as far as the users waited for it.
+  // Extraction may go on in the background, so it counts only as far as users or their nodes waited for it.
+  // Nodes that wait spend at least that long in their memory calls.
   double awaited = 0;
   for (const ActivityTally& activity : report.activities) {
     if (activity.is_extraction) awaited += activity.latency.mean * static_cast<double>(activity.turns);
   }
-  const double extraction = std::min(awaited / static_cast<double>(report.turns),
-                                     per_turn("respool_model_call_seconds_sum", R"(purpose="extraction")"));
+  const double extracting = per_turn("respool_model_call_seconds_sum", R"(purpose="extraction")");
+  const double for_users = std::min(extracting, awaited / static_cast<double>(report.turns));
+  const double memory = per_turn("respool_memory_call_seconds_sum");
+  const double for_nodes = memory >= extracting - for_users ? extracting - for_users : 0;
   constexpr std::string_view kChat = R"(purpose="chat")";
   constexpr std::string_view kQueues = "respool_queue_wait_seconds_sum";
   std::vector<TimeShare> shares = {
-      {"the model", per_turn("respool_model_call_seconds_sum", kChat) + extraction},
+      {"the model", per_turn("respool_model_call_seconds_sum", kChat) + for_users + for_nodes},
       {"tools",
        std::max(0.0, per_turn("respool_tool_call_seconds_sum") - per_turn(kQueues, R"(queue="tool )"))},
-      {"memory calls", per_turn("respool_memory_call_seconds_sum")},
+      {"memory calls", memory - for_nodes},
       {"queues", per_turn("respool_mailbox_wait_seconds_sum") + per_turn(kQueues, kChat)},
       {"commits", per_turn("respool_commit_wait_seconds_sum")},
   };

@@ -131,15 +131,20 @@ def test_the_example_mix_plays_every_activity_and_leaves_only_what_was_there(sta
     assert namespaces(api) == [["load-1", "items"]]
 
 
-def test_a_graphs_failed_background_job_is_an_error(start, tmp_path):
-    replies = tmp_path / "replies.json"
+@pytest.mark.parametrize(("wait", "turns"), [("false", 2), ("true", 0)])
+def test_a_graphs_failed_job_is_one_error_whether_or_not_its_run_waits(start, tmp_path, wait, turns):
+    replies, graphs = tmp_path / "replies.json", tmp_path / "graphs"
     replies.write_text(json.dumps([{"content": "not JSON"}]))
+    graphs.mkdir()
+    (graphs / "keeper.toml").write_text(
+        f'start = "keep"\nchannels.messages = "messages"\nnodes.keep = {{ kind = "remember", wait = {wait} }}'
+    )
     with simulate_model("--replies", str(replies)) as model:
-        api = start(env=model_env(model))
-        report = load(api, "--graph", "memory_agent", "--users", 2, "--turns", 1, status=1)
+        api = start("--graphs", graphs, env=model_env(model))
+        report = load(api, "--graph", "keeper", "--users", 2, "--turns", 1, status=1)
 
-    assert (report["turns"], report["errors"]) == (2, 2)
-    assert report["first_error"].startswith("a job failed")
+    assert (report["turns"], report["errors"]) == (turns, 2)
+    assert "could not be read" in report["first_error"]
 
 
 def test_a_graph_with_its_own_input_is_checked_by_its_runs(api, tmp_path):
@@ -159,6 +164,12 @@ def test_it_says_where_the_time_went(simulated, users, largest):
     assert report["time_spent"][0]["name"] == largest
     assert sum(part["ms"] for part in report["time_spent"]) == pytest.approx(report["mean_ms"], abs=0.01)
     assert 200 <= report["first_token"]["p50_ms"] <= report["p50_ms"]
+
+
+def test_an_extraction_that_a_run_waits_for_counts_as_the_models_time(simulated):
+    report = load(simulated, "--graph", "memory_agent", "--users", 1, "--turns", 2)
+
+    assert {part["name"]: part["ms"] for part in report["time_spent"]}["the model"] >= 2 * 200
 
 
 def test_the_search_finds_the_rate_that_the_models_places_allow(simulated):
