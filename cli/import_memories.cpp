@@ -20,9 +20,6 @@ void gather_memories(Json part, Json& all) {
 
 /// {"results", "relations"} of the whole file.
 Result<Json> memories_in(std::string_view text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return fail(Code::invalid_argument, "the file is UTF-16; save it as UTF-8");
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Json all = {{"results", Json::array()}, {"relations", Json::array()}};
   Result<Json> whole = parse_json(text);
   if (whole) gather_memories(std::move(*whole), all);

@@ -84,8 +84,8 @@ class ScanSearch {
     const Conversations conversations(std::move(turns_), documents_.size());
     keyword_scores_ = keywords_.scores(conversations);
     if (!has_vectors()) return keyword_scores_;
-    const auto combine = search_.selection.scores_absolutely ? absolute_scores : fuse_scores;
-    return combine(keyword_scores_, cosines_, conversations);
+    if (!search_.selection.scores_absolutely) return fuse_scores(keyword_scores_, cosines_, conversations);
+    return absolute_scores(keyword_scores_, keywords_.label_shares(), cosines_, conversations);
   }
 
   bool has_vectors() const {

@@ -5,7 +5,8 @@ import logging
 import os
 import uuid
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -33,6 +34,19 @@ def open_library(folder: Path, service_url: str, model: dict[str, Any] | None = 
     return Memory.from_config(config)
 
 
+@contextmanager
+def unsynced(memory: Any) -> Iterator[None]:
+    """For set-up that is not timed. The library syncs twice for each memory, and has no setting for it."""
+    points = memory.vector_store.client._client.collections[memory.collection_name].storage.storage
+    databases = [points, memory.db.connection]
+    usual = [database.execute("PRAGMA synchronous").fetchone()[0] for database in databases]
+    for database in databases:
+        database.execute("PRAGMA synchronous = OFF")
+    yield
+    for database, level in zip(databases, usual, strict=True):
+        database.execute(f"PRAGMA synchronous = {level}")
+
+
 def fill(memory: Any, user: str, texts: Sequence[str], vectors: Sequence[Sequence[float]]) -> None:
     """Stores what its adds would, which would take minutes a user."""
     now = datetime.now(UTC).isoformat()
@@ -41,9 +55,5 @@ def fill(memory: Any, user: str, texts: Sequence[str], vectors: Sequence[Sequenc
         {**shared, "data": text, "text_lemmatized": text, "hash": hashlib.md5(text.encode()).hexdigest()}
         for text in texts
     ]
-    # Qdrant has no setting for its syncs, and makes one for each point.
-    database = memory.vector_store.client._client.collections[memory.collection_name].storage.storage
-    [[usual]] = database.execute("PRAGMA synchronous")
-    database.execute("PRAGMA synchronous = OFF")
-    memory.vector_store.insert(vectors, payloads, [str(uuid.uuid4()) for _ in texts])
-    database.execute(f"PRAGMA synchronous = {usual}")
+    with unsynced(memory):
+        memory.vector_store.insert(vectors, payloads, [str(uuid.uuid4()) for _ in texts])

@@ -11,6 +11,20 @@
 namespace respool {
 namespace {
 
+/// The user's "yes" to a question makes its words their own.
+std::string without_questions(std::string_view text) {
+  std::string kept;
+  std::size_t settled = 0;  // where the last sentence that was kept ends
+  for (const char byte : text) {
+    kept += byte;
+    const auto ends_in = [&](std::string_view mark) { return kept.ends_with(mark); };
+    if (ends_in("?") || ends_in("？")) kept.resize(settled);
+    if (ends_in(". ") || ends_in("!") || ends_in("\n") || ends_in("。") || ends_in("！"))
+      settled = kept.size();
+  }
+  return kept;
+}
+
 /// Finds the messages that a fact rests on by the words that they share with it, which works with any model.
 class Sources {
  public:
@@ -19,7 +33,7 @@ class Sources {
       if (said.is_source) {
         sources_.emplace_back(said.message_id, query_terms(said.text));
       } else {
-        others_words_ += entity_name(said.text) + '\n';
+        others_words_ += entity_name(without_questions(said.text)) + '\n';
       }
     }
   }

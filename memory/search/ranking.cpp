@@ -19,6 +19,9 @@ constexpr float kLeastCosineSpread = 0.2F;
 
 // About the spread of a sentence model's cosines in one search, so that the two signals count alike.
 constexpr float kKeywordBonus = 0.5F;
+// A question about Ada is mostly answered by what Ada said. BM25 makes little of a name that half the turns
+// have.
+constexpr float kLabelBonus = 0.2F;
 
 /// A turn's cosine becomes the weighted mean of its own and its neighbours'.
 std::vector<float> cosines_in_context(std::span<const float> cosines, const Conversations& conversations) {
@@ -108,6 +111,18 @@ std::vector<float> KeywordScorer::scores(const Conversations& conversations) con
   return totals;
 }
 
+std::vector<float> KeywordScorer::label_shares() const {
+  std::vector<float> shares(lengths_.size());
+  float most = 1;
+  for (const std::vector<Posting>& postings : postings_) {
+    for (const Posting& posting : postings) {
+      if (posting.count.label > 0) most = std::max(most, ++shares[posting.document]);
+    }
+  }
+  for (float& share : shares) share /= most;
+  return shares;
+}
+
 std::vector<float> fuse_scores(std::span<const float> keywords, std::span<const float> cosines,
                                const Conversations& conversations) {
   std::vector<float> scores = cosines_in_context(cosines, conversations);
@@ -127,13 +142,14 @@ std::vector<float> fuse_scores(std::span<const float> keywords, std::span<const 
   return scores;
 }
 
-std::vector<float> absolute_scores(std::span<const float> keywords, std::span<const float> cosines,
-                                   const Conversations& conversations) {
+std::vector<float> absolute_scores(std::span<const float> keywords, std::span<const float> labels,
+                                   std::span<const float> cosines, const Conversations& conversations) {
   std::vector<float> scores = cosines_in_context(cosines, conversations);
   float best = 1;
   for (std::size_t document = 0; document < scores.size(); ++document) {
     if (scores[document] == kNoScore && keywords[document] == kNoScore) continue;
-    scores[document] = std::max(scores[document], 0.0F) + kKeywordBonus * std::max(keywords[document], 0.0F);
+    scores[document] = std::max(scores[document], 0.0F) + kKeywordBonus * std::max(keywords[document], 0.0F) +
+                       kLabelBonus * labels[document];
     best = std::max(best, scores[document]);
   }
   for (float& score : scores) score /= best;

@@ -62,6 +62,8 @@ class KeywordScorer {
   /// Each document's score as a share of the best, or kNoScore if neither it nor a neighbour has a word of
   /// the query.
   std::vector<float> scores(const Conversations& conversations) const;
+  /// How many of the query's words are in each document's label, as a share of the most that any has.
+  std::vector<float> label_shares() const;
 
  private:
   struct Posting {
@@ -81,10 +83,10 @@ class KeywordScorer {
 std::vector<float> fuse_scores(std::span<const float> keywords, std::span<const float> cosines,
                                const Conversations& conversations);
 
-/// The same for a caller who compares scores with a threshold: a document's cosine, and a bonus for its
-/// keywords. Scores are scaled down only if the best would pass 1.
-std::vector<float> absolute_scores(std::span<const float> keywords, std::span<const float> cosines,
-                                   const Conversations& conversations);
+/// The same for a caller who compares scores with a threshold: a document's cosine, and bonuses for its
+/// keywords and its label. Scores are scaled down only if the best would pass 1.
+std::vector<float> absolute_scores(std::span<const float> keywords, std::span<const float> labels,
+                                   std::span<const float> cosines, const Conversations& conversations);
 
 /// Gives a share of each score to how lately the item was written.
 struct Recency {

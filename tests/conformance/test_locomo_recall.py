@@ -6,6 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -18,7 +19,7 @@ import pytest
 from langgraph.store.memory import InMemoryStore
 from mem0 import MemoryClient
 
-from bench.peer.mem0_library import open_library
+from bench.peer.mem0_library import open_library, unsynced
 from tests.e2e.api import Api
 from tests.e2e.store import Store, keys, putting
 from tests.embedding.test_reference import MODEL, reference_tokens
@@ -174,10 +175,13 @@ def mem0_library_recall(samples: list[dict], recall: Callable, embed: Callable, 
             messages = [{"role": "user", "content": dated_line(turn)} for turn in turns]
             return memory.add(messages, user_id=sample["sample_id"], infer=False)
 
-        return add_sessions(memory, sample, add)
+        opened.callback(memory.vector_store.client.close)
+        with unsynced(memory):
+            return add_sessions(memory, sample, add)
 
-    searches = {sample["sample_id"]: search_in(sample) for sample in samples}
-    return recall("the mem0ai library, the same embedder", lambda asked: searches[asked.sample](asked))
+    with ExitStack() as opened:
+        searches = {sample["sample_id"]: search_in(sample) for sample in samples}
+        return recall("the mem0ai library, the same embedder", lambda asked: searches[asked.sample](asked))
 
 
 def test_keywords_alone(samples, recall):

@@ -96,6 +96,12 @@ def test_system_text_tool_output_and_recalled_memories_are_not_the_users_words(f
     assert not any("baker" in asked.all_text or "oven" in asked.all_text for asked in model.requests)
 
 
+def test_a_yes_to_the_assistants_question_is_the_users_word(facts, model):
+    model.answer_in_turn(remembering("喜欢喝茶", "住在里昂"))
+    facts.add([{"role": "assistant", "content": "我记得你住在里昂。你喜欢喝茶吗？"}, *said("是的")])
+    assert facts.texts() == ["喜欢喝茶"]
+
+
 def test_every_fact_names_the_message_that_it_came_from(facts, model):
     model.answer_in_turn(remembering("Keeps bees", "Lives in Lyon"))
     messages = [

@@ -135,6 +135,14 @@ def test_turns_that_come_one_by_one_lend_each_other_their_words(facts):
     assert len(facts.search("May 2023", mode="keyword")) == 2
 
 
+def test_a_question_about_someone_prefers_their_own_turns(start, embedder):
+    facts = Facts(start(settings=embedder.settings()))
+    turns = [{"name": "Ada", "content": "I keep a tortoise"}, {"name": "Bob", "content": "Ada, a tortoise?"}]
+    facts.add(turns, infer=False)
+    assert [hit["actor_id"] for hit in facts.search("Ada's tortoise")] == ["Ada", "Bob"]
+    assert [hit["actor_id"] for hit in facts.search("Bob's tortoise")] == ["Bob", "Ada"]
+
+
 def test_metadata_cannot_change_or_imitate_a_scope(facts):
     planted = {"user_id": "u2", "run_id": "r", "hash": "x", "text": "y", "updated_at": "z"}
     memory = facts.note("mine", metadata=planted)
