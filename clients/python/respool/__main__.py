@@ -4,7 +4,7 @@ import os
 import sys
 from importlib import import_module
 
-from respool.local import LocalServerError, program
+from respool.local import LocalServerError, program, program_environment
 
 _MORE_HELP = """
 With the Python package:
@@ -23,8 +23,8 @@ def main() -> None:
     except LocalServerError as error:
         sys.exit(f"respool: {error}")
     if words not in (["--help"], ["-h"]):
-        os.execv(server, ["respool", *words])
-    os.spawnv(os.P_WAIT, server, ["respool", *words])
+        os.execve(server, ["respool", *words], program_environment())
+    os.spawnve(os.P_WAIT, server, ["respool", *words], program_environment())
     print(_MORE_HELP)
 
 

@@ -48,6 +48,11 @@ def program() -> Path:
     return path
 
 
+def program_environment() -> dict[str, str]:
+    """Ours, and where the binary is: in a chroot with no /proc, the loader could not find its libraries."""
+    return {**os.environ, "LD_ORIGIN_PATH": str(program().parent)}
+
+
 def default_address() -> Address:
     """$RESPOOL_URL, or else a server that is private to this process and keeps nothing."""
     if url := os.environ.get("RESPOOL_URL", "").strip():
@@ -165,7 +170,7 @@ def _serve(arguments: Sequence[str], environment: Mapping[str, str], log: IO[byt
     logged_before = log.tell()
     server = subprocess.Popen(
         [program(), "serve", "--port", "0", *arguments],
-        env={**os.environ, **environment, "RESPOOL_API_KEY": key},
+        env={**program_environment(), **environment, "RESPOOL_API_KEY": key},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=log,
