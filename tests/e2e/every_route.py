@@ -109,7 +109,9 @@ def own_bodies(ids: dict) -> dict:
         f"/respool/saver/{name}": ormsgpack.packb([thread, calls.get(name)])
         for name in [*calls, "prune", "delete", "threads"]
     }
+    batched = [[name, packed[f"/respool/saver/{name}"]] for name in ("put", "read")]
     return packed | {
+        "/respool/saver/batch": ormsgpack.packb(batched),
         "/assistants": {"graph_id": "echo"},
         "/respool/facts/import": {
             "memories": [{"id": ids["memory_id"], "memory": "hello", "user_id": ids["user_id"]}]
