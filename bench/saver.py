@@ -20,7 +20,7 @@ _ROUNDS = 3
 
 
 def run(plan: Plan) -> list[Row]:
-    return [*rates(plan, 64, plan.size(10), 3), *rates(plan, 1, plan.size(200), 1.5)]
+    return [*rates(plan, 64, max(2, plan.size(6)), 3), *rates(plan, 1, plan.size(200), 1.5)]
 
 
 def rates(plan: Plan, users: int, turns: int, target: float) -> list[Row]:
@@ -36,16 +36,18 @@ def rates(plan: Plan, users: int, turns: int, target: float) -> list[Row]:
         sides: list[tuple[Sequence[Setup], Callable[[Setup], float]]] = [
             (both_ways("RespoolSaver"), rate_in(server.url)),
             (SETUPS, rate_in(database)),
+            (both_ways("one PostgresSaver"), rate_in(database)),
             (both_ways("SqliteSaver"), rate_in(str(plan.new_folder() / "checkpoints.sqlite"))),
             (both_ways("FreeSaver"), rate_in("")),
         ]
         best = [(max(setups, key=rate), rate) for setups, rate in sides]
         rounds = [[rate(setup) for setup, rate in best] for _ in range(min(plan.repeats, _ROUNDS))]
-    ours, on_postgresql, on_sqlite_file, ceiling = zip(*rounds, strict=True)
+    ours, on_postgresql, on_one_connection, on_sqlite_file, ceiling = zip(*rounds, strict=True)
     label = f"Python graph, turns a second, {users} at a time"
     note = f"RespoolSaver was fastest on {best[0][0]}, and PostgresSaver on {best[1][0]}."
     return [
         Row(f"{label}; PostgresSaver", ours, on_postgresql, ratio_at_least(target), note),
+        Row(f"{label}; one PostgresSaver for all, as its documentation has it", ours, on_one_connection),
         Row(f"{label}; SqliteSaver", ours, on_sqlite_file),
         Row(f"{label}; the ceiling, a saver that costs nothing, over PostgresSaver", ceiling, on_postgresql),
     ]

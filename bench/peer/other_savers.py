@@ -1,4 +1,4 @@
-"""The savers that a Python graph is measured with besides PostgresSaver. A process has one of each."""
+"""The savers that all clients of a Python graph share, one to a process."""
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, AbstractContextManager, nullcontext
@@ -12,6 +12,8 @@ from langgraph.checkpoint.base import (
     CheckpointMetadata,
     CheckpointTuple,
 )
+from langgraph.checkpoint.postgres import PostgresSaver
+from langgraph.checkpoint.postgres.aio import AsyncPostgresSaver
 from langgraph.checkpoint.sqlite import SqliteSaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 
@@ -63,6 +65,7 @@ OTHER_SAVERS: dict[
     tuple[Callable[[str], AbstractContextManager[Any]], Callable[[str], AbstractAsyncContextManager[Any]]],
 ] = {
     "RespoolSaver": (RespoolSaver.from_conn_string, RespoolSaver.from_conn_string),
+    "one PostgresSaver": (PostgresSaver.from_conn_string, AsyncPostgresSaver.from_conn_string),
     "SqliteSaver": (SqliteSaver.from_conn_string, AsyncSqliteSaver.from_conn_string),
     "FreeSaver": (lambda _: nullcontext(_FREE), lambda _: nullcontext(_FREE)),
 }
