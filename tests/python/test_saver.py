@@ -10,7 +10,7 @@ import httpx
 import ormsgpack
 import pytest
 from langchain_core.messages import AIMessage, ChatMessage, HumanMessage, RemoveMessage, ToolMessage
-from langgraph.checkpoint.base import BaseCheckpointSaver
+from langgraph.checkpoint.base import BaseCheckpointSaver, empty_checkpoint
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
@@ -180,6 +180,12 @@ def test_writes_before_their_checkpoint_and_on_an_old_one_survive_a_snapshot(ser
 
     reader = connect()
     assert [reader.get_tuple(at).pending_writes[0][2] for at in (on("t"), old)] == ["early", "late"]
+
+
+def test_unknown_fields_of_a_checkpoint_come_back(saver, connect):
+    for extra in ({"note": [1, "two"]}, {"pending_sends": [Send("node", {"n": 1})]}):
+        checkpoint = {**empty_checkpoint(), **extra}
+        assert connect().get_tuple(saver.put(on("t"), checkpoint, {}, {})).checkpoint == checkpoint
 
 
 def test_delta_history_is_one_round_trip_and_equals_the_walk(server):

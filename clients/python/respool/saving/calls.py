@@ -6,7 +6,6 @@ The tuples that it sends and unpacks are the structs of graph/saver/calls.h, mem
 import json
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice, takewhile
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -24,7 +23,8 @@ from langgraph.checkpoint.base import (
 )
 
 from respool.forking import randomness
-from respool.saving.lists import PLAIN_DATA_ONLY, Listed, is_message_list
+from respool.saving.fields import decode_fields, encode_fields
+from respool.saving.lists import Listed, is_message_list
 from respool.saving.recall import NO_BASE, Base, Recall
 from respool.saving.serializer import pack
 from respool.saving.values import AS_IN_BASE, Sent, Values
@@ -36,7 +36,6 @@ Steps = Generator[Request, Any, T]
 
 _PAGE_CHECKPOINTS = 32
 _SHORT_LIST = 8  # a write of more elements may repeat the conversation, as a subgraph's does
-_SERIALIZED_FIELDS = "serde:"
 _RUN_KEY = "__pregel_runtime"  # LangGraph puts it in the config of a run, and not in that of an edit
 
 
@@ -100,7 +99,7 @@ class Calls:
         incarnation = self._incarnation(config, thread, parent) if parent or ns else None
         tag = randomness.getrandbits(63)
         head = (incarnation, claim and tuple(claim), (ns, id), parent, follows_latest, tag)
-        tail = (self._encode_fields(checkpoint), *_encode_metadata(config, metadata))
+        tail = (encode_fields(checkpoint, self.values.serde), *_encode_metadata(config, metadata))
         # No node has run since the state was read, so none has changed a message in place.
         is_untouched = in_run and metadata.get("source") == "input"
 
@@ -208,20 +207,9 @@ class Calls:
                 lists[channel] = listed
         return values, lists
 
-    def _encode_fields(self, checkpoint: Checkpoint) -> tuple[str, bytes]:
-        fields: dict[str, Any] = {**checkpoint}
-        del fields["id"], fields["channel_values"]
-        with suppress(ormsgpack.MsgpackEncodeError):
-            return "msgpack", ormsgpack.packb(fields, option=PLAIN_DATA_ONLY)
-        codec, data = self.values.serde.dumps_typed(fields)  # an old format has Sends among them
-        return _SERIALIZED_FIELDS + codec, data
-
     def _decode(self, place: Place, saved: Any, base: Base) -> tuple[CheckpointTuple, Base]:
         id, parent, tag, values, (codec, fields), metadata, writes, claimed_by = saved
-        if codec.startswith(_SERIALIZED_FIELDS):
-            checkpoint = self.values.serde.loads_typed((codec.removeprefix(_SERIALIZED_FIELDS), fields))
-        else:
-            checkpoint = ormsgpack.unpackb(fields)
+        checkpoint = decode_fields(codec, fields, self.values.serde)
         checkpoint["id"] = id
         channels = checkpoint["channel_values"] = {}
         lists = {}
