@@ -97,8 +97,8 @@ def own_bodies(ids: dict) -> dict:
     thread, nowhere = ids["thread_id"], ["", ""]
     base, at = [nowhere, 0], ["", "1"]
     calls = {
-        "put": [base, None, at, "", False, 1, {}, None, None, None],
-        "put_writes": [base, None, [at, "task"], "", []],
+        "put": [base, None, None, at, "", False, 1, {}, None, None, None],
+        "put_writes": [base, None, None, [at, "task"], "", []],
         "read": [base, [nowhere]],
         "list": [None, "", "", None, None],
         "delta_history": [at, []],
