@@ -17,6 +17,7 @@ from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.utils.function_calling import convert_to_openai_tool
 from langchain_openai import ChatOpenAI
 from langgraph.store.postgres import AsyncPostgresStore, PostgresStore
+from openai import DefaultAsyncHttpxClient
 from pydantic import SecretStr
 from trustcall import create_extractor
 
@@ -98,9 +99,8 @@ async def _play(load: ExtractionLoad, process: int, barrier: Barrier) -> tuple[i
 
     async with AsyncExitStack() as stack:
         store = await stack.enter_async_context(AsyncPostgresStore.from_conn_string(load.address))
-        # A connection for each user, since httpx scans its whole pool at each request.
         extractors = {
-            user: _extractor(load, await stack.enter_async_context(_client(load)))
+            user: create_extractor(await _model(load, stack), tools=[Profile], tool_choice=KEY)
             for user in range(process, load.users, PROCESSES)
         }
         barrier.wait()
@@ -109,16 +109,20 @@ async def _play(load: ExtractionLoad, process: int, barrier: Barrier) -> tuple[i
         return sum(await asyncio.gather(*users)), time.perf_counter() - started
 
 
-def _client(load: ExtractionLoad) -> httpx.AsyncClient:
+async def _model(load: ExtractionLoad, stack: AsyncExitStack) -> BaseChatModel:
+    """With a connection of its own, since httpx scans its whole pool at each request."""
     # The simulator speaks plain HTTP, and loading certificates takes longer than a trial.
-    return httpx.AsyncClient(base_url=load.model_url, trust_env=False, verify=False, timeout=120)
-
-
-def _extractor(load: ExtractionLoad, client: httpx.AsyncClient) -> Any:
-    model: BaseChatModel = BareModel(client=client)
-    if load.uses_sdk:
-        model = ChatOpenAI(model="simulated", base_url=load.model_url, api_key=SecretStr("simulated"))
-    return create_extractor(model, tools=[Profile], tool_choice=KEY)
+    options: dict[str, Any] = {
+        "base_url": load.model_url,
+        "trust_env": False,
+        "verify": False,
+        "timeout": 120,
+    }
+    if not load.uses_sdk:
+        return BareModel(client=await stack.enter_async_context(httpx.AsyncClient(**options)))
+    client = await stack.enter_async_context(DefaultAsyncHttpxClient(**options))
+    key = SecretStr("simulated")
+    return ChatOpenAI(model="simulated", base_url=load.model_url, api_key=key, http_async_client=client)
 
 
 async def _extract(store: AsyncPostgresStore, extractor: Any, user: int, number: int) -> None:

@@ -3,6 +3,7 @@
 import argparse
 import json
 import os
+import signal
 import sys
 import tempfile
 from collections.abc import Iterator
@@ -97,6 +98,7 @@ def main() -> None:
     if missing := [name for name in MODEL_VARIABLES if not os.environ.get(name)]:
         parser.error(f"set {', '.join(missing)}")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinding stops the servers
     cases = read_cases()
     outcomes = {}
     parameters = {"temperature": 0, "max_tokens": arguments.max_tokens}
