@@ -2,8 +2,9 @@
 
 import itertools
 import random
+import time
 
-from tests.e2e.api import echoed, saying
+from tests.e2e.api import at_once, echoed, saying
 from tests.e2e.files import files_holding
 from tests.e2e.waiting import wait_until
 
@@ -84,6 +85,17 @@ def test_a_thread_expires_across_a_restart_and_leaves_no_text(api, data):
     wait_until(lambda: api.search() == ["kept"], "the thread to expire")
     api.compact()
     assert files_holding(data, "a-short-lived-text") == []
+
+
+def test_more_threads_than_are_woken_at_once_expire_together(api):
+    """The thread of a background run that was given none lasts five seconds."""
+    runs = [{"assistant_id": "echo", "input": saying("x")}] * 300
+    assert sum(at_once(lambda _: len(api.call("POST", "/runs/batch", runs)), range(8))) == 2400
+    api.server.stop()
+    stopped = time.monotonic()
+    wait_until(lambda: time.monotonic() > stopped + 5, "all of them to be due")
+    api.server.start()
+    wait_until(lambda: api.call("POST", "/threads/count") == 0, "all of them to go")
 
 
 def test_a_busy_thread_does_not_expire(api, model):
