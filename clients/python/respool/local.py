@@ -24,6 +24,7 @@ from respool.connection import Connection
 _READY = "Respool is serving on "
 _SETTINGS = "running-settings.json"
 _ADDRESS_PATIENCE_SECONDS = 30.0
+_starting_private_server = threading.Lock()
 
 
 class Address(NamedTuple):
@@ -57,7 +58,8 @@ def default_address() -> Address:
     """$RESPOOL_URL, or else a server that is private to this process and keeps nothing."""
     if url := os.environ.get("RESPOOL_URL", "").strip():
         return Address(url, _key_from_environment())
-    return _private_server()[0]
+    with _starting_private_server:
+        return _private_server()[0]
 
 
 class LocalServer:

@@ -2,15 +2,14 @@
 
 import asyncio
 import functools
-import os
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
 from urllib.parse import quote, urlencode
 
+from respool.client import Client
 from respool.connection import Connection
 from respool.errors import NotFoundError
-from respool.local import LocalConnection
 from respool.mem0_config import read_config
 from respool.steps import Steps, arun, run
 
@@ -31,7 +30,7 @@ class Request(NamedTuple):
     body: Json | None = None
 
 
-class _Calls:
+class _Calls(Client):
     """Each method once, as the requests that it makes."""
 
     def __init__(self, config: Mapping[str, Any] | Connection | None = None) -> None:
@@ -43,20 +42,6 @@ class _Calls:
     def from_conn_string(cls, url: str, *, api_key: str | None = None) -> Self:
         """Memory on the server at `url`, with that server's model and embedder."""
         return cls(Connection(url, api_key=api_key))
-
-    @classmethod
-    def local(cls, folder: str | os.PathLike[str]) -> Self:
-        """Memory in `folder`, with the model and embedder that `respool serve` would have."""
-        return cls(LocalConnection(folder))
-
-    def close(self) -> None:
-        self.connection.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def _add(
         self,

@@ -1,7 +1,5 @@
 """LangGraph's checkpointer, on a Respool server."""
 
-import asyncio
-import os
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from typing import Any, Self, TypeVar, cast
 
@@ -16,9 +14,9 @@ from langgraph.checkpoint.base import (
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
+from respool.client import Client
 from respool.connection import Connection
 from respool.forking import randomness
-from respool.local import LocalConnection
 from respool.moving.fallback import CallsWithFallback
 from respool.moving.threads import ThreadMover
 from respool.saving.calls import Calls, Steps
@@ -31,7 +29,7 @@ from respool.steps import Done, arun, run
 T = TypeVar("T")
 
 
-class RespoolSaver(BaseCheckpointSaver[str]):
+class RespoolSaver(Client, BaseCheckpointSaver[str]):
     """One object serves sync and async graphs, any number of threads and event loops, and forked children.
 
     A save that returns is on disk. One that lost a race, or whose thread was deleted, raises ConflictError.
@@ -57,23 +55,6 @@ class RespoolSaver(BaseCheckpointSaver[str]):
     ) -> Self:
         """For `with`, `async with` or neither. `pipeline` is PostgresSaver's, and is ignored."""
         return cls(Connection(url, api_key=api_key), **options)
-
-    @classmethod
-    def local(cls, folder: str | os.PathLike[str], **options: Any) -> Self:
-        """A saver in `folder`, whose server is started or joined."""
-        return cls(LocalConnection(folder), **options)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.connection.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await asyncio.to_thread(self.connection.close)
 
     def setup(self) -> Done:
         """There is nothing to set up. It may be awaited, as AsyncPostgresSaver's is."""

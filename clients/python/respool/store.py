@@ -1,7 +1,6 @@
 """LangGraph's store, on Respool's long-term memory."""
 
 import asyncio
-import os
 from collections.abc import Iterable, Sequence
 from typing import Any, Self
 
@@ -14,8 +13,8 @@ from langgraph.store.base import (
     TTLConfig,
 )
 
+from respool.client import Client
 from respool.connection import Connection
-from respool.local import LocalConnection
 from respool.steps import Done, Steps, arun, run
 from respool.store_wire import Embedder, Operation, encode, operation_of, result_of
 from respool.turn_batcher import TurnBatcher
@@ -25,7 +24,7 @@ _PAGE = 1000  # the most that the server lists at once
 _OPERATIONS_PER_REQUEST = 1000
 
 
-class RespoolStore(BaseStore):
+class RespoolStore(Client, BaseStore):
     """Sync and async in one class, for any number of threads, event loops and forks.
 
     With `index`, texts are embedded here by your own model, and a query ranks by cosine. Without it the
@@ -67,23 +66,6 @@ class RespoolStore(BaseStore):
     ) -> Self:
         """For `with`, `async with` or neither. PostgresStore's `pipeline` and `pool_config` are ignored."""
         return cls(Connection(url, api_key=api_key), **options)
-
-    @classmethod
-    def local(cls, folder: str | os.PathLike[str], **options: Any) -> Self:
-        """A store in `folder`, whose server is started or joined. Use it with `with` or `async with`."""
-        return cls(LocalConnection(folder), **options)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.connection.close()
-
-    async def __aenter__(self) -> Self:
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await asyncio.to_thread(self.connection.close)
 
     def setup(self) -> Done:
         """There is nothing to set up. It may be called or awaited."""
