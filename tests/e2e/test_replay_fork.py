@@ -135,3 +135,15 @@ def test_a_fork_does_not_keep_the_server_from_stopping(api, model):
     gate.wait_for()
 
     api.server.stop()
+
+
+def test_a_fork_and_an_export_leave_a_pending_webhook_alone(start, receiver):
+    api = start(settings=receiver.settings)
+    gate = receiver.hold()
+    api.say("t", "hi", "chatbot", webhook=f"{receiver.url}/token-in-the-url")
+    gate.wait_for()
+
+    assert texts(Replays(api).fork("t", run_id=last_run(api))["values"]) == ["hi", "Noted: hi"]
+
+    assert len(receiver.requests) == 1
+    assert "token-in-the-url" not in Replays(api).export("t")

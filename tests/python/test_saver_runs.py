@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from respool import RespoolSaver
+from respool import RespoolSaver, RespoolStore, record
 from tests.e2e.api import Api
 from tests.e2e.command import respool
 from tests.e2e.replaying import Replays
@@ -47,3 +47,23 @@ def test_an_imported_thread_goes_on(server, saver):
     with RespoolSaver(server.url) as fresh:
         copy = one_node(fresh, echo).invoke(say("more"), on("copy"))
     assert texts(copy) == [*texts(graph.get_state(on("t")).values), "more", "more"]
+
+
+def test_recorded_calls_are_shown_and_their_memories_traced(server, saver):
+    store = RespoolStore(server.url)
+    store.put(("notes",), "tea", {"text": "Likes green tea"})
+
+    def recalling(state):
+        return {"messages": [("ai", store.get(("notes",), "tea").value["text"])]}
+
+    record()
+    try:
+        one_node(saver, recalling).invoke(say("hi"), on("t"), durability="sync")
+    finally:
+        record(False)
+
+    assert 'recalled notes/tea v1: {"text":"Likes green tea"}' in respool(
+        "history", "t", "--steps", "--url", server.url
+    )
+    with Api(server) as api:
+        assert Replays(api).trace(["notes"], "tea")["recalled_by"]["runs"] == Replays(api).runs(thread_id="t")
