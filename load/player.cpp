@@ -26,11 +26,18 @@ std::string failure_in_output(std::string_view body) {
   return describe_failure(member(parse_json(body).value_or(Json()), "__error__"));
 }
 
+bool says_something(const Activity& activity) {
+  if (activity.action != Action::request)
+    return activity.action != Action::history && activity.action != Action::store_get;
+  return activity.path.find("{{text}}") != std::string::npos ||
+         activity.body.find("{{text}}") != std::string::npos;
+}
+
 }  // namespace
 
 void Player::play(Clock::time_point intended) {
   activity_ = &choose_activity();
-  text_ = stage_.workload.text(user_.number, user_.turns);
+  text_ = says_something(*activity_) ? stage_.workload.text(user_.number, user_.turns) : "";
   thread_ = activity_->runs_graph() ? &thread_for_run() : nullptr;
   subject_ = choose_subject();
   ++user_.turns;

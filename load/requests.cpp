@@ -10,16 +10,18 @@ namespace {
 
 constexpr std::size_t kQueryBytes = 80;
 
-std::string fill_in(std::string pattern, const User& user, std::string_view encoded_text) {
-  boost::replace_all(pattern, "{{user}}", user.id);
-  boost::replace_all(pattern, "{{text}}", encoded_text);
-  return pattern;
-}
-
-std::string fill_in_json(const std::string& pattern, const User& user, std::string_view text) {
+std::string json_escaped(std::string_view text) {
   std::string quoted;
   append_quoted(quoted, text);
-  return fill_in(pattern, user, std::string_view(quoted).substr(1, quoted.size() - 2));
+  return quoted.substr(1, quoted.size() - 2);
+}
+
+std::string fill_in(std::string pattern, const User& user, std::string_view text,
+                    std::string (*encode)(std::string_view)) {
+  if (pattern.find("{{") == std::string::npos) return pattern;
+  boost::replace_all(pattern, "{{user}}", user.id);
+  boost::replace_all(pattern, "{{text}}", encode(text));
+  return pattern;
 }
 
 /// Each request's body is written front to back, to leave the cores to the server.
@@ -45,7 +47,7 @@ http::Call run_call(const Activity& activity, const User& user, std::string_view
   if (activity.input.empty()) {
     write_messages(body.begin_object(), text).end_object();
   } else {
-    body.raw(fill_in_json(activity.input, user, text));
+    body.raw(fill_in(activity.input, user, text, json_escaped));
   }
   return {"POST", fmt::format("/threads/{}/runs/{}", thread, streams ? "stream" : "wait"),
           body.end_object().take()};
@@ -86,8 +88,8 @@ http::Call call_for(const Activity& activity, const User& user, std::string_view
       return post("/respool/jobs");
     case Action::request: break;
   }
-  return {activity.method, fill_in(activity.path, user, http::url_encode(text)),
-          fill_in_json(activity.body, user, text)};
+  return {activity.method, fill_in(activity.path, user, text, http::url_encode),
+          fill_in(activity.body, user, text, json_escaped)};
 }
 
 std::string receipt_id(const Activity& activity, const Json& answer) {

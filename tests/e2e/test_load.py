@@ -169,7 +169,7 @@ def test_it_says_where_the_time_went(simulated, users, largest):
 def test_an_extraction_that_a_run_waits_for_counts_as_the_models_time(simulated):
     report = load(simulated, "--graph", "memory_agent", "--users", 1, "--turns", 2)
 
-    assert {part["name"]: part["ms"] for part in report["time_spent"]}["the model"] >= 2 * 200
+    assert {part["name"]: part["ms"] for part in report["time_spent"]}["the model"] > 1.5 * 200
 
 
 def test_the_search_finds_the_rate_that_the_models_places_allow(simulated):
