@@ -17,11 +17,17 @@ NEVER = "0 0 1 1 *"
 
 
 def note_or_chat(request: Request):
-    return ToolCall("Note", {"text": PRIVATE}) if "Note" in request.tool_names else '{"facts": []}'
+    note = ToolCall("Note", {"text": PRIVATE if PRIVATE in request.last_text else "hello"})
+    return note if {"Note", "PatchDoc"} & set(request.tool_names) else '{"facts": []}'
+
+
+def _put(checkpoint: str, values: dict) -> list:
+    """The saver's call, as graph/saver/calls.h lays it out."""
+    return [[["", ""], 0], None, None, ["", checkpoint], "", False, 1, values, None, None, None]
 
 
 def fill(client: Api, user: str) -> dict:
-    """Gives the client's space one of everything, and returns their ids. The model must `note_or_chat`."""
+    """Gives the client's space one of everything, and returns the ids. It needs a key, and `note_or_chat`."""
     thread, namespace = f"thread-{user}", [f"notes-{user}"]
     client.call("POST", "/threads", {"thread_id": thread, "metadata": {"about": PRIVATE}})
     run = client.start_run(
@@ -31,10 +37,15 @@ def fill(client: Api, user: str) -> dict:
     job = {"namespace": namespace, "key": "k", "schema": NOTE, "messages": PRIVATE}
     added = client.call("POST", "/v3/memories/add/", {"messages": PRIVATE, "user_id": user, "infer": False})
     cron = {"assistant_id": "echo", "schedule": NEVER, "input": saying(PRIVATE)}
+    saved = {"note": [["msgpack", ormsgpack.packb(PRIVATE)], None]}
+    assert client.send(
+        "POST", "/respool/saver/put", ormsgpack.packb([f"python-{user}", _put("0", saved)])
+    ).is_success
     return {
+        "python_thread": f"python-{user}",
         "thread_id": thread,
         "run_id": run,
-        "checkpoint_id": id_of(client.state(thread)),
+        "checkpoint_id": id_of(client.history(thread)[1]),
         "namespace": namespace,
         "job_id": client.call("POST", "/respool/jobs", job)["job_id"],
         "memory_id": added["results"][0]["id"],
@@ -48,6 +59,7 @@ def everything(client: Api, ids: dict) -> list:
     """All that has ever happened to what `fill` stored. It needs a key."""
     return [
         client.events(f"threads/{ids['thread_id']}"),
+        client.events(f"threads/{ids['python_thread']}"),
         client.search(),
         client.call("POST", "/respool/store/changes", {"limit": 1000})["changes"],
         client.call("POST", "/respool/jobs/search", {}),
@@ -80,6 +92,8 @@ def values_for(ids: dict) -> dict:
         "operations": [{"op": "get", "namespace": ids["namespace"], "key": "k"}],
         "org_id": "o",
         "project_id": "p",
+        "request": {"name": "tool", "arguments": {}},
+        "result": "hello",
         "run_ids": [ids["run_id"]],
         "schedule": NEVER,
         "schema": NOTE,
@@ -94,10 +108,10 @@ def values_for(ids: dict) -> dict:
 
 def own_bodies(ids: dict) -> dict:
     """For the routes where names are not enough."""
-    thread, nowhere = ids["thread_id"], ["", ""]
-    base, at = [nowhere, 0], ["", "1"]
+    thread, nowhere = ids["python_thread"], ["", ""]
+    base, at = [nowhere, 0], ["", "0"]
     calls = {
-        "put": [base, None, None, at, "", False, 1, {}, None, None, None],
+        "put": _put("1", {}),
         "put_writes": [base, None, None, [at, "task"], "", []],
         "read": [base, [nowhere]],
         "list": [None, "", "", None, None],
@@ -135,6 +149,8 @@ class Operation:
     def attempt(self, client: Api, ids: dict) -> tuple[int, str]:
         """The status, and as much of the body as comes at once."""
         values = values_for(ids)
+        if "/calls" in self.path:
+            values["thread_id"] = ids["python_thread"]
         in_url = {**values, "namespace": ids["namespace"][0]}
         path = self.path.format_map({name: quote(str(value)) for name, value in in_url.items()})
         wanted = [each["name"] for each in self.described["parameters"] if each["in"] == "query"]

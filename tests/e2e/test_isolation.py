@@ -20,8 +20,10 @@ def operations(api):
 
 
 @pytest.fixture
-def ids(api):
-    return fill(holding(api, token("ada")), "ada")
+def ids(api, keeper):
+    filled = fill(keeper, "ada")
+    assert PRIVATE in holding(api, token("ada")).texts(filled["thread_id"])
+    return filled
 
 
 @pytest.fixture
@@ -43,7 +45,7 @@ def test_the_requests_are_sound_enough_to_show_and_change_their_owners_data(oper
     assert set(malformed) <= {
         "GET /threads/{thread_id}/stream/events",  # a WebSocket, which its own tests try
         "POST /respool/import",
-    }, malformed
+    }, "\n".join(f"{name}: {text[:200]}" for name, text in malformed.items())
     assert sum(PRIVATE in text for _, text in answers.values()) >= 40
     assert PRIVATE not in str(keeper.search())
 
