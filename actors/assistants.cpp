@@ -242,7 +242,8 @@ void Assistants::recall(const AssistantAddress& address, Callback<Remembered> do
                                           ? nullptr
                                           : std::make_shared<const Json>(std::move(standing->assistant));
          if (const std::scoped_lock held(mutex_); generation == generation_) {
-           if ((remembered_bytes_ += bytes) > kRememberedAssistantBytes) {
+           remembered_bytes_ += bytes;
+           if (remembered_bytes_ > kRememberedAssistantBytes) {
              remembered_.clear();
              remembered_bytes_ = bytes;
            }

@@ -119,7 +119,7 @@ void Threads::prune(const std::string& space, std::vector<ThreadId> ids, ExpiryS
   const auto found = std::make_shared<std::atomic<std::size_t>>();
   const auto prune_one = [this, space, ids = std::move(ids), strategy, found](std::size_t index,
                                                                               const Callback<>& next) {
-    const ThreadId id = ids[index];
+    const ThreadId& id = ids[index];
     if (strategy == ExpiryStrategy::keep_latest) {
       return tell_thread(services_, space, id, GetThread{.with_values = false},
                          [this, space, id, found, next](const Result<JsonText>& thread) {

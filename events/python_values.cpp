@@ -124,8 +124,9 @@ class ValueCutter {
 
   void cut_part(std::string_view part, std::size_t depth) {
     if (part.size() >= kLargeBytes && depth < kDeepest && cut_within(part, depth + 1)) return;
-    const char* const end = part.data() + part.size();
-    if (part.size() >= kOwnPieceBytes) cut_at(part.data());
+    const char* const start = part.data();
+    const char* const end = start + part.size();
+    if (part.size() >= kOwnPieceBytes) cut_at(start);
     if (part.size() >= kOwnPieceBytes || end - uncut_ >= kRunBytes) cut_at(end);
   }
 

@@ -72,6 +72,7 @@ class DocumentJob : public std::enable_shared_from_this<DocumentJob> {
         attempt_->caller(), search,
         attempt_->then<std::vector<Item>>([self = shared_from_this()](const std::vector<Item>& found) {
           std::vector<std::string> keys;
+          keys.reserve(found.size());
           for (const Item& item : found) keys.push_back(item.at.key);
           self->read_keys(std::move(keys));
         }));

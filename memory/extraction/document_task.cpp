@@ -104,6 +104,7 @@ Result<std::shared_ptr<const DocumentTask>> document_task(const std::string& tex
 Result<Json> with_declared(const Json& task, const std::map<std::string, Json>& declared) {
   Fields fields(task);
   std::vector<std::string> names;
+  names.reserve(declared.size());
   for (const auto& [name, own] : declared) names.push_back(name);
   const auto index = fields.choice("extractor", names);
   RESPOOL_CHECK(fields.status());

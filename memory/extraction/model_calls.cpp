@@ -84,7 +84,7 @@ std::string document_id_in(const ModelCall& call) {
 }
 
 Result<Json> patch_in(const ModelCall& call) {
-  const auto patch = unquoted(member(call.arguments, "patches"));
+  auto patch = unquoted(member(call.arguments, "patches"));
   if (patch && patch->is_array()) return patch;
   if (patch && is_operation(*patch)) return Json::array({*patch});
   return fail(Code::extraction_failed, R"("patches" is not a list of JSON Patch operations)" +

@@ -131,8 +131,9 @@ std::string Entities::settle(std::string_view given) {
   const auto alike = std::ranges::find_if(known_, [&](const Entity& entity) {
     return entity.key == key || is_one_letter_more(entity.key, key) || is_one_letter_more(key, entity.key);
   });
-  return alike != known_.end() ? alike->name
-                               : known_.emplace_back(Entity{std::move(name), std::move(key)}).name;
+  if (alike != known_.end()) return alike->name;
+  known_.push_back({name, std::move(key)});
+  return name;
 }
 
 }  // namespace respool

@@ -44,7 +44,8 @@ Result<Json> take_back_elements(const Json& before, const Json& after, Json curr
   Json::array_t kept;
   for (Json& element : current) {
     Counts& count = counts[element];
-    if (++count.current <= count.before || count.current > count.after) kept.push_back(std::move(element));
+    ++count.current;
+    if (count.current <= count.before || count.current > count.after) kept.push_back(std::move(element));
   }
   for (const auto& [element, count] : counts) {
     if (count.after > count.before && count.current < count.after) return fail(changed_since(path));

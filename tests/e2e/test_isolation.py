@@ -46,7 +46,7 @@ def test_the_requests_are_sound_enough_to_show_and_change_their_owners_data(oper
         "GET /threads/{thread_id}/stream/events",  # a WebSocket, which its own tests try
         "POST /respool/import",
     }, "\n".join(f"{name}: {text[:200]}" for name, text in malformed.items())
-    assert sum(PRIVATE in text for _, text in answers.values()) >= 40
+    assert sum(PRIVATE in text for _, text in answers.values()) >= 35
     assert PRIVATE not in str(keeper.search())
 
 

@@ -71,6 +71,7 @@ bool is_among(const std::vector<Json>& choices, const Json& value) {
 const SchemaRule& referent_of(const SchemaRule& rule) {
   const SchemaRule* next = rule.all_of.size() == 1 ? rule.all_of.front() : rule.reference;
   const bool is_bare = rule.kinds == SchemaRule::kAnything && !rule.choices && rule.properties.empty();
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is part of the schema, which lives on
   return next && is_bare ? referent_of(*next) : rule;
 }
 

@@ -250,6 +250,7 @@ class SchemaChecker::Visit {
 
   std::string declared_keys_in_words() const {
     std::vector<Json> keys;
+    keys.reserve(rule_.properties.size() + rule_.pattern_properties.size());
     for (const auto& property : rule_.properties) keys.emplace_back(property.first);
     for (const auto& patterned : rule_.pattern_properties) keys.emplace_back(patterned.first.source());
     return keys.empty() ? "" : "; the keys here are " + listed_in_brief(keys);
