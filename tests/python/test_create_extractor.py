@@ -170,3 +170,27 @@ def test_each_kind_of_schema_is_enforced(llm, scripted, schema, name, arguments,
 def test_a_schema_that_cannot_be_enforced_is_refused_when_it_is_given(llm):
     with pytest.raises(RespoolError, match="postcode"):
         create_extractor(llm, tools=[{"title": "A", "properties": {"a": {"format": "postcode"}}}])
+
+
+class Pet(BaseModel):
+    pet_name: str = Field(alias="petName")
+
+
+class Owner(BaseModel):
+    age: int = 0
+    nick: str | None = Field(None, alias="nickName")
+    town: str | None = Field(None, serialization_alias="Town")
+    pets: list[Pet] | None = None
+    by_room: dict[str, Pet | Address] = Field({}, alias="byRoom")
+
+
+@pytest.mark.parametrize("saved", [Owner.model_dump, lambda o: o.model_dump(by_alias=True), lambda o: o])
+def test_fields_with_aliases_survive_a_patch_however_the_document_was_saved(llm, scripted, saved):
+    rex = Pet(petName="Rex")
+    owner = Owner(nickName="A", town="Lyon", pets=[rex], byRoom={"nick": rex, "b": Address(city="Turin")})
+    scripted.answer_in_turn(patching("Owner", adding("/age", 30)))
+    extractor = create_extractor(llm, tools=[Owner])
+
+    result = extractor.invoke({"messages": "I am 30", "existing": {"Owner": saved(owner)}})
+
+    assert result["responses"] == [owner.model_copy(update={"age": 30})]

@@ -4,10 +4,21 @@ import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from types import UnionType
-from typing import Any, NamedTuple, NotRequired, Required, Union, get_args, get_origin, get_type_hints
+from typing import (
+    Annotated,
+    Any,
+    NamedTuple,
+    NotRequired,
+    Required,
+    Union,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 from langchain_core.tools import BaseTool, create_schema_from_function
 from pydantic import (
+    AliasChoices,
     BaseModel,
     ConfigDict,
     Field,
@@ -42,9 +53,15 @@ class Schemas:
         self._models = {definition["name"]: _model_of(tool) for definition, tool in pairs}
 
     def existing_json(self, existing: Any) -> Any:
-        if existing is None or isinstance(existing, Mapping):
-            return to_jsonable_python(existing, by_alias=True)
-        return to_jsonable_python([_triple(*numbered) for numbered in enumerate(existing)], by_alias=True)
+        if existing is None:
+            return None
+        if isinstance(existing, Mapping):
+            return {name: self._document_json(name, document) for name, document in existing.items()}
+        triples = (_triple(*numbered) for numbered in enumerate(existing))
+        return [[key, name, self._document_json(name, document)] for key, name, document in triples]
+
+    def _document_json(self, name: str, document: Any) -> Any:
+        return _with_aliases(self._models.get(name), to_jsonable_python(document, by_alias=True))
 
     def instance(self, metadata: Json, document: Json) -> BaseModel:
         """Raises ValidationError if the model's own validators refuse the document."""
@@ -61,6 +78,47 @@ def _triple(index: int, entry: Any) -> tuple[str, str, Any]:
     if len(entry) == 2:
         entry = (entry[0], type(entry[1]).__name__, entry[1])
     return str(entry[0]), entry[1], entry[2]
+
+
+def _with_aliases(hint: Any, value: Any) -> Any:
+    """`model_dump()` names fields as Python does, but the schema and validation know only their aliases."""
+    if not isinstance(value, dict | list):
+        return value
+    origin, arguments = get_origin(hint), get_args(hint)
+    if origin is Annotated:
+        return _with_aliases(arguments[0], value)
+    if origin in (Union, UnionType):
+        return _with_aliases(max(arguments, key=lambda each: _fit(each, value)), value)
+    if isinstance(value, list):
+        is_fixed = origin is tuple and len(arguments) == len(value) and ... not in arguments
+        hints = arguments if is_fixed else (arguments[:1] or (Any,)) * len(value)
+        return [_with_aliases(*pair) for pair in zip(hints, value, strict=True)]
+    fields = _fields_by_key(hint)
+    renamed = {}
+    for key, member in value.items():
+        alias, inner = fields.get(key, (key, arguments[-1] if arguments else Any))
+        renamed[key if alias in value else alias] = _with_aliases(inner, member)
+    return renamed
+
+
+def _fields_by_key(hint: Any) -> dict[str, tuple[str, Any]]:
+    """For each key that a model's dump may have, the key in its schema and the field's type."""
+    if not (isinstance(hint, type) and issubclass(hint, BaseModel)):
+        return {}
+    fields = {}
+    for name, field in hint.model_fields.items():
+        given = field.validation_alias
+        choices = given.choices if isinstance(given, AliasChoices) else [given]
+        alias = next((choice for choice in choices if isinstance(choice, str)), name)
+        for key in (name, field.serialization_alias or name, alias):
+            fields[key] = (alias, field.annotation)
+    return fields
+
+
+def _fit(hint: Any, value: Json | list[Any]) -> tuple[int, int]:
+    """Ranks the alternatives of a union: by the keys that they know, and then by having parts at all."""
+    known = _fields_by_key(hint).keys() & value.keys() if isinstance(value, dict) else ()
+    return len(known), bool(get_args(hint))
 
 
 def _definition_of(tool: Any) -> Json:
