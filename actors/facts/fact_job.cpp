@@ -109,8 +109,10 @@ class AdditionJob : public std::enable_shared_from_this<AdditionJob> {
 
   void take_nearest(const std::vector<Item>& items) {
     for (const Item& item : items) {
-      if (std::ranges::find(stored_.shown, item.at.key, &Fact::id) == stored_.shown.end())
-        stored_.shown.push_back(fact_of(item));
+      if (std::ranges::find(stored_.shown, item.at.key, &Fact::id) != stored_.shown.end()) continue;
+      Fact& fact = stored_.shown.emplace_back(fact_of(item));
+      // Reconciling asks when it was said.
+      if (fact.given_updated_at.empty()) fact.given_updated_at = iso_time(item.updated_at);
     }
     look_up();
   }

@@ -39,7 +39,10 @@ Json read_operators(Fields& parent, const std::string& key, const std::vector<st
   Conditions parts;
   for (const auto& item : given.items()) {
     if (std::ranges::find(known, item.key()) == known.end()) {
-      operators.refuse(item.key(), "is not an operator of this field" + hint(item.key(), known));
+      // The nearest name to "nin" means the opposite.
+      const std::string advice =
+          item.key() == "nin" ? std::string(R"(; put "in" under "NOT")") : hint(item.key(), known);
+      operators.refuse(item.key(), "is not an operator of this field" + advice);
     } else if (item.key() == "in" && !item.value().is_array()) {
       operators.refuse("in", "must be a list");
     } else {

@@ -21,6 +21,14 @@ void begin_missing_list(Json& document, const Json& operation) try {
   return;  // applying the patch says what is wrong with the path
 }
 
+bool is_rewrite(const Json& operations) {
+  if (operations.size() != 1) return false;
+  const Json& only = operations.front();
+  const std::string_view op = text_member(only, "op");
+  return (op == "replace" || op == "add") && member(only, "path").is_string() &&
+         text_member(only, "path").empty() && member(only, "value").is_object();
+}
+
 /// Known by this alone, a field is still known when a patch moves the elements of a list around it.
 std::string last_step(const std::string& path) { return path.substr(path.rfind('/')); }
 
@@ -60,6 +68,10 @@ Draft::Draft(std::string id, const DocumentType& type, Json value)
 bool Draft::patch(const Result<Json>& operations) {
   if (!operations) {
     refuse(operations.error().message);
+    return true;
+  }
+  if (!is_new && is_rewrite(*operations)) {
+    absorb(member(operations->front(), "value"));
     return true;
   }
   // In a repair, a model often sends again what has been applied, which would append it twice.

@@ -28,6 +28,18 @@ constexpr auto kRelativeDays = std::to_array<RelativeDay>({{"day before yesterda
                                                            {"明天", 1},
                                                            {"今天", 0}});
 
+/// ISO 8601 may leave out the seconds, and the offset's colon or minutes; RFC 3339 may not.
+std::string as_rfc3339(std::string time) {
+  constexpr std::size_t kMinutesEnd = 16;
+  if (time.size() < kMinutesEnd) return time;
+  if (time.size() == kMinutesEnd || time[kMinutesEnd] != ':') time.insert(kMinutesEnd, ":00");
+  const std::size_t sign = time.find_first_of("+-", kMinutesEnd);
+  const std::size_t offset_length = sign == std::string::npos ? 0 : time.size() - sign - 1;
+  if (offset_length == 2) time += ":00";
+  if (offset_length == 4) time.insert(sign + 3, ":");
+  return time;
+}
+
 }  // namespace
 
 std::string day_of(Time time) { return iso_time(time).substr(0, kDayLength); }
@@ -45,7 +57,7 @@ Result<Time> loose_time(const Json& given) {
     const auto& text = given.get_ref<const std::string&>();
     if (const auto midnight = start_of_day(text)) return *midnight;
     for (const char* zone : {"", "Z"}) {
-      if (auto time = parse_time(text + zone)) return time;
+      if (auto time = parse_time(as_rfc3339(text) + zone)) return time;
     }
   }
   return fail(Code::invalid_argument,

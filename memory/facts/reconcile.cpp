@@ -105,17 +105,25 @@ class Reconciler {
   /// Null, with a warning, unless it is a fact that the model was shown and may change.
   const Fact* target_of(const Proposal& proposal) {
     const Fact* old = shown_fact(proposal);
-    const bool is_changed =
-        old && std::ranges::find(result_.changed, old->id, &Fact::id) != result_.changed.end();
-    if (old && !old->is_immutable && !is_changed) return old;
-    std::string problem = "a memory that it was not shown";
-    if (old)
-      problem =
-          fmt::format("memory {}, which {}", old->id, is_changed ? "it had just changed" : "is immutable");
+    if (old && reason_to_keep(*old).empty()) return old;
+    const std::string problem = old ? fmt::format("memory {}, which {}", old->id, reason_to_keep(*old))
+                                    : std::string("a memory that it was not shown");
     warn(fmt::format(
         "the model asked to {} {}; {}", name_of(proposal.action), problem,
         proposal.action == FactAction::update ? "the new text was added instead" : "nothing was deleted"));
     return nullptr;
+  }
+
+  /// Empty if this add may change it.
+  std::string_view reason_to_keep(const Fact& old) const {
+    if (std::ranges::find(result_.changed, old.id, &Fact::id) != result_.changed.end())
+      return "it had just changed";
+    if (old.is_immutable) return "is immutable";
+    // A day's grace, since a timestamp may be a bare day, or be taken before an earlier add was stored.
+    const auto& timestamp = occasion_.addition.timestamp;
+    if (timestamp && old.given_updated_at > iso_time(timestamp->time + std::chrono::days(1)))
+      return "is newer than this conversation";
+    return {};
   }
 
   const Fact* shown_fact(const Proposal& proposal) const {

@@ -240,6 +240,12 @@ def test_a_rewrite_in_place_of_a_patch_is_taken_only_if_it_drops_nothing(extract
     assert "/tags" in problems(extract(ToolCall("Thing", {"tags": ["b"]}), existing=existing))
 
 
+def test_a_patch_that_replaces_the_whole_document_is_a_rewrite(extract):
+    existing = {"Thing": {"colour": "red", "tags": ["a"]}}
+    result = extract(patching("Thing", replacing("", {"count": 2})), existing=existing)
+    assert changed(result) == [("Thing", {"colour": "red", "tags": ["a"], "count": 2})]
+
+
 def test_an_insert_that_is_not_allowed_is_reported(extract):
     result = extract(ToolCall("Note", {"text": "unasked"}), schemas=[THING, NOTE], existing=RED)
 

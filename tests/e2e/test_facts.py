@@ -206,6 +206,33 @@ def test_filters(facts, api):
     assert api.send("POST", "/v3/memories/search/", {"query": "tea", **u1}).status_code == 422
 
 
+def test_nin_is_not_taken_for_a_misspelling_of_its_opposite(api):
+    refusal = api.send("POST", "/v3/memories/", {"filters": {"user_id": {"nin": ["u2"]}}})
+    assert 'under "NOT"' in refusal.json()["message"]
+
+
+@pytest.mark.parametrize(
+    "timestamp", ["2021-03-10 12:00", "2021-03-10T12:00Z", "2021-03-10T20:00:00+0800", "2021-03-10T07:00-05"]
+)
+def test_the_short_forms_of_an_iso_time(facts, timestamp):
+    assert facts.get(facts.note("Tea", timestamp=timestamp))["created_at"].startswith("2021-03-10T12:00:00")
+
+
+@pytest.mark.parametrize("said", [{}, {"timestamp": "2024-01-01"}])
+def test_an_old_conversation_does_not_overrule_a_newer_fact(facts, model, said):
+    facts.note("Lives in Rome", **said)
+    facts.note("Has a cat", **said)
+    model.script = lambda asked: remembering(
+        updating(asked, "Lives in Rome", "Lives in Oslo"), forgetting(asked, "Has a cat")
+    )
+    reply = facts.add("I live in Oslo, and have no cat", timestamp="2020-01-01")
+    assert events(reply) == [("ADD", "Lives in Oslo")]
+    assert ["newer than this conversation" in warning for warning in reply["warnings"]] == [True, True]
+
+    reply = facts.add("I am back in Oslo, with no cat", timestamp=said.get("timestamp", now()))
+    assert events(reply) == [("DELETE", "Lives in Rome"), ("DELETE", "Has a cat")]
+
+
 def test_between_equally_good_hits_the_recent_one_wins(facts):
     facts.note("Drinks green tea", timestamp="2024-01-01", run_id="1")
     facts.note("Drinks black tea", timestamp="2020-01-01", run_id="2")
