@@ -66,7 +66,7 @@ def play_thread(saver: Any, channel: str, turns: int) -> list[float]:
 def _read_past(saver: Any, channel: str, turns: int) -> tuple[float, float]:
     """The median milliseconds for a checkpoint of the saver's only thread, and for its newest page."""
     app = echo(False, CHANNELS[channel]).compile(checkpointer=saver)
-    ends = range(turns // SAMPLES, turns + 1, turns // SAMPLES)
+    ends = [turns * sample // SAMPLES for sample in range(1, SAMPLES + 1)]
     checkpoints = [saved.config for turn in ends for saved in saver.list(None, filter={"step": 3 * turn - 2})]
     require(len(checkpoints) == SAMPLES, f"LangGraph has {len(checkpoints)} of the checkpoints")
     thread = {"configurable": {"thread_id": checkpoints[0]["configurable"]["thread_id"]}}
