@@ -74,6 +74,7 @@ PEER_PACKAGES = [
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("--quick", action="store_true", help="a tenth of the work, once")
+    parser.add_argument("--repeats", type=int, default=5, help="of each measurement, at most (%(default)s)")
     parser.add_argument("--only", action="append", choices=BENCHMARKS, help="may be repeated")
     # Not /tmp, which is often in memory, where a sync costs nothing.
     parser.add_argument("--folder", type=Path, default="/var/tmp", help="the disk to use (%(default)s)")
@@ -114,7 +115,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory(prefix="respool-bench-", dir=arguments.folder.resolve()) as name:
         folder = Path(name)
         folder.chmod(0o711)  # PostgreSQL may run under its own account
-        rows, broken = run_all(Plan(folder, arguments.quick), arguments.only or list(BENCHMARKS))
+        plan = Plan(folder, arguments.quick, 1 if arguments.quick else max(1, arguments.repeats))
+        rows, broken = run_all(plan, arguments.only or list(BENCHMARKS))
     print(table(rows))
     if arguments.quick:
         print("\nThis was a quick run. The targets are set for the full sizes.")

@@ -21,10 +21,7 @@ def require(condition: bool, problem: str) -> None:
 class Plan:
     folder: Path  # both sides keep their data here, so they wait for the same disk
     quick: bool
-
-    @property
-    def repeats(self) -> int:
-        return 1 if self.quick else 5
+    repeats: int
 
     def size(self, full: int) -> int:
         """How much work to do: a quick run does a tenth."""
