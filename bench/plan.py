@@ -21,7 +21,7 @@ def require(condition: bool, problem: str) -> None:
 class Plan:
     folder: Path  # both sides keep their data here, so they wait for the same disk
     quick: bool
-    repeats: int
+    repeats: int = 1
 
     def size(self, full: int) -> int:
         """How much work to do: a quick run does a tenth."""
