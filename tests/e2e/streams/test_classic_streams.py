@@ -9,7 +9,7 @@ import pytest
 from tests.e2e.api import saying, texts
 from tests.e2e.stand_ins import Refusal, ToolCall, page_about
 from tests.e2e.streams.frames import Events, names, run_events, tokens
-from tests.e2e.waiting import wait_until
+from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
 
 ALL_MODES = [
     "values",
@@ -239,33 +239,32 @@ def narrow_the_window(api) -> None:
     api.http = httpx.Client(transport=httpx.HTTPTransport(socket_options=options, verify=False), timeout=60)
 
 
-def await_idle(api) -> None:
-    wait_until(
-        lambda: api.call("POST", "/threads/search", {"status": "idle", "select": ["thread_id"]}),
-        "the run to end",
-    )
+def await_end(api, events: Events) -> None:
+    api.call("GET", events.response.headers["content-location"] + "/join", timeout=5 * PATIENCE_SECONDS)
 
 
 def test_a_reader_that_stalls_holds_up_no_run_and_holds_little_memory(api):
     narrow_the_window(api)
     before = heap_mebibytes(api)
     with run_events(api, "treadmill", input={"last": 300, "load": "x" * 2**20}) as events:
-        await_idle(api)
+        await_end(api, events)
         assert heap_mebibytes(api) - before < 100  # of the 300 that it has yet to read
         assert sum(piece.count(b"\n") for piece in events.response.iter_bytes()) >= 4 * 303
 
 
 def test_a_reader_that_falls_far_behind_misses_nothing(api):
     narrow_the_window(api)
-    steps = 18_000  # each has three events, so more wait than the server holds for one reader
-    fields = {"input": {"last": steps}, "config": {"recursion_limit": steps + 5}}
-    with run_events(api, "treadmill", stream_mode=["values", "tasks"], **fields) as events:
-        await_idle(api)
+    steps = 9_000  # each has five events, so more wait than the server holds for one reader
+    fields = {"input": {"last": steps, "load": "x" * 300}, "config": {"recursion_limit": steps + 5}}
+    with run_events(
+        api, "treadmill", stream_mode=["values", "updates", "tasks", "checkpoints"], **fields
+    ) as events:
+        await_end(api, events)
         frames = list(events)
     assert [frame.data.get("count", 0) for frame in frames if frame.name == "values"] == list(
         range(steps + 1)
     )
-    assert len(frames) == 3 * steps + 3
+    assert len(frames) == 5 * steps + 5
     assert list(Events(api, "GET", events.location)) == frames
 
 
