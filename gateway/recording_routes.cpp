@@ -48,7 +48,7 @@ Result<> mask_call(Exchange& exchange) {
 
 Routes recording_routes() {
   return {
-      {"POST", "/respool/threads/*/calls", record_call},
+      {"POST", "/respool/threads/*/calls", record_call, Needs::writer_key},
       {"POST", "/respool/threads/*/calls/list", list_calls, Needs::key},
       {"POST", "/respool/calls/mask", mask_call, Needs::reader},
   };

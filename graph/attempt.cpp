@@ -81,9 +81,13 @@ std::shared_ptr<RunContext> context_for(std::string space, ThreadId thread, cons
     mask.hide(take_secrets(copy));
     mask.hide(context);
   }
-  return std::make_shared<RunContext>(RunContext{
-      std::move(space), std::move(thread), run.id, run.subject, std::move(configurable),
-      overlaid(json_of(run.stored_context), context), std::move(mask), &tools, run.deletes_thread});
+  // An assistant's secrets are its operator's, and a run's errors are shown to its user.
+  Json stored = json_of(run.stored_context);
+  Json whole_context = overlaid(stored, context);
+  mask.hide(take_secrets(stored));
+  return std::make_shared<RunContext>(RunContext{std::move(space), std::move(thread), run.id, run.subject,
+                                                 std::move(configurable), std::move(whole_context),
+                                                 std::move(mask), &tools, run.deletes_thread});
 }
 
 Outcome run_attempt(const Attempt& attempt) {

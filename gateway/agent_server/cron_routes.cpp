@@ -1,9 +1,14 @@
+#include <fmt/format.h>
+
 #include "gateway/agent_server/listing.h"
 #include "gateway/agent_server/run_request.h"
 #include "gateway/routes.h"
 
 namespace respool {
 namespace {
+
+// Firings are no requests, so without this a token would get round its rate by making crons.
+constexpr std::size_t kMaxCronsPerUser = 100;
 
 CronAddress cron_of(const Exchange& exchange) { return {exchange.parameters.at(0), exchange.caller.space}; }
 
@@ -13,6 +18,15 @@ Result<> check_cron_user(const Exchange& exchange) {
   Json configurable = fields.child("config").object("configurable");
   RESPOOL_CHECK(fields.status());
   return bind_user(configurable, exchange.caller.user);
+}
+
+void check_room_for_cron(Engine& engine, const Caller& caller, const Callback<>& done) {
+  if (caller.role != Role::user) return done(Result<>());
+  engine.crons().list({.space = caller.space}, [done](const Result<std::vector<Json>>& crons) {
+    if (!crons) return done(fail(crons.error()));
+    if (crons->size() < kMaxCronsPerUser) return done(Result<>());
+    done(fail(Code::too_large, fmt::format("a user may have {} crons; delete one first", kMaxCronsPerUser)));
+  });
 }
 
 Result<> create_cron(Exchange& exchange) {
@@ -25,8 +39,11 @@ Result<> create_cron(Exchange& exchange) {
     RESPOOL_TRY(thread, ThreadId::parse(exchange.parameters[0]));
     basis.thread = std::move(thread);
   }
-  exchange.engine.crons().create(exchange.caller.space, std::move(basis), std::move(exchange.body),
-                                 exchange.json_reply());
+  const auto create = [&engine = exchange.engine, space = exchange.caller.space, basis = std::move(basis),
+                       body = std::move(exchange.body), reply = exchange.json_reply()](const Result<>& room) {
+    room ? engine.crons().create(space, basis, body, reply) : reply(fail(room.error()));
+  };
+  check_room_for_cron(exchange.engine, exchange.caller, create);
   return {};
 }
 

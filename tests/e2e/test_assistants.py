@@ -3,6 +3,7 @@
 from tests.e2e.api import as_user, at_once, saying
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
 from tests.e2e.files import NESTED_GRAPHS
+from tests.e2e.stand_ins import Refusal
 
 WARM = {"assistant_id": "warm", "graph_id": "persona", "context": {"tone": "warm", "topic": "ferries"}}
 
@@ -82,3 +83,15 @@ def test_users_share_their_tenants_assistants_but_not_its_context(start, model):
     assert ada.send("PATCH", "/assistants/warm", {"name": "Mine"}).status_code == 403
     stranger = holding(api, new_key(api, "service", "other")["key"])
     assert stranger.send("GET", "/assistants/warm").status_code == 404
+
+
+def test_an_error_does_not_show_a_user_the_assistants_secret(start, model):
+    secret = "sk-the-operators-own-secret"
+    api = start("--graphs", NESTED_GRAPHS, settings=TOKENS, env=LOCKED)
+    holding(api, ADMIN_KEY).call(
+        "POST", "/assistants", {**WARM, "context": {"tone": "warm", "topic": secret}}
+    )
+    model.script = lambda asked: Refusal(400, f"cannot take {asked.system}")
+    failure = holding(api, token("ada")).try_run("t", "warm", input=saying("Hello"))["__error__"]
+    assert secret in model.requests[-1].system
+    assert "tone=warm topic=[topic]" in failure["message"]

@@ -224,3 +224,27 @@ def test_a_listed_origin_may_read_answers_streams_and_refusals(start, env):
         "access-control-allow-origin"
         not in holding(api, ADMIN_KEY, origin=PAGE + ".other").send("GET", "/info").headers
     )
+
+
+@pytest.mark.parametrize("door", ["join", "stream"])
+def test_a_read_only_key_cannot_cancel_by_leaving(api, door):
+    admin = holding(api, ADMIN_KEY)
+    run = admin.start_run("t", "echo", input=saying("Hello"))
+    reader = holding(api, new_key(api, "read_only")["key"])
+    path = f"/threads/t/runs/{run}/{door}"
+    assert reader.send("GET", path).status_code == 200
+    assert reader.send("GET", f"{path}?cancel_on_disconnect=true").status_code == 403
+
+
+def test_a_token_cannot_record_calls(api):
+    assert holding(api, token("ada")).send("POST", "/respool/threads/t/calls", {}).status_code == 403
+
+
+def test_a_token_has_a_limited_number_of_crons(api):
+    cron = {"assistant_id": "echo", "schedule": "@yearly"}
+    ada = holding(api, token("ada"))
+    made = [ada.call("POST", "/runs/crons", cron)["cron_id"] for _ in range(100)]
+    assert ada.send("POST", "/runs/crons", cron).status_code == 413
+    holding(api, token("bo")).call("POST", "/runs/crons", cron)
+    ada.call("DELETE", f"/runs/crons/{made[0]}")
+    ada.call("POST", "/runs/crons", cron)

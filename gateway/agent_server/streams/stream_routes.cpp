@@ -67,7 +67,9 @@ Result<> stream_new_run(Exchange& exchange) {
 
 /// A run that was given no thread has one of its own id.
 Result<> join_run_stream(Exchange& exchange) {
-  ClassicStream::Options options = classic_options(exchange, exchange.query_flag("cancel_on_disconnect"));
+  const bool cancels_on_disconnect = exchange.query_flag("cancel_on_disconnect");
+  if (cancels_on_disconnect) RESPOOL_CHECK(exchange.caller.check(Needs::writer));
+  ClassicStream::Options options = classic_options(exchange, cancels_on_disconnect);
   RESPOOL_TRY(after, read_last_event_id(exchange));
   options.after = after;
   const Json query = {{"stream_mode", modes_in_query(exchange)}};
