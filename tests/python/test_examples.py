@@ -130,6 +130,31 @@ def test_d_a_profile_is_patched(python, model, tmp_path, check_replays):
     check_replays("patched_profile", dict.fromkeys(["monday", "tuesday", "stranger"], "builder"))
 
 
+def test_d_a_deep_document_is_repaired_and_a_collection_grows(python, model, tmp_path, check_replays):
+    def trip(booking):
+        return {
+            "days": [{"stops": [{"place": "Oslo", "activities": [{"name": "Opera", "booking": booking}]}]}]
+        }
+
+    seats = "/days/0/stops/0/activities/0/booking/seats"
+    model.answer_in_turn(
+        ToolCall("Trip", trip({"seats": "a pair"})),
+        patching("new-1", adding(seats, 2)),
+        ToolCall("Contact", {"name": "Mia"}),
+        [patching("contact-1", adding("/notes/-", "Plays the cello")), ToolCall("Contact", {"name": "Tom"})],
+    )
+    lines = python("-m", "documents").splitlines()
+    assert seats in model.requests[1].last_text
+    assert json.loads(lines[0]) == trip({"seats": 2})
+    assert lines[1:] == ["inserted contact-1", "patched contact-1", "inserted contact-2"]
+    with RespoolStore.local(tmp_path / "respool-data") as store:
+        assert {item.key: item.value for item in store.search(("contacts",))} == {
+            "contact-1": {"name": "Mia", "notes": ["Plays the cello"]},
+            "contact-2": {"name": "Tom", "notes": []},
+        }
+    check_replays("documents", {"trip": "trip_builder", "friends": "contacts_builder"})
+
+
 def test_e_an_agent_recalls_facts_across_threads(python, model, check_replays):
     def script(asked):
         if "remember" not in asked.tool_names:
