@@ -9,6 +9,7 @@ import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +27,7 @@ from langgraph.types import Command
 from bench.peer.postgres import postgres
 from bench.plan import Plan
 from respool import RespoolSaver, RespoolStore, migrate
+from respool.moving.report import CopyError
 from tests.e2e.waiting import wait_until
 from tests.python.graphs import errands, fill, texts, thread
 
@@ -193,6 +195,52 @@ def test_an_items_time_to_live_moves_with_it(old, server):
     wait_until(lambda: not store.get(("a",), "over", refresh_ttl=False), "the expired item to go")
     (found,) = store.send([{"op": "search"}])
     assert {item["key"]: "expires_at" in item for item in found["items"]} == {"brief": True, "lasting": False}
+
+
+@pytest.fixture
+def old_items():
+    with SqliteStore.from_conn_string(":memory:") as store:
+        store.setup()
+        yield store
+
+
+@pytest.mark.parametrize(("refreshes", "minutes"), [(False, 5), (True, 60)])
+def test_an_item_keeps_the_time_it_had_left_unless_reads_renew_it(old_items, server, refreshes, minutes):
+    now = datetime.now(UTC)
+    for key, left in [("soon", 5), ("over", -5)]:
+        old_items.put(("a",), key, {}, ttl=60)
+        end = now + timedelta(minutes=left)
+        old_items.conn.execute("UPDATE store SET expires_at = ? WHERE key = ?", [end.isoformat(), key])
+    store = RespoolStore(server.url, ttl={"refresh_on_read": refreshes})
+    assert migrate(old_items, store).copied == 1
+    (copy,) = store.send([{"op": "get", "namespace": ["a"], "key": "soon"}])
+    assert round((datetime.fromisoformat(copy["expires_at"]) - now) / timedelta(minutes=1)) == minutes
+
+
+def test_an_overwritten_item_does_not_come_back_when_its_new_value_expires(old_items, server):
+    old_items.put(("a",), "k", {"n": 1})
+    plain = RespoolStore(server.url)
+    RespoolStore(server.url, fallback=old_items, ttl={"default_ttl": 0.001}).put(("a",), "k", {"n": 2})
+    wait_until(lambda: not plain.get(("a",), "k", refresh_ttl=False), "the item to expire")
+
+    restarted = RespoolStore(server.url, fallback=old_items)
+    assert restarted.get(("a",), "k") is None
+    assert restarted.list_namespaces() == []
+    assert migrate(old_items, plain).copied == 0
+
+    old_items.put(("a",), "k", {"n": 3})
+    old_items.conn.execute("UPDATE store SET updated_at = DATETIME(updated_at, '+1 second')")
+    assert restarted.get(("a",), "k").value == {"n": 3}
+
+
+def test_an_item_that_is_refused_is_named_and_its_neighbours_are_copied(old_items, server):
+    for key in ["before", "", "after"]:
+        old_items.put(("a",), key, {})
+    store = RespoolStore(server.url)
+    assert list(migrate(old_items, store).failures) == ["item '' of a"]
+    assert {item.key for item in store.search(("a",))} == {"before", "after"}
+    with pytest.raises(CopyError, match="item '' of a"):
+        RespoolStore(server.url, fallback=old_items).search(("a",))
 
 
 def test_what_was_deleted_or_pruned_after_the_move_stays_so(server):

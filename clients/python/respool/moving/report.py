@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 
 class CopyError(RuntimeError):
-    """What was read back from the target is not what the source holds."""
+    """The target refused a copy, or what was read back from it is not what the source holds."""
 
 
 @dataclass
@@ -13,4 +13,4 @@ class Report:
 
     copied: int = 0
     unchanged: int = 0
-    failures: dict[str, str] = field(default_factory=dict)  # the reason, by thread or namespace
+    failures: dict[str, str] = field(default_factory=dict)  # the reason, by thread, item or namespace
