@@ -9,8 +9,14 @@
 namespace respool::cli {
 namespace {
 
+/// `part` is a memory, a page, or a list of either.
 void gather_memories(Json part, Json& all) {
+  if (part.is_array()) {
+    for (Json& element : part) gather_memories(std::move(element), all);
+    return;
+  }
   const char* key = part.contains("memories") ? "memories" : "results";
+  if (part.contains(key) && part.contains("next")) all["has_more"] = !part["next"].is_null();
   for (const Json& relation : part.contains(key) ? member(part, "relations") : Json())
     all["relations"].push_back(relation);
   Json& memories = part.contains(key) ? part[key] : part;
@@ -18,7 +24,7 @@ void gather_memories(Json part, Json& all) {
   for (Json& memory : memories) all["results"].push_back(std::move(memory));
 }
 
-/// {"results", "relations"} of the whole file.
+/// {"results", "relations"} of the whole file, and "has_more" if its last page says whether another follows.
 Result<Json> memories_in(std::string_view text) {
   Json all = {{"results", Json::array()}, {"relations", Json::array()}};
   Result<Json> whole = parse_json(text);
@@ -57,6 +63,10 @@ std::vector<Json> requests_for(Json all) {
 Result<> import_memories(const ClientArguments& client, std::string_view text) {
   RESPOOL_TRY(all, memories_in(text));
   RESPOOL_CHECK(read_imported(all));  // so that a mistake late in the file stops it before anything is stored
+  if (all.value("has_more", false))
+    note(
+        "The file's last page has a \"next\", so Mem0 holds more memories; fetch and import those pages "
+        "too.");
   RESPOOL_TRY(options, local_settings(client, {}));
   options.engine.resume_work = false;
   RESPOOL_TRY(target, Target::open(client, std::move(options)));
@@ -71,8 +81,8 @@ Result<> import_memories(const ClientArguments& client, std::string_view text) {
                     "at a time to keep them.",
                     totals["relations_left_out"]));
   client.json ? print_json(totals)
-              : print(fmt::format("Imported {} memories; {} were there already.\n", totals["imported"],
-                                  totals["already_there"]));
+              : print(fmt::format("Memories imported: {}. Skipped, as here already or deleted here: {}.\n",
+                                  totals["imported"], totals["already_there"]));
   return {};
 }
 

@@ -52,15 +52,19 @@ struct ImportShare : ImportedFacts {
 };
 
 std::vector<ItemChange> changes_for(const ItemView& view, const Labels& ns, ImportShare& share) {
+  // A repeated import must not bring back what was deleted since the first.
+  const auto has_history = [&](const Fact& fact) {
+    return !read_items(view, ItemHistory{.at = {ns, fact.id}, .limit = 1}).empty();
+  };
   std::vector<ItemChange> changes;
   for (const Fact& fact : share.superseded) {
-    if (!read_items(view, ItemHistory{.at = {ns, fact.id}, .limit = 1}).empty()) continue;
+    if (has_history(fact)) continue;
     changes.push_back(change_for(fact));
     changes.push_back({{.key = fact.id}});
   }
   share.stored = changes.size() / 2;
   for (const Fact& fact : share.current) {
-    if (find_fact(view, fact.id)) continue;
+    if (find_fact(view, fact.id) || has_history(fact)) continue;
     changes.push_back(change_for(fact));
     ++share.stored;
   }

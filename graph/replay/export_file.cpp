@@ -17,6 +17,9 @@ class ExportParser {
  public:
   void take(const Json& line) {
     if (!promised_) return take_heading(line);
+    if (line.contains(kExportMark))
+      throw DecodeError("a second export begins here, and a file holds one thread");
+    if (!line.contains("time")) throw DecodeError("it has no \"time\"");
     RecordedEvent& recorded = recording_.events.emplace_back();
     ExportReader::read(line.at("time"), recorded.time);
     recorded.event = event_in(line);

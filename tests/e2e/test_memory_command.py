@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.e2e.command import complaint_of, respool
+from tests.e2e.command import complaint_of, respool, try_respool
 from tests.e2e.facts import memories, remembering, triples
 
 LIBRARY = {
@@ -59,8 +59,9 @@ def test_the_life_of_a_memory_on_a_folder(data, model):
         "\ufeff"
         + json.dumps([HOSTED, LIBRARY, REPLACED], indent=2, ensure_ascii=False).replace("\n", "\r\n"),
         "\n\n".join(map(json.dumps, [{"results": [HOSTED, LIBRARY]}, HOSTED, REPLACED])),
+        json.dumps([{"results": [HOSTED, LIBRARY]}, {"results": [REPLACED]}]),
     ],
-    ids=["a page", "a list from Windows", "lines"],
+    ids=["a page", "a list from Windows", "lines", "a list of pages"],
 )
 def test_an_import_keeps_ids_and_times_and_can_be_repeated(facts, tmp_path, text):
     file = tmp_path / "memories.json"
@@ -75,6 +76,21 @@ def test_an_import_keeps_ids_and_times_and_can_be_repeated(facts, tmp_path, text
     assert facts.get(LIBRARY["id"])["metadata"] == {"level": 2}
     assert memories(facts.search("绿茶", mode="keyword")) == ["喜欢绿茶"]
     assert [row["event"] for row in facts.history("old")] == ["ADD", "DELETE"]
+
+
+def test_a_repeated_import_does_not_bring_a_deleted_memory_back(facts):
+    url = facts.api.server.url
+    respool("import", "-", "--url", url, stdin=json.dumps([HOSTED, LIBRARY]))
+    respool("memory", "delete", LIBRARY["id"], "--url", url)
+    respool("import", "-", "--url", url, stdin=json.dumps([HOSTED, LIBRARY]))
+    assert [memory["id"] for memory in facts.all()] == [HOSTED["id"]]
+
+
+def test_an_import_warns_when_pages_are_missing(facts):
+    pages = [{"next": "?page=2", "results": [HOSTED]}, {"next": None, "results": [LIBRARY]}]
+    for given, warns in ((pages[:1], True), (pages, False)):
+        ended = try_respool("import", "-", "--url", facts.api.server.url, stdin=json.dumps(given))
+        assert (ended.returncode, "holds more" in ended.stderr) == (0, warns)
 
 
 def test_a_graphs_relations_are_imported_too(facts):
