@@ -41,6 +41,10 @@ void read_run(Fields& fields, Activity& activity) {
   activity.input = read_template(fields, "input");
   activity.proof =
       fields.choice<Proof>("check").value_or(activity.input.empty() ? activity.proof : Proof::runs);
+  const bool sends_text = activity.input.empty() || activity.input.find(R"("{{text}}")") != std::string::npos;
+  if (activity.proof == Proof::messages && !sends_text)
+    fields.refuse("check",
+                  R"(can be "messages" only if a message of the input is just "{{text}}"; use "runs")");
 }
 
 void read_request(Fields& fields, Activity& activity) {

@@ -80,6 +80,11 @@ Result<std::vector<Graph>> load_graph_files(const Path& folder) {
   std::vector<Graph> graphs;
   for (const Path& file : files) {
     RESPOOL_TRY(graph, loader.load(file));
+    // A load of echo neither simulates models nor asks before it starts, since echo calls nothing.
+    if (graph.name == "echo") {
+      return fail(Code::invalid_argument,
+                  fmt::format("{}: the name \"echo\" is kept for the built-in graph", file.string()));
+    }
     if (const auto twin = std::ranges::find(graphs, graph.name, &Graph::name); twin != graphs.end()) {
       return fail(Code::invalid_argument, fmt::format("{}: the graph \"{}\" is also in {}", file.string(),
                                                       graph.name, files[twin - graphs.begin()].string()));

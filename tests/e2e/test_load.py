@@ -104,6 +104,17 @@ def test_a_planted_loss_of_turns_is_reported_and_an_interrupted_load_cleans_up_t
     assert api.search() == [victim]
 
 
+def test_a_check_that_could_only_report_a_loss_is_refused(tmp_path):
+    file = scenario(tmp_path, {"action": "chat", "input": {"messages": ["hi"]}, "check": "messages"})
+    assert 'use "runs"' in complaint_of("load", "--scenario", file, "--users", 1, "--turns", 1)
+
+
+def test_a_graph_file_cannot_pass_for_echo_which_is_played_unasked(tmp_path):
+    chatbot = 'start = "a"\n[channels]\nmessages = "messages"\n[nodes.a]\nkind = "model"\n'
+    (tmp_path / "echo.toml").write_text(chatbot)
+    assert "kept for the built-in" in complaint_of("load", "--graphs", tmp_path, "--users", 1, "--turns", 1)
+
+
 def test_a_planted_change_of_an_item_is_reported(api, tmp_path):
     file = scenario(tmp_path, {"action": "store_put"}, users=1, think=0.1)
     with running_load(api, "--scenario", file) as process:
