@@ -134,7 +134,9 @@ def measure_backlog(plan: Plan) -> list[Row]:
 
 def chat_p99_idle_and_busy(plan: Plan) -> tuple[float, float]:
     def chat_p99() -> float:
-        return ours.load(server, USERS, 2 if plan.quick else CHAT_TURNS, "--graph", "chatbot")["p99_ms"]
+        return float(
+            ours.load(server, USERS, 2 if plan.quick else CHAT_TURNS, "--graph", "chatbot")["p99_ms"]
+        )
 
     with (
         simulate_model(

@@ -45,7 +45,8 @@ def answer(state: State, runtime: Runtime[Visitor]) -> dict[str, Any]:
     return {"messages": [model.invoke([system, *state["messages"]])]}
 
 
-builder = StateGraph(State, Visitor).add_sequence([recall, answer]).add_conditional_edges(START, first_node)
+builder = StateGraph(State, Visitor).add_node(recall).add_node(answer).add_edge("recall", "answer")
+builder.add_conditional_edges(START, first_node)
 
 
 def main() -> None:

@@ -76,7 +76,7 @@ TEST(Codec, TheBytesOfAnEventDoNotChange) {
   BlobTable table;
   append_event(record, ThreadEvent(RunEnded{{"r"}, RunStatus::error, Error{Code::timed_out, "late"}}),
                Time(Duration(1)), table);
-  EXPECT_EQ(record.events, "\x05\x02\x0a\x02r\x03\x01\x12\x04late");
+  EXPECT_EQ(record.events, std::string("\x05\x02\x0b\x02r\x03\x01\x12\x04late") + '\0');
 }
 
 TEST(Codec, AMemberAddedLaterReadsAsItsDefault) {

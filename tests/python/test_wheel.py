@@ -4,11 +4,13 @@ import re
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 from tools import ROOT
 
 
 def test_the_wheel_carries_a_server_that_needs_only_the_c_and_cpp_runtimes(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")  # for patchelf, as pip does
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
     )

@@ -145,7 +145,7 @@ def _model_of(tool: Any) -> type[BaseModel]:
         return given
     if isinstance(given, type) or not callable(given):
         raise TypeError(f"{given!r} is no Pydantic 2 model, TypedDict, function, tool or JSON Schema")
-    return create_schema_from_function(given.__name__, given)
+    return _model_of(create_schema_from_function(given.__name__, given))
 
 
 def _open_model(name: str) -> type[BaseModel]:

@@ -36,7 +36,7 @@ def operation_of(op: Op) -> Operation:
     if isinstance(op, PutOp):
         if op.value is None:
             return {"op": "delete", "namespace": op.namespace, "key": op.key}
-        put = {"op": "put", "namespace": op.namespace, "key": op.key, "value": op.value}
+        put: dict[str, Any] = {"op": "put", "namespace": op.namespace, "key": op.key, "value": op.value}
         if op.index is not None:
             put["index"] = op.index
         if op.ttl is not None:

@@ -103,7 +103,7 @@ class _Record:
         """The checkpoints before and after each step. The first is None if it was not kept."""
         for config in sorted(self._ends, key=lambda end: end["configurable"]["checkpoint_id"]):
             if after := self.saver.get_tuple(config):
-                before = after.parent_config and self.saver.get_tuple(after.parent_config)
+                before = self.saver.get_tuple(after.parent_config) if after.parent_config else None
                 is_previous = before and before.metadata["step"] + 1 == after.metadata["step"]
                 yield (before if before and is_previous else None), after
 
