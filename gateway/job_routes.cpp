@@ -75,7 +75,7 @@ Result<> submit_job(Exchange& exchange) {
   RESPOOL_CHECK(bind_user(own, exchange.caller.user));
   Fields fields(own);
   SubmitJob order{.ns = fields.texts("namespace"),
-                  .task = exchange.body,
+                  .task = std::move(exchange.body),
                   .waits = fields.flag("wait", true),
                   .subject = fields.text("user_id")};
   const StoreCaller caller{.space = exchange.caller.space, .origin = {.thread = {fields.text("thread_id")}}};

@@ -88,7 +88,7 @@ void JobAttempt::begin() {
 
 void JobAttempt::ask_model(ChatRequest request, Callback<Json> then) {
   const auto on_answer = [self = shared_from_this(), then = std::move(then)](Result<Json> answer) {
-    self->outcome_.use += use_of(answer.value_or(Json()));
+    self->outcome_.use += answer ? use_of(*answer) : ModelUse{.calls = 1};
     then(std::move(answer));
   };
   services_.outside.ask_model_off_thread(std::move(request), share_, Priority::extraction, cancellation_,

@@ -15,6 +15,12 @@ void add_stored(StoredDocuments& stored, const ItemRow& row) {
   stored[std::string(row.key)] = {put_in_place_of(row, std::string(row.value)), row.version};
 }
 
+Result<std::string> whole_text(const Json& task, const std::map<std::string, Json>& declared) {
+  if (!task.contains("extractor")) return to_text(task);
+  RESPOOL_TRY(whole, with_declared(task, declared));
+  return to_text(whole);
+}
+
 class DocumentJob : public std::enable_shared_from_this<DocumentJob> {
  public:
   DocumentJob(std::shared_ptr<JobAttempt> attempt, std::shared_ptr<const DocumentTask> task)
@@ -128,8 +134,7 @@ class DocumentJob : public std::enable_shared_from_this<DocumentJob> {
 }  // namespace
 
 Result<CheckedTask> check_document_task(Services& services, const Json& task) {
-  RESPOOL_TRY(whole, with_declared(task, services.options.extractors));
-  std::string text = to_text(whole);
+  RESPOOL_TRY(text, whole_text(task, services.options.extractors));
   RESPOOL_TRY(read, document_task(text));
   RESPOOL_CHECK(services.outside.check_model(read->rules->model));
   return CheckedTask{std::move(text), read->target()};

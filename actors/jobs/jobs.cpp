@@ -53,9 +53,10 @@ void Jobs::perform(const StoreCaller& caller, const SubmitJob& order, Callback<J
   if (const ThreadId& thread = caller.origin.thread) {
     if (const auto sound = check_id(thread.text); !sound) return done(fail(sound.error()));
   }
-  // One id in two namespaces must name two jobs.
+  // One id in two namespaces must name two jobs. New ids rise, so that their rows share the index's last
+  // page.
   const CallId id{order.id ? format_uuid(hash_uuid(namespace_name(order.ns) + order.id.text))
-                           : Stamp::fresh().uuid()};
+                           : Stamp::fresh().checkpoint_after({}).text};
   JsonWriter messages;
   Value::of(order.messages).write(messages);
   command->job.id = id;

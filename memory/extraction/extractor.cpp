@@ -86,7 +86,7 @@ ChatRequest Extractor::request() const {
 }
 
 void Extractor::take(const Result<Json>& answer) {
-  use_ += use_of(answer.value_or(Json()));
+  use_ += answer ? use_of(*answer) : ModelUse{.calls = 1};
   if (!answer) return take_error(answer.error());
   model_error_.reset();
   answer_problem_.clear();

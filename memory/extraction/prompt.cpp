@@ -27,12 +27,14 @@ Json patch_tool() {
       "op": {"type": "string", "enum": ["add", "replace", "remove"]},
       "path": {"type": "string", "description": "A JSON Pointer, such as /address/city or /tags/-."},
       "value": {"description": "The new value, of any JSON type. Not for remove."}}})");
-  const Json properties = {{"json_doc_id", id_parameter()},
-                           {"patches", {{"type", "array"}, {"items", kOperation}}}};
-  return {{"name", kPatchTool},
-          {"description", "Changes one document. The operations apply in order, all or none."},
-          {"parameters",
-           {{"type", "object"}, {"properties", properties}, {"required", {"json_doc_id", "patches"}}}}};
+  static const Json kProperties = {{"json_doc_id", id_parameter()},
+                                   {"patches", {{"type", "array"}, {"items", kOperation}}}};
+  static const Json kTool = {
+      {"name", kPatchTool},
+      {"description", "Changes one document. The operations apply in order, all or none."},
+      {"parameters",
+       {{"type", "object"}, {"properties", kProperties}, {"required", {"json_doc_id", "patches"}}}}};
+  return kTool;
 }
 
 Json remove_tool() {

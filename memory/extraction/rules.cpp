@@ -78,7 +78,7 @@ std::vector<DocumentType> read_document_types(Fields& fields) {
     auto type = document_type(given[i], i, given.size() == 1);
     if (!type) {
       const std::string which = is_list ? fmt::format("has a schema (number {}) that ", i + 1) : "";
-      fields.refuse(key, fmt::format("{}cannot be used: {}", which, type.error().message));
+      fields.refuse(key, fmt::format("{}is not valid: {}", which, type.error().message));
     } else if (std::ranges::find(types, type->name, &DocumentType::name) != types.end()) {
       fields.refuse(key, fmt::format("has two schemas called \"{}\"", type->name));
     } else {
