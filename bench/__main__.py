@@ -13,6 +13,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from bench import (
+    auth,
     crowd,
     debugging,
     extraction,
@@ -41,6 +42,7 @@ from tools.servers import respool_binary
 BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "throughput": throughput.run,
     "one_client": one_client.run,
+    "auth": auth.run,
     "streaming": streaming.run,
     "long_thread": long_thread.run,
     "file_size": file_size.run,

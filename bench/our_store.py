@@ -59,10 +59,11 @@ def fill(server: Server, items: Items, stored: Vectors) -> None:
             time.sleep(0.1)
 
 
-def rate(server: Server, requests: Path, clients: int, seconds: int) -> float:
+def rate(server: Server, requests: Path, clients: int, seconds: int, *credentials: str) -> float:
     """Replies a second to the requests in a file. The time includes any indexing left over at the end."""
     command: list[str | Path] = ["wrk", "-t1", f"-c{clients}", f"-d{seconds}s", "--timeout=60s"]
-    printed = subprocess.check_output([*command, "-s", _REPLAY_SCRIPT, server.url, "--", requests], text=True)
+    command += ["-s", _REPLAY_SCRIPT, server.url, "--", requests, *credentials]
+    printed = subprocess.check_output(command, text=True)
     ended = time.perf_counter()
     with Client(server) as client:
         client.post("/store/namespaces", {"limit": 1})  # a read waits for the index

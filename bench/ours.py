@@ -21,6 +21,9 @@ class Client:
 
     def __init__(self, server: Server) -> None:
         self._connection = http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=120)
+        self._headers = {"Content-Type": "application/json"}
+        if key := server.env.get("RESPOOL_API_KEY"):
+            self._headers["X-Api-Key"] = key
 
     def __enter__(self) -> Self:
         return self
@@ -42,7 +45,7 @@ class Client:
         return state
 
     def request(self, method: str, path: str, body: bytes | None) -> Any:
-        self._connection.request(method, path, body, {"Content-Type": "application/json"})
+        self._connection.request(method, path, body, self._headers)
         response = self._connection.getresponse()
         reply = response.read()
         require(response.status == 200, f"{method} {path} gave {response.status}: {reply[:300]!r}")
