@@ -1,6 +1,7 @@
 #include "memory/facts/reconcile.h"
 
 #include <algorithm>
+#include <cctype>
 #include <ranges>
 #include <set>
 
@@ -69,6 +70,12 @@ class Sources {
   std::string others_words_;
 };
 
+/// Such as the "..." of the prompt's example, which a small model copies.
+bool is_wordless(std::string_view text) {
+  return std::ranges::all_of(text,
+                             [](unsigned char c) { return std::ispunct(c) != 0 || std::isspace(c) != 0; });
+}
+
 class Reconciler {
  public:
   Reconciler(const Occasion& occasion, const Surroundings& stored, Stamp ids)
@@ -94,6 +101,8 @@ class Reconciler {
 
  private:
   void take(const Proposal& proposal) {
+    if (proposal.action != FactAction::forget && is_wordless(proposal.text))
+      return warn("a fact was left out, because it has no words");
     if (proposal.action != FactAction::forget && sources_.is_echo(proposal.text))
       return warn("a fact was left out, because only the assistant said it");
     if (proposal.action == FactAction::add) return add(proposal);

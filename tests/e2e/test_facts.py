@@ -342,3 +342,13 @@ def test_each_credential_reaches_only_its_own_facts(start, model):
     own.add("I keep bees")
     assert "Only hobbies." in model.requests[0].system
     assert own.texts({"user_id": "*"}) == ["Keeps bees"]
+
+
+def test_a_fact_with_no_words_is_neither_added_nor_put_in_anothers_place(facts, model):
+    facts.note("Plays tennis")
+    model.script = lambda asked: remembering("...", updating(asked, "Plays tennis", ". . ."))
+
+    reply = facts.add("Thanks, bye")
+
+    assert reply["results"] == []
+    assert "no words" in reply["warnings"][0]
