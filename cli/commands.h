@@ -8,7 +8,7 @@
 
 #include "events/json.h"
 
-// Each subcommand with its arguments. command_line.cpp fills these in, so that only it compiles CLI11.
+// Each subcommand with its arguments. cli/options/ fills these in, so that the rest needs no CLI11.
 namespace respool::cli {
 
 inline constexpr const char* kDefaultDataFolder = "./respool-data";
