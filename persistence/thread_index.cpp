@@ -114,6 +114,18 @@ void store_recency(Transaction& txn, const std::string& space, const std::string
   for (const std::string& new_term : terms) txn.put(kThreadTerms, space + new_term + new_place, {});
 }
 
+void store_id_terms(Transaction& txn, const std::string& space, const Change& change) {
+  const auto& [before, after] = change;
+  if (before && after && before->metadata == after->metadata) return;
+  if (before) {
+    for (const std::string& old_term : id_terms(recency_terms_of(before)))
+      txn.erase(kThreadTerms, space + old_term + before->id.text);
+  }
+  if (!after) return;
+  for (const std::string& new_term : id_terms(recency_terms_of(after)))
+    txn.put(kThreadTerms, space + new_term + after->id.text, {});
+}
+
 void store_counts(Transaction& txn, const Counts& counts) {
   for (const auto& [key, difference] : counts) {
     if (difference == 0) continue;
@@ -141,6 +153,7 @@ void project(Transaction& txn, std::span<const Record> records) {
     store_terms(txn, space, entry, change, counts);
     store_places(txn, space, entry, change);
     store_recency(txn, space, entry, change);
+    store_id_terms(txn, space, change);
   }
   store_counts(txn, counts);
 }

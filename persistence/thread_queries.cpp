@@ -102,11 +102,9 @@ class Finder {
 
   void by_ids() {
     Placed placed;
-    const std::string prefix = order_prefix(space_, ThreadOrder::thread_id);
     for (const ThreadId& id : *query_.ids) {
       if (id.text.size() > kMaxIdBytes) continue;
-      if (const auto entry = txn_.get(derived_tables::kThreadOrders, prefix + id.text))
-        place(std::string(*entry), placed);
+      if (const auto entry = entry_of(id.text)) place(*entry, placed);
     }
     take_sorted(std::move(placed));
   }
@@ -130,15 +128,23 @@ class Finder {
 
   /// Gives the entries of at least all matches, in the query's order.
   Walk walk_in_order() const {
-    const Terms recent = query_.order == ThreadOrder::updated_at ? recency_terms(query_.metadata) : Terms();
+    const Terms recent = recency_terms(query_.metadata);
     if (recent.empty()) return walk_of_all();
+    const bool is_by_id = query_.order == ThreadOrder::thread_id;
     const auto lists = std::make_shared<std::vector<Intersection>>();
-    lists->emplace_back(txn_, space_, recent, query_.descending);
-    lists->emplace_back(txn_, space_, Terms{crowded_term()}, query_.descending);
-    return [this, lists]() -> std::optional<std::string> {
+    for (const Terms& terms : {recent, Terms{crowded_term()}})
+      lists->emplace_back(txn_, space_, is_by_id ? id_terms(terms) : terms, query_.descending);
+    return [this, lists, is_by_id]() -> std::optional<std::string> {
       const auto place = next_of(*lists);
-      return place ? std::optional(place->substr(sizeof(Time))) : std::nullopt;
+      if (!place) return std::nullopt;
+      return is_by_id ? entry_of(*place) : place->substr(sizeof(Time));
     };
+  }
+
+  std::optional<std::string> entry_of(const std::string& id) const {
+    const auto entry =
+        txn_.get(derived_tables::kThreadOrders, order_prefix(space_, ThreadOrder::thread_id) + id);
+    return entry ? std::optional(std::string(*entry)) : std::nullopt;
   }
 
   Walk walk_of_all() const {

@@ -41,6 +41,12 @@ Terms recency_terms(Json metadata) {
 
 std::string crowded_term() { return term("crowded"); }
 
+Terms id_terms(const Terms& recency) {
+  Terms terms;
+  for (const std::string& each : recency) terms.insert(term("by id " + each));
+  return terms;
+}
+
 std::optional<Summary> summary_at(const Transaction& txn, const std::string& key) {
   const auto row = txn.get(derived_tables::kThreads, key);
   return row ? std::optional(unseal(*row).read<Summary>()) : std::nullopt;

@@ -21,6 +21,8 @@
 // Front ends list a user's threads by their last change, so the metadata that a client set is kept in that
 // order too:
 //   thread_terms:   space, recency term, time of the last change, entry -> nothing
+// and in the order of ids, which has to be written only when the metadata changes:
+//   thread_terms:   space, id term, id -> nothing
 namespace respool::thread_rows {
 
 struct Summary {
@@ -48,6 +50,8 @@ Terms metadata_terms(const Json& metadata);
 Terms recency_terms(Json metadata);
 /// Stands for all recency terms of a thread that has too many to rewrite at each change.
 std::string crowded_term();
+/// One for each of `recency`, which may be the crowded term.
+Terms id_terms(const Terms& recency);
 
 std::optional<Summary> summary_at(const Transaction& txn, const std::string& key);
 std::uint64_t count_at(const Transaction& txn, const std::string& key);
