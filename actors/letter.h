@@ -41,11 +41,11 @@ struct Letter {
   /// Whose share of the server it counts against. Empty for our own letters, which finish work that has
   /// been admitted already and so are never refused.
   std::string sender;
-  AskedOneOf<PutCheckpoint, PutWrites, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory, RecordCall,
-             ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, ImportThread, CreateThread,
-             DeleteThread, UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns, PatchThread,
-             HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetEffect, GetRun, ListRuns,
-             WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
+  AskedOneOf<PutCheckpoint, PutWrites, SaveTogether, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory,
+             RecordCall, ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, ImportThread,
+             CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns,
+             PatchThread, HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetEffect, GetRun,
+             ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
       content;
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();
 

@@ -46,9 +46,24 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   template <class Put>
     requires std::is_same_v<typename Put::Reply, SaveOutcome>
   void handle(Asked<Put>& asked) {
-    if (!knows_base(state(), asked.command.base)) return answer(asked.reply, SaveOutcome());
-    if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
-    answer(asked.reply, SaveOutcome{.is_saved = true, .incarnation = state().created_at});
+    answer(asked.reply, save(asked.command));
+  }
+
+  void handle(Asked<SaveTogether>& asked) {
+    SaveTogether::Reply outcomes;
+    for (const auto& each : asked.command.saves) {
+      const auto saved = std::visit([this](const auto& put) { return this->save(put); }, each);
+      outcomes.push_back(saved ? std::optional(*saved) : std::nullopt);
+    }
+    answer(asked.reply, std::move(outcomes));
+  }
+
+  template <class Put>
+  Result<SaveOutcome> save(const Put& put) {
+    if (!knows_base(state(), put.base)) return SaveOutcome();
+    RESPOOL_TRY(events, decide(state(), put, setting()));
+    for (const ThreadEvent& event : events) record(event);
+    return SaveOutcome{.is_saved = true, .incarnation = state().created_at};
   }
 
   template <class Rewrite>

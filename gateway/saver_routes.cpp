@@ -1,6 +1,7 @@
 // The routes of Python's RespoolSaver. A body is the MessagePack array [thread id, call], and a reply is the
 // call's own, both as graph/saver/calls.h describes them. Errors are JSON, as everywhere.
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -64,14 +65,42 @@ Result<> saver_call(Exchange& exchange) {
   return send_saver_call<Call>(exchange, exchange.request.body, msgpack_reply(exchange));
 }
 
-Result<> send_batched(const Exchange& exchange, const Blob& call, Callback<std::string> done) {
-  if (call.codec() == "read")
-    return send_saver_call<ReadCheckpoints>(exchange, call.bytes(), std::move(done));
-  RESPOOL_CHECK(exchange.caller.check(Needs::writer_key));
-  if (call.codec() == "put") return send_saver_call<PutCheckpoint>(exchange, call.bytes(), std::move(done));
-  if (call.codec() == "put_writes")
-    return send_saver_call<PutWrites>(exchange, call.bytes(), std::move(done));
-  return fail(Code::invalid_argument, "a batch takes only read, put and put_writes");
+/// Gathers the replies of a batch's calls. The last of its holders to let go sends them.
+using BatchReplies = std::shared_ptr<std::vector<Blob>>;
+
+/// The saves of one thread, and the place of each in its batch.
+struct BatchedSaves {
+  SaveTogether command;
+  std::vector<std::size_t> places;
+};
+using SavesByThread = std::map<std::string, BatchedSaves>;
+
+template <class Put>
+void gather_save(std::string_view bytes, std::size_t place, SavesByThread& saves) {
+  auto body = read_msgpack<Addressed<Put>>(bytes);
+  if (!body) return;
+  BatchedSaves& own = saves[body->thread.text];
+  own.command.saves.emplace_back(std::move(body->call));
+  own.places.push_back(place);
+}
+
+void send_saves(const Exchange& exchange, SavesByThread& saves, const BatchReplies& replies) {
+  for (auto& [thread, own] : saves) {
+    auto keep = [replies, places = std::move(own.places)](const Result<SaveTogether::Reply>& outcomes) {
+      for (std::size_t i = 0; outcomes && i < places.size(); ++i) {
+        if (const auto& outcome = (*outcomes)[i]) (*replies)[places[i]] = Blob(to_msgpack(*outcome), "reply");
+      }
+    };
+    exchange.engine.send(exchange.caller.thread(thread), std::move(own.command), std::move(keep));
+  }
+}
+
+void send_read(const Exchange& exchange, std::string_view bytes, std::size_t place,
+               const BatchReplies& replies) {
+  // A body that cannot be read keeps its nil.
+  (void)send_saver_call<ReadCheckpoints>(exchange, bytes, [replies, place](const Result<std::string>& reply) {
+    if (reply) (*replies)[place] = Blob(*reply, "reply");
+  });
 }
 
 /// The body is a list of [name, body], and so is the reply, with nil for a call that failed. The client
@@ -83,13 +112,15 @@ Result<> saver_batch(Exchange& exchange) {
   const auto answer_all = [reply = msgpack_reply(exchange)](const std::vector<Blob>* gathered) {
     reply(to_msgpack(*std::unique_ptr<const std::vector<Blob>>(gathered)));
   };
-  const std::shared_ptr<std::vector<Blob>> replies(new std::vector<Blob>(calls.size()), answer_all);
-  for (std::size_t i = 0; i < calls.size(); ++i) {
-    const auto keep = [replies, i](const Result<std::string>& bytes) {
-      if (bytes) (*replies)[i] = Blob(*bytes, "reply");
-    };
-    if (const auto sent = send_batched(exchange, calls[i], keep); !sent) keep(fail(sent.error()));
+  const BatchReplies replies(new std::vector<Blob>(calls.size()), answer_all);
+  SavesByThread saves;
+  for (std::size_t place = 0; place < calls.size(); ++place) {
+    const Blob& call = calls[place];
+    if (call.codec() == "read") send_read(exchange, call.bytes(), place, replies);
+    if (call.codec() == "put") gather_save<PutCheckpoint>(call.bytes(), place, saves);
+    if (call.codec() == "put_writes") gather_save<PutWrites>(call.bytes(), place, saves);
   }
+  if (exchange.caller.check(Needs::writer_key)) send_saves(exchange, saves, replies);
   return {};
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <variant>
 #include <vector>
 
 #include "graph/commands.h"
@@ -87,6 +88,13 @@ struct PutWrites {
 };
 BOOST_DESCRIBE_STRUCT(PutWrites, (), (base, incarnation, claim, task, path, writes))
 
+/// Saves in one record, and so with one sync. Each stands or falls by itself: one that is refused has no
+/// outcome.
+struct SaveTogether {
+  using Reply = std::vector<std::optional<SaveOutcome>>;
+  std::vector<std::variant<PutCheckpoint, PutWrites>> saves;
+};
+
 struct PendingWrite {
   TaskId task;
   std::string channel;
@@ -164,6 +172,7 @@ Result<ReadDeltaHistory::Reply> look_up(const Thread& thread, const ReadDeltaHis
 
 bool needs_past(const Thread& thread, const PutCheckpoint& command);
 bool needs_past(const Thread& thread, const PutWrites& command);
+bool needs_past(const Thread& thread, const SaveTogether& command);
 bool needs_past(const Thread& thread, const ReadCheckpoints& query);
 inline bool needs_past(const Thread& /*thread*/, const ListCheckpoints& /*query*/) { return true; }
 inline bool needs_past(const Thread& /*thread*/, const ReadDeltaHistory& /*query*/) { return true; }

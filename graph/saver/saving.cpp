@@ -175,4 +175,10 @@ bool needs_past(const Thread& thread, const PutWrites& command) {
   return thread.may_have_left_out(command.task.checkpoint);
 }
 
+bool needs_past(const Thread& thread, const SaveTogether& command) {
+  return std::ranges::any_of(command.saves, [&](const auto& save) {
+    return std::visit([&](const auto& put) { return needs_past(thread, put); }, save);
+  });
+}
+
 }  // namespace respool
