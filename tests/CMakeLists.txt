@@ -4,14 +4,19 @@ find_package(rapidcheck REQUIRED)
 # Tests spend their time waiting for disks and sockets, so they are built for compile speed.
 add_compile_options(-O0)
 
-# One test program for each folder of the product: tests/NAME/*.cpp becomes NAME_tests.
+# tests/NAME/*.cpp becomes the program NAME_tests, which links the libraries that follow.
+function(respool_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS ${name}/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
+  add_test(NAME ${name} COMMAND ${name}_tests)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20270102")
+endfunction()
+
 foreach(layer events persistence graph memory models actors http gateway load cli)
-  file(GLOB sources CONFIGURE_DEPENDS ${layer}/*.cpp)
-  if(sources)
-    add_executable(${layer}_tests ${sources})
-    target_link_libraries(${layer}_tests PRIVATE respool::${layer} GTest::gmock GTest::gtest_main rapidcheck)
-    add_test(NAME ${layer} COMMAND ${layer}_tests)
-    set_tests_properties(${layer} PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20270102")
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer})
+    respool_tests(${layer} respool::${layer})
   endif()
 endforeach()
 target_link_libraries(actors_tests PRIVATE respool::load)  # for the model simulator
@@ -27,3 +32,12 @@ target_link_libraries(embedding_probe PRIVATE respool::models)
 # Applies patches and checks schemas for tests/schemas and tests/conformance.
 add_executable(json_probe schemas/probe.cpp)
 target_link_libraries(json_probe PRIVATE respool::memory)
+
+# Every build tries the fuzz targets on their seeds. The fuzzer itself needs clang; see `./dev soak fuzz`.
+file(GLOB sources CONFIGURE_DEPENDS fuzz/targets/*.cpp)
+add_library(fuzz_targets STATIC ${sources})
+target_link_libraries(fuzz_targets PUBLIC respool::gateway PRIVATE PkgConfig::sodium)
+respool_tests(fuzz fuzz_targets)
+if(RESPOOL_SANITIZE MATCHES fuzzer)
+  respool_program(fuzz fuzz/main.cpp USES fuzz_targets -fsanitize=fuzzer)
+endif()
