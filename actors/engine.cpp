@@ -25,6 +25,7 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
   auto metrics = std::make_unique<Metrics>();
   RESPOOL_TRY(journal, open_lmdb_journal(*folder, std::bind_front(&Metrics::committed, metrics.get())));
+  if (options.wrap_journal) journal = options.wrap_journal(std::move(journal));
   RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal,
                                           {item_projection(), job_projection(), cron_projection()}));
   auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(metrics),

@@ -11,6 +11,7 @@
 #include "models/embedder.h"
 #include "models/tool_client.h"
 #include "models/webhook_client.h"
+#include "persistence/journal.h"
 
 namespace respool {
 
@@ -36,6 +37,10 @@ struct EngineOptions {
   std::size_t workers = 16;                                   // OS threads for C++ nodes and function tools
   /// Takes each call of a node, and answers it or passes it on to `as_usual`. It must not block.
   std::function<void(OutsideCall call, Callback<Answer> done, Perform as_usual)> intercept;
+  /// Gives the journal to use in place of the folder's own, which it may wrap.
+  std::function<std::unique_ptr<Journal>(std::unique_ptr<Journal> own)> wrap_journal;
+  /// How long an actor leaves its unfinished work after a fault. It doubles while the faults go on.
+  Duration pause_after_failure = std::chrono::seconds(1);
 };
 
 }  // namespace respool

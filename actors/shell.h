@@ -114,7 +114,7 @@ class Shell : public caf::event_based_actor {
 
  private:
   static constexpr std::size_t kOwnBytes = 2048;
-  static constexpr auto kPauseAfterFailure = std::chrono::seconds(1);
+  static constexpr int kLongestPauseFactor = 32;
   static constexpr auto kLongestWatch = std::chrono::seconds(25);
 
   /// Everything happens in a turn, and a turn's events share one record.
@@ -125,11 +125,18 @@ class Shell : public caf::event_based_actor {
       open_letters();
       take_steps();
     } catch (const std::exception& error) {
-      spdlog::critical("a {} actor failed: {}", name_of(stream_.kind), typeid(error).name());
-      recover_from({Code::internal, "the server hit a fault of its own; the request may have taken effect"});
+      on_thrown(typeid(error).name());
+    } catch (...) {
+      on_thrown("no std::exception");
     }
     time_commit_wait();
     publish_presence();
+  }
+
+  /// Only the type is logged, since an exception's text may quote a conversation.
+  void on_thrown(std::string_view type) {
+    spdlog::critical("a {} actor failed: {}", name_of(stream_.kind), type);
+    recover_from({Code::internal, "the server hit a fault of its own; the request may have taken effect"});
   }
 
   /// Waits that overlap count once.
@@ -155,7 +162,7 @@ class Shell : public caf::event_based_actor {
     if (auto* asked = std::get_if<Asked<ReadRecords>>(&letter.content)) {
       read_records(asked->command, asked->reply);
     } else if (std::holds_alternative<Asked<Wake>>(letter.content)) {
-      resume();
+      if (!is_paused_) resume();
     } else {
       return false;
     }
@@ -178,12 +185,12 @@ class Shell : public caf::event_based_actor {
 
   void append() {
     auto [record, snapshot] = pipeline_->close_record(stream_);
-    ++appending_;
     services_.journal->append(
         std::move(record), due_of(state()),
         [this, self = caf::actor(this), life = life_](const Result<>& outcome) {
           caf::anon_send(self, Continuation{[this, life, outcome] { on_appended(life, outcome); }});
         });
+    ++appending_;
     if (!snapshot) return;
     after_sync([this, snapshot = std::move(*snapshot)]() mutable {
       services_.derived->save_snapshot(stream_, std::move(snapshot));
@@ -194,6 +201,8 @@ class Shell : public caf::event_based_actor {
     --appending_;
     if (life != life_) return;
     if (!outcome) return recover_from(outcome.error());
+    pause_factor_ = 1;
+    end_pause();
     pipeline_->on_durable();
     release_watchers();
   }
@@ -225,6 +234,7 @@ class Shell : public caf::event_based_actor {
         if (*loaded) return use(std::move(**loaded));
         spdlog::error("cannot read a {} stream: {}", name_of(stream_.kind), loaded->error().message);
         for (const LetterPtr& letter : std::exchange(held_, {})) letter->refuse(loaded->error());
+        if (!pipeline_ && loaded->error().code != Code::corrupt_data) pause();  // it may have work left
       });
     });
   }
@@ -232,7 +242,7 @@ class Shell : public caf::event_based_actor {
   void load() {
     read_then(&StreamReader<State>::load, [this](StreamState<State> loaded) {
       pipeline_.emplace(std::move(loaded));
-      if (services_.options.resume_work) resume();
+      if (services_.options.resume_work && !is_paused_) resume();
     });
   }
 
@@ -250,14 +260,23 @@ class Shell : public caf::event_based_actor {
 
   StreamReader<State> reader() const { return {*services_.journal, *services_.derived, stream_}; }
 
-  /// Unfinished work is taken up again after a pause, so that a full disk is not tried in a tight loop.
   void recover_from(const Error& error) {
     drop(error);
-    after_time(stamp_.now() + kPauseAfterFailure, [this] {
-      is_recovering_ = false;
-      if (services_.options.resume_work) services_.gateway.deliver(make_letter(stream_, {}, Wake{}, nullptr));
-    });
-    is_recovering_ = true;
+    pause();
+  }
+
+  /// Unfinished work waits, so that a full disk is not tried in a tight loop, a model is not paid again and
+  /// again for answers that cannot be kept, and reads do not fail along with that work's appends.
+  void pause() {
+    if (std::exchange(is_paused_, true)) return;
+    delayed_send(this, services_.options.pause_after_failure * pause_factor_,
+                 Continuation{[this] { end_pause(); }});
+    pause_factor_ = std::min(2 * pause_factor_, kLongestPauseFactor);
+  }
+
+  void end_pause() {
+    if (std::exchange(is_paused_, false) && services_.options.resume_work)
+      services_.gateway.deliver(make_letter(stream_, {}, Wake{}, nullptr));
   }
 
   void drop(const Error& error) {
@@ -275,7 +294,7 @@ class Shell : public caf::event_based_actor {
   void publish_presence() {
     const std::size_t bytes = kOwnBytes + (pipeline_ ? pipeline_->weight() : 0);
     if (bytes != presence_->bytes) services_.residency.bytes += bytes - presence_->bytes.exchange(bytes);
-    const bool is_busy = is_loading_ || is_recovering_ || appending_ > 0 || !steps_.empty() ||
+    const bool is_busy = is_loading_ || is_paused_ || appending_ > 0 || !steps_.empty() ||
                          !watchers_.empty() || is_working() || (pipeline_ && !pipeline_->is_settled());
     presence_->idle_after = is_busy ? Presence::kBusy : letters_;
   }
@@ -294,8 +313,9 @@ class Shell : public caf::event_based_actor {
   std::size_t appending_ = 0;
   std::uint64_t letters_ = 0;
   std::uint64_t life_ = 0;  // rises when the state is dropped, so that late steps of the old one are ignored
+  int pause_factor_ = 1;
   bool is_loading_ = false;
-  bool is_recovering_ = false;
+  bool is_paused_ = false;
 };
 
 }  // namespace respool

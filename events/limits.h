@@ -61,6 +61,7 @@ inline constexpr std::size_t kMaxIndexedFields = 64;    // each path is followed
 inline constexpr std::size_t kMaxVectorsPerItem = 256;  // further matches share the last vector
 inline constexpr std::size_t kRememberedCalls = 16384;  // per namespace; a repeat follows its call closely
 inline constexpr std::size_t kMaxAppendsInFlight = 4;   // per actor; later events share the next record
+inline constexpr std::size_t kDiskReserveBytes = 32 * kMebibyte;  // the log leaves it for the projections
 
 // Schemas and patches
 inline constexpr std::size_t kMaxSubschemas = 20'000;    // each takes 600 bytes when compiled

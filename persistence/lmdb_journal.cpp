@@ -8,6 +8,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "events/limits.h"
 #include "persistence/log_tables.h"
 #include "persistence/rows.h"
 
@@ -19,7 +20,8 @@ using namespace log_tables;
 class LmdbJournal final : public Journal {
  public:
   LmdbJournal(DatabaseOptions options, CommitListener on_commit)
-      : database_(std::move(options)),
+      : folder_(options.path.parent_path()),
+        database_(std::move(options)),
         on_commit_(std::move(on_commit)),
         thread_end_(end_of(database_.read())),
         memory_end_(thread_end_.load()),
@@ -148,7 +150,14 @@ class LmdbJournal final : public Journal {
     return !batch.empty();
   }
 
+  /// The log stops short of the disk's end, because reading what it has taken needs the projections to grow.
+  void check_room() const {
+    if (std::filesystem::space(folder_).available < kDiskReserveBytes)
+      throw StorageError(Code::storage_full, "the data folder's disk is full; free some space and try again");
+  }
+
   void commit(std::vector<Append>& batch) {
+    check_room();
     const std::scoped_lock lock(commit_mutex_);
     Transaction txn = database_.write();
     Position end = end_of(txn);
@@ -167,6 +176,7 @@ class LmdbJournal final : public Journal {
     }
   }
 
+  const std::filesystem::path folder_;
   Database database_;
   const CommitListener on_commit_;
   std::atomic<Position> thread_end_;
