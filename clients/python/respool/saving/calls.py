@@ -30,8 +30,8 @@ from respool.saving.serializer import pack
 from respool.saving.values import AS_IN_BASE, Sent, Values
 
 T = TypeVar("T")
-# A call's name, thread and body, for which the reply is sent back; or blocking work, for which its result is.
-Request = tuple[str, str | None, bytes] | Callable[[], Any]
+# A call's name and body, for which the reply's body is sent back; or blocking work, for which its result is.
+Request = tuple[str, bytes] | Callable[[], Any]
 Steps = Generator[Request, Any, T]
 
 _PAGE_CHECKPOINTS = 32
@@ -256,7 +256,7 @@ class Listing:
 
 
 def _call(name: str, thread: str | None, call: Any) -> Steps[Any]:
-    reply = yield name, thread, ormsgpack.packb((thread, call))
+    reply = yield name, ormsgpack.packb((thread, call))
     return ormsgpack.unpackb(reply) if reply else None
 
 

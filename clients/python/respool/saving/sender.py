@@ -24,30 +24,31 @@ class Sender:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
         self._batcher = TurnBatcher(self._send_together)
-        self._puts_in_flight: dict[tuple[asyncio.AbstractEventLoop, str | None], asyncio.Event] = {}
+        self._puts_in_flight: dict[tuple[asyncio.AbstractEventLoop, str], asyncio.Event] = {}
 
     def send(self, request: Request) -> Any:
         if callable(request):
             return request()
-        name, _, body = request
+        name, body = request
         return self._connection.send("POST", _ROUTES + name, body, content_type=_MSGPACK)
 
     async def asend(self, request: Request) -> Any:
         if callable(request):
             return await asyncio.to_thread(request)
-        name, thread, body = request
+        name, body = request
         reply: bytes | None = None
         if name in _BATCHED and len(body) <= _LARGEST_BATCHED_BYTES:
-            reply = await self._send_batched(name, thread, body)
+            reply = await self._send_batched(name, body)
         # A batch does not say why a call failed. Alone, it is retried or raises as it should.
         return await self._send_alone(name, body) if reply is None else reply
 
-    async def _send_batched(self, name: str, thread: str | None, body: bytes) -> Any:
+    async def _send_batched(self, name: str, body: bytes) -> Any:
         """Writes wait for their thread's checkpoint that is on its way, and so share a sync with the next.
 
         LangGraph saves checkpoints one after another. Writes sent between two would take a sync of their
         own, which the second would have to wait for.
         """
+        thread, _ = ormsgpack.unpackb(body)
         key = (asyncio.get_running_loop(), thread)
         earlier = self._puts_in_flight.get(key)
         if earlier and name == "put_writes":
