@@ -9,6 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 option(RESPOOL_TESTS "Build the tests and examples" ${PROJECT_IS_TOP_LEVEL})
 set(RESPOOL_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
+include(cmake/console.cmake)
 include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 include(cmake/layer.cmake)
@@ -28,9 +29,11 @@ respool_layer(actors
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
 respool_layer(gateway USES respool::actors respool::http PRIVATE OpenSSL::Crypto PkgConfig::sodium spdlog::spdlog)
 respool_embed(gateway/openapi/openapi.cpp gateway/openapi/*.toml)
+respool_console(respool_gateway)
 respool_layer(load USES respool::http)
 respool_embed(load/results/page.cpp load/results/report.html)
 respool_layer(cli USES respool::gateway respool::load PRIVATE CLI11::CLI11 spdlog::spdlog)
+respool_embed(cli/demo/demo.cpp cli/demo/*.toml)
 
 respool_program(respool cli/main.cpp USES respool::cli)
 

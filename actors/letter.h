@@ -44,8 +44,9 @@ struct Letter {
   AskedOneOf<PutCheckpoint, PutWrites, SaveTogether, ReadCheckpoints, ListCheckpoints, ReadDeltaHistory,
              RecordCall, ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, ImportThread,
              CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns,
-             PatchThread, HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetEffect, GetRun,
-             ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob, ReadRecords, Wake>
+             PatchThread, HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetTree,
+             InspectCheckpoint, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob,
+             ReadRecords, Wake>
       content;
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();
 

@@ -39,6 +39,11 @@ struct ServeArguments {
 };
 Result<> serve(const ServeArguments& arguments);
 
+struct DemoArguments {
+  std::uint16_t port = 8123;
+};
+Result<> demo(const DemoArguments& arguments);
+
 struct ChatArguments {
   ClientArguments client;
   SettingsArguments settings;

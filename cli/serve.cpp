@@ -38,6 +38,7 @@ std::string shell_word(std::string_view text) {
 
 std::string welcome(const ServiceOptions& options, std::string_view url, std::string_view program) {
   constexpr std::string_view kText = R"(Respool is serving on {url}
+Open that address in a browser for the console.
 Data:   {data}
 Model:  {model}
 Search: {search}

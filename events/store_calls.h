@@ -124,6 +124,14 @@ struct ItemHistory {
   std::optional<Json::json_pointer> field;
 };
 
+/// The changes of all items of one namespace, newest first.
+struct NamespaceHistory {
+  using Reply = std::vector<Item>;
+  Labels ns;
+  std::optional<std::uint64_t> before;  // a version; exclusive
+  std::size_t limit = 100;
+};
+
 /// Gives an item the value that it had before one change, as a new change. Fails with `version_conflict`
 /// if the item has changed again since.
 struct UndoChange {

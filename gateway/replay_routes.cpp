@@ -55,11 +55,28 @@ Result<> search_runs(Exchange& exchange) {
 
 Result<> trace_memory(Exchange& exchange) {
   Fields fields(exchange.body);
-  ItemKey item = read_place(fields);
+  ItemHistory item{.at = read_place(fields), .limit = 1};
+  if (fields.has("version")) item.before = fields.integer("version", 0, 1, INT64_MAX - 1) + 1;
   const std::size_t limit = fields.integer("limit", 30, 1, kMaxPageSize);
   RESPOOL_CHECK(status_of_all(fields));
   exchange.engine.replays().trace_memory(exchange.caller.space, std::move(item), limit,
                                          exchange.json_reply());
+  return {};
+}
+
+Result<> get_tree(Exchange& exchange) {
+  exchange.engine.send(exchange.thread(), GetTree(), exchange.json_reply());
+  return {};
+}
+
+Result<> inspect_checkpoint(Exchange& exchange) {
+  const Json query = exchange.query();
+  Fields fields(query);
+  InspectCheckpoint command{{exchange.parameters[1]},
+                            {std::string(http::find(exchange.request.query, "from"))},
+                            static_cast<std::size_t>(fields.integer("tail", 100, 0, INT32_MAX))};
+  RESPOOL_CHECK(fields.status());
+  exchange.engine.send(exchange.thread(), std::move(command), exchange.json_reply());
   return {};
 }
 
@@ -139,6 +156,8 @@ Routes replay_routes() {
   return {
       {"POST", "/respool/runs/search", search_runs, Needs::key},
       {"POST", "/respool/store/trace", trace_memory, Needs::key},
+      {"GET", "/respool/threads/*/checkpoints", get_tree},
+      {"GET", "/respool/threads/*/checkpoints/*", inspect_checkpoint},
       {"POST", "/respool/steps", list_steps, Needs::key},
       {"POST", "/respool/diff", diff_checkpoints, Needs::key},
       {"POST", "/respool/replay", replay_thread, Needs::key},

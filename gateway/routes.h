@@ -33,6 +33,8 @@ Routes recording_routes();
 Routes job_routes();
 Routes replay_routes();
 Routes key_routes();
+// The web page
+Routes console_routes();
 
 /// Every route, with `needs` filled in.
 const Routes& all_routes();

@@ -84,7 +84,6 @@ Result<> namespace_events(Exchange& exchange) {
 
 Routes server_routes() {
   return {
-      {"GET", "/", info},
       {"GET", "/ok", ok, Needs::nothing},
       {"GET", "/info", info},
       {"GET", "/openapi.json", openapi},

@@ -32,6 +32,19 @@ struct GetHistory {
   std::size_t limit = 10;
 };
 
+/// Every checkpoint of the root graph, oldest first, with its parent and without its values.
+struct GetTree {
+  using Reply = JsonText;
+};
+
+/// A checkpoint of the root graph, and how it differs from another.
+struct InspectCheckpoint {
+  using Reply = JsonText;
+  CheckpointId id;
+  CheckpointId from;       // by default its parent
+  std::size_t tail = 100;  // how many elements of each list to give, from its end
+};
+
 /// What a task recorded of one of its calls.
 struct GetEffect {
   using Reply = Effect;
@@ -57,6 +70,8 @@ Result<JsonText> look_up(const Thread& thread, const GetThread& query, const Set
 Result<bool> look_up(const Thread& thread, const HasValues& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Setting& setting);
+Result<JsonText> look_up(const Thread& thread, const GetTree& query, const Setting& setting);
+Result<JsonText> look_up(const Thread& thread, const InspectCheckpoint& query, const Setting& setting);
 Result<Effect> look_up(const Thread& thread, const GetEffect& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetRun& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const ListRuns& query, const Setting& setting);
@@ -75,7 +90,8 @@ inline bool needs_past(const Thread& thread, const Follow& command) {
 
 template <class Command>
 bool needs_past(const Thread& thread, const Command& command) {
-  if constexpr (std::is_same_v<Command, GetHistory> || std::is_same_v<Command, ListRuns>) {
+  if constexpr (std::is_same_v<Command, GetHistory> || std::is_same_v<Command, ListRuns> ||
+                std::is_same_v<Command, GetTree> || std::is_same_v<Command, InspectCheckpoint>) {
     return true;
   } else if constexpr (requires { command.at; }) {
     return (command.at.id || !command.at.ns.empty()) && !thread.find(command.at.ns, command.at.id);

@@ -162,6 +162,12 @@ void read_operation(Fields& fields, ItemHistory& query) {
   read_page(fields, query);
 }
 
+void read_operation(Fields& fields, NamespaceHistory& query) {
+  query.ns = fields.texts("namespace");
+  query.before = read_version(fields, "before");
+  read_page(fields, query);
+}
+
 void read_operation(Fields& fields, UndoChange& undo) {
   if (!fields.has("version")) fields.refuse("version", "is required");
   undo = {fields.texts("namespace"), read_version(fields, "version").value_or(0)};

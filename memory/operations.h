@@ -15,6 +15,7 @@ void read_operation(Fields& fields, PutItem& put);
 void read_operation(Fields& fields, SearchItems& query);
 void read_operation(Fields& fields, ListNamespaces& query);
 void read_operation(Fields& fields, ItemHistory& query);
+void read_operation(Fields& fields, NamespaceHistory& query);
 void read_operation(Fields& fields, UndoChange& undo);
 void read_operation(Fields& fields, DiffItems& query);
 void read_operation(Fields& fields, FollowChanges& query);

@@ -44,6 +44,26 @@ bool holds_an_item(const ItemRows& rows, Time now) {
   return found;
 }
 
+std::uint64_t newest_version(const ItemRows& rows) {
+  std::uint64_t newest = 0;
+  rows.for_each_revision([&](const ItemRow& row) {
+    newest = std::max(newest, row.version);
+    return false;  // the live and the past ones each begin with their newest
+  });
+  return newest;
+}
+
+/// An item that has expired takes its history along.
+bool has_item_expired(const ItemRows& rows, const ItemRow& revision, Time now) {
+  bool has_expired = revision.expires_at().value_or(Time::max()) <= now;
+  if (has_expired || rows.live_revision(revision.version)) return has_expired;
+  rows.for_each_revision_of(revision.key, Time::max(), [&](const ItemRow& newest) {
+    has_expired = newest.expires_at().value_or(Time::max()) <= now;
+    return false;
+  });
+  return has_expired;
+}
+
 template <class T>
 std::vector<T> page_of(std::vector<T> all, std::size_t offset, std::size_t limit) {
   all.resize(std::min(all.size(), offset + limit));
@@ -104,6 +124,18 @@ std::vector<Item> read_items(const ItemView& view, const ItemHistory& query) {
   });
   if (query.field && !items.empty() && (items.size() > query.limit || items.back().value.empty()))
     items.pop_back();
+  return items;
+}
+
+std::vector<Item> read_items(const ItemView& view, const NamespaceHistory& query) {
+  std::vector<Item> items;
+  const auto rows = ItemRows::of(view.txn, view.space, query.ns);
+  if (!rows) return items;
+  const std::uint64_t end = std::min(newest_version(*rows) + 1, query.before.value_or(UINT64_MAX));
+  for (std::uint64_t above = end; above > 1 && items.size() < query.limit; --above) {
+    const auto row = rows->revision(above - 1);
+    if (row && !has_item_expired(*rows, *row, view.now)) items.push_back(rows->item(*row));
+  }
   return items;
 }
 

@@ -14,6 +14,7 @@ struct ItemView {
 
 std::optional<Item> read_items(const ItemView& view, const GetItem& query);
 std::vector<Item> read_items(const ItemView& view, const ItemHistory& query);
+std::vector<Item> read_items(const ItemView& view, const NamespaceHistory& query);
 std::vector<Item> read_items(const ItemView& view, const FetchRevisions& query);
 std::vector<Labels> read_items(const ItemView& view, const ListNamespaces& query);
 std::vector<Difference> read_items(const ItemView& view, const DiffItems& query);

@@ -29,7 +29,7 @@ void Replays::search_runs(RunSearch search, Callback<JsonText> done) {
       std::move(done));
 }
 
-void Replays::trace_memory(std::string space, ItemKey item, std::size_t limit, Callback<JsonText> done) {
+void Replays::trace_memory(std::string space, ItemHistory item, std::size_t limit, Callback<JsonText> done) {
   const auto trace = [this, space = std::move(space), item = std::move(item), limit] {
     return describe_memory(services_, space, item, limit);
   };

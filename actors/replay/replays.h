@@ -32,8 +32,9 @@ class Replays {
   Result<Recording> read(const ThreadSource& source) const;
 
   void search_runs(RunSearch search, Callback<JsonText> done);
-  /// A memory, the messages that it came from, and the last `limit` runs that recalled it.
-  void trace_memory(std::string space, ItemKey item, std::size_t limit, Callback<JsonText> done);
+  /// The first change that `item` lists, the messages that it came from, and the last `limit` runs that
+  /// recalled any version of that item.
+  void trace_memory(std::string space, ItemHistory item, std::size_t limit, Callback<JsonText> done);
 
   void steps(ThreadSource source, StepQuery query, Callback<JsonText> done);
   void changes(ThreadSource source, CheckpointId from, CheckpointId to, Callback<JsonText> done);

@@ -90,9 +90,10 @@ Result<JsonText> list_runs_found(Services& services, const RunSearch& search) {
   return write_run_page(out, page).take();
 }
 
-Result<JsonText> describe_memory(Services& services, const std::string& space, const ItemKey& at,
+Result<JsonText> describe_memory(Services& services, const std::string& space, const ItemHistory& item,
                                  std::size_t limit) {
-  RESPOOL_TRY(last, services.store.ask(ItemHistory{.at = at, .limit = 1}, {space}));
+  const ItemKey& at = item.at;
+  RESPOOL_TRY(last, services.store.ask(item, {space}));
   if (last.empty())
     return fail(Code::not_found, fmt::format("there is no item \"{}\" in {}", at.key, fmt::join(at.ns, ".")));
   RESPOOL_TRY(source, source_of(services, space, last.front().origin));

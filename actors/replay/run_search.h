@@ -9,7 +9,7 @@ namespace respool {
 Result<JsonText> list_runs_found(Services& services, const RunSearch& search);
 
 /// {"item", "source", "recalled_by"}.
-Result<JsonText> describe_memory(Services& services, const std::string& space, const ItemKey& at,
+Result<JsonText> describe_memory(Services& services, const std::string& space, const ItemHistory& item,
                                  std::size_t limit);
 
 }  // namespace respool

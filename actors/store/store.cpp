@@ -124,6 +124,11 @@ void Store::perform(const StoreCaller& caller, const ItemHistory& query, Callbac
   read_rows(caller, check_item_key(query.at), query, std::move(done));
 }
 
+void Store::perform(const StoreCaller& caller, const NamespaceHistory& query,
+                    Callback<std::vector<Item>> done) {
+  read_rows(caller, check_labels(query.ns), query, std::move(done));
+}
+
 void Store::perform(const StoreCaller& caller, const UndoChange& undo, Callback<Written> done) {
   if (const auto sound = check_labels(undo.ns); !sound) return done(fail(sound.error()));
   const auto reverse = [this, caller, ns = undo.ns, done = std::move(done)](Result<Reversal> reversal) {

@@ -27,6 +27,7 @@ class Store {
   void perform(const StoreCaller& caller, const SearchFacts& query, Callback<std::vector<Item>> done);
   void perform(const StoreCaller& caller, const ListNamespaces& query, Callback<std::vector<Labels>> done);
   void perform(const StoreCaller& caller, const ItemHistory& query, Callback<std::vector<Item>> done);
+  void perform(const StoreCaller& caller, const NamespaceHistory& query, Callback<std::vector<Item>> done);
   void perform(const StoreCaller& caller, const UndoChange& undo, Callback<Written> done);
   void perform(const StoreCaller& caller, const DiffItems& query, Callback<std::vector<Difference>> done);
   void perform(const StoreCaller& caller, const FollowChanges& query, Callback<ChangePage> done);

@@ -23,6 +23,12 @@ void describe_serve(CLI::App& app, ServeArguments& arguments) {
       "/var/lib/respool");
 }
 
+void describe_demo(CLI::App& app, DemoArguments& arguments) {
+  app.description("Serve a sample with a scripted model, to look at in the console; nothing is kept");
+  app.add_option("--port", arguments.port, "Port (default 8123); 0 picks a free one")->check(kPort);
+  app.footer("Example:\n  respool demo --port 0");
+}
+
 void describe_compact(CLI::App& app, ClientArguments& arguments) {
   app.description("Rewrite the data file without the deleted threads");
   add_client(app, arguments);
@@ -65,6 +71,7 @@ void describe_draw_graph(CLI::App& app, DrawGraphArguments& arguments) {
 }  // namespace
 
 void add_server_commands(Subcommands& commands, const std::string& program) {
+  commands.add("demo", describe_demo, demo);
   commands.add("serve", describe_serve, serve, {.program = program});
   commands.add("compact", describe_compact, compact);
   CLI::App& keys = commands.add_group("keys", "Make, list and revoke API keys");

@@ -90,6 +90,7 @@ Routes store_routes() {
       {"POST", "/store/namespaces", perform_body<ListNamespaces>, Needs::reader},
       {"POST", "/respool/store/batch", batch},
       {"POST", "/respool/store/history", perform_body<ItemHistory>, Needs::reader},
+      {"POST", "/respool/store/timeline", perform_body<NamespaceHistory>, Needs::reader},
       {"POST", "/respool/store/diff", perform_body<DiffItems>, Needs::reader},
       {"POST", "/respool/store/undo", perform_body<UndoChange>},
       {"POST", "/respool/store/changes", perform_body<FollowChanges>, Needs::reader},

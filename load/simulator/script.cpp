@@ -13,6 +13,7 @@ namespace {
 ScriptedRule read_rule(Fields& fields) {
   ScriptedRule rule{fields.text("tool"), fields.text("contains"), fields.has("arguments")};
   rule.text = rule.is_call ? to_text(fields.object("arguments")) : fields.text("content");
+  rule.last = fields.text("last");
   const bool has_content = fields.has("content");
   fields.refuse_unknown();
   if (rule.is_call == has_content) fields.refuse("", R"(must have either "arguments" or "content")");
@@ -28,6 +29,12 @@ bool mentions(const Json& value, const std::string& text) {
 
 }  // namespace
 
+ReplyScript read_reply_rules(Fields& fields) {
+  ReplyScript script;
+  for (Fields& rule : fields.children("rules")) script.push_back(read_rule(rule));
+  return script;
+}
+
 Result<ReplyScript> read_reply_script(const std::filesystem::path& file) {
   if (!boost::iends_with(file.string(), ".json"))
     return fail(Code::invalid_argument, file.string() + ": a file of replies must be named *.json");
@@ -36,8 +43,7 @@ Result<ReplyScript> read_reply_script(const std::filesystem::path& file) {
   Fields fields(rules, [&](const std::string& pointer) {
     return source.place(pointer.substr(std::string_view("/rules").size()));
   });
-  ReplyScript script;
-  for (Fields& rule : fields.children("rules")) script.push_back(read_rule(rule));
+  ReplyScript script = read_reply_rules(fields);
   RESPOOL_CHECK(fields.status());
   return script;
 }
@@ -45,7 +51,8 @@ Result<ReplyScript> read_reply_script(const std::filesystem::path& file) {
 const ScriptedRule* rule_for(const ReplyScript& script, const Json& request) {
   const auto found = std::ranges::find_if(script, [&](const ScriptedRule& rule) {
     return (rule.tool.empty() || offered_function(request, rule.tool)) &&
-           (rule.contains.empty() || mentions(request, rule.contains));
+           (rule.contains.empty() || mentions(request, rule.contains)) &&
+           (rule.last.empty() || mentions(member(request, "messages").back(), rule.last));
   });
   return found == script.end() ? nullptr : &*found;
 }

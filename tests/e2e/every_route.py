@@ -77,6 +77,7 @@ def values_for(ids: dict) -> dict:
         "channels": ["values"],
         "entity_name": ids["user_id"],
         "entity_type": "user",
+        "file": "icon.svg",
         "filters": {"user_id": ids["user_id"]},
         "from": ids["checkpoint_id"],
         "graph_id": "echo",
