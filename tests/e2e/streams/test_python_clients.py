@@ -1,6 +1,8 @@
 """The official Python SDK and LangGraph's RemoteGraph, over both stream protocols."""
 
 import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import pytest
 from langgraph.pregel.remote import RemoteException, RemoteGraph
@@ -231,3 +233,79 @@ def test_remote_graph_streams_events_over_the_thread_protocol(api):
         with graph.stream_events(saying(f"turn {turn}"), CONFIG, version="v3") as run:
             assert [str(message.text) for message in run.messages] == [f"Noted: turn {turn}"]
             assert len(texts(run.output)) == 2 * turn + 2
+
+
+@pytest.fixture
+def remote(proxy):
+    return RemoteGraph("chatbot", url=proxy.url, api_key="unused")
+
+
+def words_from(remote, text: str, **options):
+    chunks = remote.stream(saying(text), CONFIG, stream_mode="messages", **options)
+    return (message["content"] for message, _ in chunks)
+
+
+def test_remote_graph_reconnects_in_the_middle_of_a_message(remote, proxy, model):
+    model.dictate("a b c d")
+    model.let_go(1)
+    words = words_from(remote, "hi")
+    first = next(words)
+    proxy.replies_to_lose = 1
+    model.let_go()
+    assert ([first, *words], proxy.replies_to_lose) == (["a ", "b ", "c ", "d"], 0)
+
+
+def test_remote_graph_reconnects_over_the_thread_protocol(remote, proxy, model):
+    model.dictate("a b c d")
+
+    async def listen():
+        words = []
+
+        async def read(message):
+            async for word in message.text:
+                words.append(word)
+                if len(words) == 1:
+                    proxy.replies_to_lose = 1
+                    model.let_go()
+
+        async with await remote.astream_events(saying("hi"), CONFIG, version="v3") as run:
+            model.let_go(1)
+            await asyncio.gather(*[asyncio.create_task(read(message)) async for message in run.messages])
+        return words
+
+    words = asyncio.run(asyncio.wait_for(listen(), PATIENCE_SECONDS))
+    assert (words, proxy.replies_to_lose) == (["a ", "b ", "c ", "d"], 0)
+
+
+def run_ids(api) -> set[str]:
+    return {run["run_id"] for run in api.call("GET", "/threads/t/runs")}
+
+
+@pytest.mark.parametrize("strategy", AFTER_TWO)
+@pytest.mark.parametrize("protocol", ["classic", "thread"])
+def test_remote_graph_meets_a_second_run(api, remote, model, protocol, strategy):
+    """Over the thread protocol RemoteGraph cannot name a strategy, so the second run is always classic."""
+    model.dictate("first answer")
+    model.answer_in_turn("first answer", "second answer")
+    with ExitStack() as stack:
+        pool = stack.enter_context(ThreadPoolExecutor())
+        stack.callback(model.let_go)
+        if protocol == "classic":
+            first = pool.submit(lambda: "".join(words_from(remote, "one")))
+        else:
+            session = stack.enter_context(remote.stream_events(saying("one"), CONFIG, version="v3"))
+            first = pool.submit(lambda: texts(session.output))
+        wait_until(lambda: model.requests, "the model to be asked")
+        earlier = run_ids(api)
+        second = pool.submit(remote.invoke, saying("two"), CONFIG, multitask_strategy=strategy)
+        if strategy == "reject":
+            assert isinstance(second.exception(PATIENCE_SECONDS), ConflictError)
+        else:
+            wait_until(lambda: run_ids(api) - earlier, "the second run to arrive")
+        model.let_go()
+        heard = first.result(PATIENCE_SECONDS)
+        if strategy != "reject":
+            assert texts(second.result(PATIENCE_SECONDS)) == AFTER_TWO[strategy]
+    if protocol == "classic":
+        assert (heard == "first answer") == ("first answer" in AFTER_TWO[strategy])
+    assert api.texts("t") == AFTER_TWO[strategy]
