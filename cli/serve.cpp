@@ -22,7 +22,7 @@ std::string describe_model(const EngineOptions& engine) {
 }
 
 std::string describe_search(const EngineOptions& engine) {
-  if (!engine.embedder) return "by keyword; an embedder adds meaning (./dev embedder, or docs/settings.md)";
+  if (!engine.embedder) return "by keyword; an embedder adds meaning (docs/settings.md#the-embedder)";
   const EmbedderSettings& embedder = *engine.embedder;
   const bool is_builtin = embedder.base_url.empty();
   return fmt::format("by keyword and meaning, with {} at {}", is_builtin ? "the model" : embedder.model,

@@ -147,7 +147,10 @@ std::optional<EmbedderSettings> read_builtin_embedder(Fields& table, bool is_req
   if (found) return embedder;
   if (is_required) {
     table.refuse(
-        "", fmt::format("cannot start: {}; `./dev embedder` sets up the default one", found.error().message));
+        "",
+        fmt::format(
+            "cannot start: {}; `respool embedder` or, in a clone, `./dev embedder` sets up the default one",
+            found.error().message));
   }
   return std::nullopt;
 }
