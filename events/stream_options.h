@@ -21,10 +21,11 @@ enum class StreamMode : std::uint8_t {
   checkpoints,
   debug,
   tools,
-  lifecycle
+  lifecycle,
+  events
 };
 BOOST_DESCRIBE_ENUM(StreamMode, values, updates, messages, messages_tuple, custom, tasks, checkpoints, debug,
-                    tools, lifecycle)
+                    tools, lifecycle, events)
 
 using StreamModes = std::vector<StreamMode>;
 

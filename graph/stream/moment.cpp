@@ -16,6 +16,9 @@ Topics topics_of_mode(StreamMode mode) {
     case StreamMode::debug: return {Topic::task, Topic::task_result, Topic::checkpoint};
     case StreamMode::tools: return {Topic::tool_called, Topic::tool_answered};
     case StreamMode::lifecycle: return {Topic::subgraph_began, Topic::subgraph_ended};
+    case StreamMode::events:
+      return {Topic::checkpoint, Topic::task,        Topic::task_result,  Topic::token,
+              Topic::answer,     Topic::tool_called, Topic::tool_answered};
   }
   return {};
 }

@@ -9,6 +9,8 @@
 namespace respool {
 namespace {
 
+constexpr StreamId kFirstCallbackSlot = 3;  // the other modes have those below
+
 Interest interest_of(const ClassicStream::Options& options, bool is_of_run) {
   Interest interest{.takes_run_topics = options.modes.empty(), .after = options.after};
   if (!options.modes.empty()) interest.topics = topics_of(options.modes);
@@ -95,6 +97,7 @@ void ClassicStream::write_moment(const StreamMoment& moment) {
   } else if (options_.has_run_modes && (scene.ns.empty() || scene.run->streaming.subgraphs)) {
     write_in_modes(moment);
   }
+  if (options_.has_run_modes && shows(moment, StreamMode::events)) write_callbacks(moment);
 }
 
 void ClassicStream::write_run_end(const StreamMoment& moment) {
@@ -205,6 +208,15 @@ void ClassicStream::write_subgraph(const StreamMoment& moment) {
   Json event = {{"event", lifecycle_phase(moment)}, {"namespace", segments_of(scene.ns)}};
   if (scene.conclusion.error) event["error"] = in_band(*scene.conclusion.error);
   send(moment, 0, "lifecycle", json_writer(std::move(event)));
+}
+
+/// Those of subgraphs come unasked and under the same name, which is the only one that clients look for.
+void ClassicStream::write_callbacks(const StreamMoment& moment) {
+  StreamId id = moment.id + kFirstCallbackSlot;
+  for (const Json& event : callbacks_.of(moment)) {
+    if (lacks(id)) responder().send_event("events", to_text(event), std::to_string(id));
+    ++id;
+  }
 }
 
 Json in_band(const Error& error) { return {{"error", name_of(error.code)}, {"message", error.message}}; }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "gateway/agent_server/streams/callback_events.h"
 #include "gateway/agent_server/streams/remote_follower.h"
 
 namespace respool {
@@ -34,6 +35,7 @@ class ClassicStream final : public RemoteFollower {
   void write_message(const StreamMoment& moment);
   void write_tool(const StreamMoment& moment);
   void write_subgraph(const StreamMoment& moment);
+  void write_callbacks(const StreamMoment& moment);
 
   bool shows(const StreamMoment& moment, StreamMode mode) const;
   /// Sends what `write` writes as the frame in `slot` of the moment, unless the client has it.
@@ -43,6 +45,7 @@ class ClassicStream final : public RemoteFollower {
   const Options options_;
   const bool is_of_run_;
   std::map<std::string, std::string> streamed_;  // the text so far, if it is needed, by message id
+  CallbackEvents callbacks_;
 };
 
 /// {"error", "message"}, as a failed run is reported in a reply that has already succeeded.

@@ -68,13 +68,16 @@ Result<> start_commanded_run(Exchange& exchange, BodyMaker make_body, const Done
   return {};
 }
 
+bool waits_for_answer(const Json& thread) {
+  return text_member(thread, "status") == "interrupted" && !member(thread, "interrupts").empty();
+}
+
 /// On a thread that waits for an answer, the input is that answer, unless the run forks or cuts in.
 Result<Json> start_body(Json params, const Json& thread) {
   if (params.contains("multitaskStrategy")) params.emplace("multitask_strategy", params["multitaskStrategy"]);
   params["if_not_exists"] = "create";
   const bool forks = !text_member(member(member(params, "config"), "configurable"), "checkpoint_id").empty();
-  const bool waits = text_member(thread, "status") == "interrupted" && !member(thread, "interrupts").empty();
-  if (waits && !forks && !member(params, "input").is_null())
+  if (waits_for_answer(thread) && !forks && !member(params, "input").is_null())
     params["command"] = {{"resume", std::exchange(params["input"], nullptr)}};
   return params;
 }
@@ -102,6 +105,45 @@ Result<Json> respond_body(Json params, const Json& thread) {
       {"resume", answers}, {"update", member(params, "update")}, {"goto", member(params, "goto")}};
   params["assistant_id"] = member(member(thread, "metadata"), "assistant_id");
   return params;
+}
+
+/// A run of the assistant that the thread last had.
+Result<Json> body_for_last_assistant(const Json& params, const Json& thread) {
+  const Json& assistant = member(member(thread, "metadata"), "assistant_id");
+  if (assistant.is_null()) return fail(Code::not_found, "the thread has had no run; begin with run.start");
+  return Json{
+      {"assistant_id", assistant}, {"input", member(params, "input")}, {"config", member(params, "config")}};
+}
+
+Result<Json> fork_body(Json params, const Json& thread) {
+  Fields fields(params);
+  const std::string checkpoint = fields.required_text("checkpoint_id");
+  RESPOOL_CHECK(fields.status());
+  RESPOOL_TRY(body, body_for_last_assistant(params, thread));
+  body["checkpoint_id"] = checkpoint;
+  return std::move(body);
+}
+
+/// The message is the input of a run that waits its turn, so that no step under way is lost.
+Result<Json> inject_body(Json params, const Json& thread) {
+  Fields fields(params);
+  Fields message = fields.child("message");
+  message.required_text("role");
+  if (!fields.texts("namespace").empty())
+    fields.refuse("namespace", "must be empty; a subgraph takes no input");
+  RESPOOL_CHECK(fields.status());
+  if (waits_for_answer(thread))
+    return fail(Code::thread_busy, "the thread waits for an answer; give it with input.respond");
+  params["input"] = {{"messages", Json::array({params["message"]})}};
+  return body_for_last_assistant(params, thread);
+}
+
+Result<> fork_command(Exchange& exchange, const Done& done) {
+  const auto with_thread = [thread = exchange.parameters[0]](Json result) {
+    result["thread_id"] = thread;
+    return result;
+  };
+  return start_commanded_run(exchange, fork_body, converting(done, with_thread));
 }
 
 CheckpointRef read_namespace(Fields& params) {
@@ -173,6 +215,8 @@ Result<> route_command(Exchange& exchange, const Done& done) {
   RESPOOL_CHECK(command.status());
   if (method == "run.start") return start_commanded_run(exchange, start_body, done);
   if (method == "input.respond") return start_commanded_run(exchange, respond_body, done);
+  if (method == "input.inject") return start_commanded_run(exchange, inject_body, done);
+  if (method == "state.fork") return fork_command(exchange, done);
   if (method == "state.get") return get_state_command(exchange, params, done);
   if (method == "state.listCheckpoints") return list_checkpoints_command(exchange, params, done);
   if (method == "agent.getTree") {
@@ -182,9 +226,7 @@ Result<> route_command(Exchange& exchange, const Done& done) {
   static const std::map<std::string, std::string_view, std::less<>> others = {
       {"subscription.subscribe", "needs a WebSocket; or POST the filter to stream/events"},
       {"subscription.unsubscribe", "needs a WebSocket"},
-      {"subscription.reconnect", "is not supported; subscribe with \"since\""},
-      {"state.fork", "is not supported; give run.start a config.configurable.checkpoint_id"},
-      {"input.inject", "is not supported; give run.start a multitask_strategy"}};
+      {"subscription.reconnect", "is not supported; subscribe with \"since\""}};
   const auto other = others.find(method);
   if (other == others.end())
     return fail(Code::unknown_command, fmt::format("there is no command \"{}\"", method));

@@ -21,6 +21,7 @@ ALL_MODES = [
     "debug",
     "tools",
     "lifecycle",
+    "events",
 ]
 WORDS = [f"w{number} " for number in range(18)]
 TUPLES = {"stream_mode": "messages-tuple"}
@@ -115,6 +116,26 @@ def test_cumulative_messages_grow_and_end_whole(api, model):
     assert frames[0].data[stored["id"]]["metadata"]["langgraph_step"] == 1
     assert [frame.data[0]["content"] for frame in frames[1:4]] == ["a ", "a b ", "a b c"]
     assert frames[-1].data == [stored]
+
+
+def test_events_are_langchains_callbacks(api, model):
+    model.answer_in_turn(ToolCall("web_search", {"query": "tides"}), "a b")
+    frames = list(run_events(api, "search_agent", stream_mode="events"))
+    events = [frame.data for frame in frames if frame.name == "events"]
+    kinds = [event["event"].removeprefix("on_") for event in events]
+    answer = ["chain_start", "chat_model_start", *["chat_model_stream"] * 2, "chat_model_end", "chain_end"]
+    tools = ["chain_start", "tool_start", "tool_end", "chain_end"]
+    assert kinds == ["chain_start", *answer, *tools, *answer, "chain_end"]
+
+    state = api.state("t")["values"]
+    assert (events[-1]["name"], events[-1]["run_id"]) == ("search_agent", run_of(frames))
+    assert events[-1]["data"] == {"output": state}
+    assert events[-3]["data"] == {"output": state["messages"][-1]}
+    assert [event["data"]["chunk"]["content"] for event in events[-5:-3]] == ["a ", "b"]
+    assert events[-4]["metadata"]["langgraph_node"] == events[-2]["name"]
+    assert events[kinds.index("tool_start")]["data"] == {"input": {"query": "tides"}}
+    started, ended = ({e["run_id"] for e in events if e["event"].endswith(end)} for end in ("start", "end"))
+    assert started == ended
 
 
 def test_tools_report_their_start_and_end(api, model):
@@ -217,7 +238,7 @@ def test_a_threads_stream_spans_its_runs_and_edits_and_ends_with_it(api):
         ("/threads/t/runs/none/stream", "", 404, "none"),
         ("/threads/t/stream", "seven", 422, "Last-Event-ID"),
         ("/threads/t/stream?stream_mode=lifecycel", "", 422, "lifecycle"),
-        ("/threads/t/runs/r/stream?stream_mode=events", "", 422, "events"),
+        ("/threads/t/runs/r/stream?stream_mode=evnets", "", 422, "evnets"),
         ("/threads/t/stream/events", "", 422, "WebSocket"),
     ],
 )

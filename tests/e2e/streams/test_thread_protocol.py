@@ -162,6 +162,32 @@ def test_state_and_tree_can_be_asked_for(api):
     assert [checkpoint["id"] for checkpoint in listed] == [api.state("t")["checkpoint_id"]]
 
 
+def test_a_fork_runs_on_from_its_checkpoint(api):
+    api.say("t", "one")
+    checkpoint = api.state("t")["checkpoint_id"]
+    api.say("t", "two")
+    forked = command(api, "state.fork", checkpoint_id=checkpoint, input=saying("other"))["result"]
+    api.join(forked["thread_id"], forked["run_id"])
+    assert api.texts("t") == ["one", "one", "other", "other"]
+
+
+def test_an_injected_message_follows_the_run_under_way(api, model):
+    gate = model.hold()
+    start_saying(api, "chatbot", "one")
+    gate.wait_for()
+    injected = command(api, "input.inject", namespace=[], message={"role": "user", "content": "two"})
+    gate.open()
+    api.join("t", injected["result"]["run_id"])
+    assert api.texts("t") == ["one", "Noted: one", "two", "Noted: two"]
+
+
+def test_an_injected_message_does_not_drop_a_question(api):
+    api.say("t", "book it", "concierge")
+    refused = command(api, "input.inject", namespace=[], message={"role": "user", "content": "two"})
+    assert "input.respond" in refused["message"]
+    assert api.state("t")["interrupts"]
+
+
 @pytest.mark.parametrize(
     ("method", "params", "error", "named"),
     [
@@ -170,7 +196,10 @@ def test_state_and_tree_can_be_asked_for(api):
         ("run.start", {"assistant_id": "ecko"}, "invalid_argument", "ecko"),
         ("input.respond", {"interrupt_id": "0" * 32, "response": 1}, "no_such_interrupt", "0" * 32),
         ("input.respond", {"responses": []}, "invalid_argument", "responses"),
-        ("input.inject", {}, "not_supported", "multitask_strategy"),
+        ("input.inject", {}, "invalid_argument", "role"),
+        ("input.inject", {"message": {"role": "user", "content": "hi"}}, "invalid_argument", "run.start"),
+        ("state.fork", {}, "invalid_argument", "checkpoint_id"),
+        ("subscription.reconnect", {}, "not_supported", "since"),
         ("subscription.subscribe", {"channels": ["values"]}, "not_supported", "WebSocket"),
     ],
 )
