@@ -41,3 +41,6 @@ respool_tests(fuzz fuzz_targets)
 if(RESPOOL_SANITIZE MATCHES fuzzer)
   respool_program(fuzz fuzz/main.cpp USES fuzz_targets -fsanitize=fuzzer)
 endif()
+
+# The wrapped symbol is system_clock::now; see simulation/faulty_clock.cpp.
+respool_tests(simulation respool::actors spdlog::spdlog -Wl,--wrap=_ZNSt6chrono3_V212system_clock3nowEv)
