@@ -2,48 +2,52 @@
 
 #include <fmt/format.h>
 
-#include "events/limits.h"
-
 namespace respool {
-namespace {
-
-// Near the total, only those with little in flight get in, so that a few floods cannot shut out the rest.
-constexpr std::size_t kCrowdedFrom = kMaxRequestsInFlight / 4 * 3;
-constexpr std::size_t kShareWhenCrowded = 4;
-
-}  // namespace
 
 struct Admission::Ticket {
-  Ticket(Count total, Count own) : total(std::move(total)), own(std::move(own)) {
-    ++*this->total;
+  Ticket(std::shared_ptr<Totals> totals, std::shared_ptr<Count> own, bool is_run)
+      : totals(std::move(totals)), own(std::move(own)), is_run(is_run) {
+    ++this->totals->requests;
     ++*this->own;
+    if (is_run) ++this->totals->runs;
   }
   Ticket(const Ticket&) = delete;
   Ticket& operator=(const Ticket&) = delete;
 
   ~Ticket() {
-    --*total;
+    --totals->requests;
     --*own;
+    if (is_run) --totals->runs;
   }
 
-  Count total;
-  Count own;
+  std::shared_ptr<Totals> totals;
+  std::shared_ptr<Count> own;
+  bool is_run;
 };
 
-Result<std::shared_ptr<void>> Admission::admit(const std::string& share) {
-  Count& own = by_share_[share];
-  if (!own) own = std::make_shared<std::atomic<std::size_t>>();
+Result<std::shared_ptr<void>> Admission::admit(const std::string& share, bool is_run) {
+  const std::scoped_lock lock(mutex_);
+  if (is_run && refuses_runs_)
+    return fail(Code::unavailable, "the server is stopping and starts no new run; try again shortly");
+  std::shared_ptr<Count>& own = by_share_[share];
+  if (!own) own = std::make_shared<Count>();
   if (*own >= per_subject_) {
     return fail(Code::overloaded,
                 fmt::format("this user has {} requests in progress; try again shortly", per_subject_));
   }
-  if (*total_ >= (*own < kShareWhenCrowded ? kMaxRequestsInFlight : kCrowdedFrom)) {
+  // Near the total, only those with little in flight get in, so that a few floods cannot shut out the rest.
+  if (in_flight() >= (*own < kShareWhenCrowded ? in_all_ : in_all_ / 4 * 3))
     return fail(Code::overloaded, "the server has too many requests in progress; try again shortly");
-  }
-  return std::make_shared<Ticket>(total_, own);
+  return std::make_shared<Ticket>(totals_, own, is_run);
+}
+
+void Admission::refuse_runs() {
+  const std::scoped_lock lock(mutex_);  // so that a run that got in is counted by the time that this returns
+  refuses_runs_ = true;
 }
 
 void Admission::tidy() {
+  const std::scoped_lock lock(mutex_);
   std::erase_if(by_share_, [](const auto& entry) { return *entry.second == 0; });
 }
 

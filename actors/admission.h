@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 
@@ -10,24 +11,39 @@
 
 namespace respool {
 
-/// Counts the requests in flight, in all and by share, and refuses those past the limits.
+/// Counts the requests in flight, in all and by share, and refuses those past the limits. Any thread may call
+/// it, so a refusal costs no message to an actor.
 class Admission {
  public:
-  explicit Admission(std::size_t per_subject = kMaxRequestsPerSubject) : per_subject_(per_subject) {}
+  explicit Admission(std::size_t per_subject = kMaxRequestsPerSubject,
+                     std::size_t in_all = kMaxRequestsInFlight)
+      : per_subject_(per_subject), in_all_(in_all) {}
 
-  /// The request counts until its ticket is destroyed, which any thread may do. Fails with `overloaded`.
-  Result<std::shared_ptr<void>> admit(const std::string& share);
+  /// The request counts until its ticket is destroyed. Fails with `overloaded`, or with `unavailable` for a
+  /// run after `refuse_runs`.
+  Result<std::shared_ptr<void>> admit(const std::string& share, bool is_run = false);
+  void refuse_runs();
   /// Forgets the shares that have nothing in flight.
   void tidy();
-  std::size_t in_flight() const { return *total_; }
+
+  bool refuses_runs() const { return refuses_runs_; }
+  std::size_t in_flight() const { return totals_->requests; }
+  std::size_t runs_in_flight() const { return totals_->runs; }
 
  private:
   struct Ticket;
-  using Count = std::shared_ptr<std::atomic<std::size_t>>;
+  using Count = std::atomic<std::size_t>;
+  struct Totals {
+    Count requests;
+    Count runs;
+  };
 
-  std::size_t per_subject_;
-  Count total_ = std::make_shared<std::atomic<std::size_t>>();
-  std::unordered_map<std::string, Count> by_share_;
+  const std::size_t per_subject_;
+  const std::size_t in_all_;
+  const std::shared_ptr<Totals> totals_ = std::make_shared<Totals>();
+  std::mutex mutex_;
+  std::atomic<bool> refuses_runs_ = false;
+  std::unordered_map<std::string, std::shared_ptr<Count>> by_share_;
 };
 
 }  // namespace respool

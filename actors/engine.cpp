@@ -1,5 +1,7 @@
 #include "actors/engine.h"
 
+#include <thread>
+
 #include "actors/replay/stored_threads.h"
 #include "actors/services.h"
 #include "graph/builtins.h"
@@ -73,6 +75,15 @@ void Engine::compact(Callback<Compaction> done) {
     reply(services.derived->compact().map([&] { return Compaction{before, bytes()}; }));
   });
 }
+
+void Engine::drain(std::chrono::steady_clock::time_point deadline) {
+  Admission& admission = services_->gateway.admission();
+  admission.refuse_runs();
+  while (admission.runs_in_flight() > 0 && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
+bool Engine::is_draining() const { return services_->gateway.admission().refuses_runs(); }
 
 Store& Engine::store() { return services_->store; }
 

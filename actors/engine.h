@@ -43,8 +43,8 @@ struct OutsideServices {
 };
 
 /// Respool in a process: the actors, their storage and their workers, behind plain C++. Any thread may
-/// call it. Callbacks come from its own threads, exactly once, and must not block. Destroying it leaves
-/// unfinished runs in the log, to go on when the folder is next opened.
+/// call it. Callbacks come exactly once, from its own threads or within the call that is refused, and must
+/// not block. Destroying it leaves unfinished runs in the log, to go on when the folder is next opened.
 class Engine {
  public:
   static Result<std::unique_ptr<Engine>> open(EngineOptions options);
@@ -100,6 +100,11 @@ class Engine {
   void copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done);
   /// Removes from the folder every byte of what has been deleted or pruned from threads, while serving.
   void compact(Callback<Compaction> done);
+
+  /// Refuses new runs from now on, and blocks until those that it has accepted have ended or `deadline`
+  /// passes.
+  void drain(std::chrono::steady_clock::time_point deadline);
+  bool is_draining() const;
 
   Stats stats() const;
   Metrics& metrics();

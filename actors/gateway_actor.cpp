@@ -1,5 +1,6 @@
 #include "actors/gateway_actor.h"
 
+#include <algorithm>
 #include <list>
 #include <thread>
 
@@ -9,7 +10,7 @@
 #include <caf/actor_system_config.hpp>
 #include <spdlog/spdlog.h>
 
-#include "actors/admission.h"
+#include "actors/intake.h"
 #include "actors/mail.h"
 
 namespace respool {
@@ -22,7 +23,9 @@ constexpr auto kIdleLifetime = std::chrono::seconds(60);
 // Passivation looks at this many actors at a time, so that a crowd of busy ones cannot hold it up.
 constexpr std::size_t kLookedAtPerLetter = 8;
 constexpr std::size_t kLookedAtPerTick = 4096;
-constexpr std::size_t kWokenAtOnce = 2048;
+constexpr long kWokenAtOnce = 2048;
+
+unsigned scheduler_threads() { return std::max(1U, std::thread::hardware_concurrency()); }
 
 auto* spawner_of(StreamKind kind) {
   if (kind == StreamKind::thread) return spawn_thread_actor;
@@ -51,6 +54,7 @@ class GatewayActor final : public caf::event_based_actor {
     by_stream_.clear();
     by_use_.clear();
     lanes_.clear();
+    intake_ = Intake(scheduler_threads());
   }
 
  private:
@@ -63,11 +67,22 @@ class GatewayActor final : public caf::event_based_actor {
   };
 
   void route(LetterPtr letter) {
-    if (!letter->sender.empty()) {
-      auto ticket = admission_.admit(letter->sender);
-      if (!ticket) return letter->refuse(ticket.error());
-      std::visit([&](const auto& asked) { asked.reply.hold(std::move(*ticket)); }, letter->content);
-    }
+    if (letter->sender.empty()) return hand_over(std::move(letter));
+    intake_.has_room() ? let_in(std::move(letter)) : intake_.hold(std::move(letter));
+  }
+
+  void let_in(LetterPtr letter) {
+    hand_over(std::move(letter));
+    if (!intake_.count_one()) return;
+    const Step end_round = [this, began = Clock::now()] {
+      intake_.end_round(Clock::now() - began);
+      while (LetterPtr next = intake_.take()) let_in(std::move(next));
+    };
+    // A new actor joins the scheduler's queue at its end, behind those that the round has woken.
+    system().spawn([self = caf::actor(this), end_round] { caf::anon_send(self, Continuation{end_round}); });
+  }
+
+  void hand_over(LetterPtr letter) {
     Resident& resident = resident_for(letter->to);
     ++resident.letters;
     anon_send(resident.actor, std::move(letter));
@@ -133,8 +148,9 @@ class GatewayActor final : public caf::event_based_actor {
 
   void tick() {
     now_ = Clock::now();
-    admission_.tidy();
-    services_.metrics->set_requests_in_flight(admission_.in_flight());
+    Admission& admission = services_.gateway.admission();
+    admission.tidy();
+    services_.metrics->set_requests_in_flight(admission.in_flight());
     passivate(kLookedAtPerTick);
     if (is_waking_) wake_due();
     delayed_send(this, kTick, caf::tick_atom::value);
@@ -149,17 +165,25 @@ class GatewayActor final : public caf::event_based_actor {
   }
 
   /// A stream stays due until its work is on disk, and after a long stop very many are. So only a share of
-  /// them is being woken at a time, and each tick starts at another place in the list.
+  /// them is being woken at a time, and the table is read again only when each has had its turn.
   void wake_due() {
-    const auto unopened = static_cast<std::size_t>(wakes_.use_count());
-    if (unopened >= kWokenAtOnce) return;
-    services_.readers.post([&services = services_, wakes = wakes_, room = kWokenAtOnce - unopened] {
-      const auto streams = streams_due(services, kDueAtRestart + Duration(1), system_time());
-      for (std::size_t left = std::min(room, streams.size()); left > 0; --left) {
-        const StreamKey& stream = streams[(*wakes)++ % streams.size()];
-        services.gateway.deliver(make_letter(stream, {}, Wake{}, [wakes](const Result<>& /*opened*/) {}));
-      }
+    if (!due_.empty()) return wake_next();
+    if (std::exchange(is_reading_due_, true)) return;
+    services_.readers.post([this, self = caf::actor(this), &services = services_] {
+      auto streams = streams_due(services, kDueAtRestart + Duration(1), system_time());
+      std::ranges::reverse(streams);
+      caf::anon_send(self, Continuation{[this, streams = std::move(streams)]() mutable {
+                       is_reading_due_ = false;
+                       due_ = std::move(streams);
+                       wake_next();
+                     }});
     });
+  }
+
+  void wake_next() {
+    for (; !due_.empty() && wakes_.use_count() <= kWokenAtOnce; due_.pop_back())
+      hand_over(
+          make_letter(std::move(due_.back()), {}, Wake{}, [wakes = wakes_](const Result<>& /*opened*/) {}));
   }
 
   static std::vector<StreamKey> streams_due(const Services& services, Time from, Time until) {
@@ -171,9 +195,10 @@ class GatewayActor final : public caf::event_based_actor {
   Services& services_;
   Clock::time_point now_ = Clock::now();
   bool is_waking_ = false;
-  /// Counts the wakes so far, and is held by each that has not been opened.
-  std::shared_ptr<std::atomic<std::size_t>> wakes_ = std::make_shared<std::atomic<std::size_t>>();
-  Admission admission_{services_.options.requests_per_subject};
+  std::shared_ptr<void> wakes_ = std::make_shared<char>();  // held by each that has not been opened
+  std::vector<StreamKey> due_;                              // yet to be woken, the earliest last
+  bool is_reading_due_ = false;
+  Intake intake_{scheduler_threads()};
   std::list<Resident> by_use_;  // the most recently used last
   boost::unordered_flat_map<StreamKey, std::list<Resident>::iterator> by_stream_;
   std::map<std::string, Lane> lanes_;
@@ -186,7 +211,7 @@ struct Gateway::System {
     Config() {
       // Work stealing polls, which costs more than it gains when most messages come from other threads.
       set("scheduler.policy", caf::atom("sharing"));
-      set("scheduler.max-threads", std::max(1U, std::thread::hardware_concurrency()));
+      set("scheduler.max-threads", scheduler_threads());
     }
   };
   explicit System(Services& services) : actors(config), gateway(actors.spawn<GatewayActor>(&services)) {}
@@ -196,7 +221,9 @@ struct Gateway::System {
   caf::actor gateway;
 };
 
-Gateway::Gateway(Services& services) : system_(std::make_unique<System>(services)) {
+Gateway::Gateway(Services& services)
+    : admission_(services.options.requests_per_subject, services.options.requests_in_all),
+      system_(std::make_unique<System>(services)) {
   caf::anon_send(system_->gateway, caf::tick_atom::value);
 }
 
@@ -204,7 +231,14 @@ Gateway::~Gateway() { stop(); }
 
 void Gateway::start_waking() { caf::anon_send(system_->gateway, caf::open_atom::value); }
 
-void Gateway::deliver(LetterPtr letter) { caf::anon_send(system_->gateway, std::move(letter)); }
+void Gateway::deliver(LetterPtr letter) {
+  if (!letter->sender.empty()) {
+    auto ticket = admission_.admit(letter->sender, std::holds_alternative<Asked<StartRun>>(letter->content));
+    if (!ticket) return letter->refuse(ticket.error());
+    std::visit([&](const auto& asked) { asked.reply.hold(std::move(*ticket)); }, letter->content);
+  }
+  caf::anon_send(system_->gateway, std::move(letter));
+}
 
 void Gateway::submit(Work work) { caf::anon_send(system_->gateway, std::move(work)); }
 

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 
+#include "actors/admission.h"
 #include "actors/lane.h"
 #include "actors/letter.h"
 
@@ -24,15 +25,18 @@ class Gateway {
 
   /// Begins to wake the streams that are due, those that a restart cut off first.
   void start_waking();
-  /// Admits the letter or refuses it, and finds or spawns its stream's actor.
+  /// Refuses the letter at once, or admits it, and in its turn finds or spawns its stream's actor.
   void deliver(LetterPtr letter);
   /// Starts `work` when its lane has a place and its share has the turn.
   void submit(Work work);
   /// Stops every actor. What they had not finished is in the log, and goes on after the next start.
   void stop();
 
+  Admission& admission() { return admission_; }
+
  private:
   struct System;
+  Admission admission_;
   std::unique_ptr<System> system_;
 };
 

@@ -7,28 +7,11 @@ constexpr std::size_t kChatsPerExtraction = 7;
 
 }  // namespace
 
-void FairQueue::push(Work work) {
-  auto& waiting = by_share_[work.share];
-  if (waiting.empty()) turns_.push_back(work.share);
-  waiting.push_back(std::move(work));
-}
-
-Work FairQueue::pop() {
-  const auto share = by_share_.find(turns_.front());
-  Work work = std::move(share->second.front());
-  share->second.pop_front();
-  if (share->second.empty()) {
-    by_share_.erase(share);
-  } else {
-    turns_.push_back(std::move(turns_.front()));
-  }
-  turns_.pop_front();
-  return work;
-}
-
 void Lane::push(Work work) {
   capacity_ = work.capacity;
-  (work.priority == Priority::chat ? chat_ : extraction_).push(std::move(work));
+  FairQueue<Work>& queue = work.priority == Priority::chat ? chat_ : extraction_;
+  std::string share = work.share;
+  queue.push(std::move(share), std::move(work));
 }
 
 std::optional<Work> Lane::take() {

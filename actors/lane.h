@@ -1,12 +1,12 @@
 #pragma once
 
 #include <chrono>
-#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <unordered_map>
+
+#include "actors/fair_queue.h"
 
 namespace respool {
 
@@ -25,18 +25,6 @@ struct Work {
   std::chrono::steady_clock::time_point made_at = std::chrono::steady_clock::now();
 };
 
-/// Work in which every share takes turns, however much each has waiting.
-class FairQueue {
- public:
-  bool empty() const { return turns_.empty(); }
-  void push(Work work);
-  Work pop();
-
- private:
-  std::unordered_map<std::string, std::deque<Work>> by_share_;
-  std::deque<std::string> turns_;
-};
-
 /// Decides who next gets one of a bounded set of places: the worker threads, or the calls that a model or
 /// a tool takes at once. Chat goes first, yet extraction gets a turn now and then, and at most half of the
 /// places, so neither starves the other.
@@ -52,8 +40,8 @@ class Lane {
   std::size_t running_ = 0;
   std::size_t extracting_ = 0;
   std::size_t chats_in_a_row_ = 0;
-  FairQueue chat_;
-  FairQueue extraction_;
+  FairQueue<Work> chat_;
+  FairQueue<Work> extraction_;
 };
 
 }  // namespace respool

@@ -72,5 +72,6 @@ inline std::string share_of(const std::string& space, const std::string& subject
   if (space.starts_with(kUserSpaceMark)) return space;
   return space + (subject.empty() ? "\n\n" + stream : "\n" + subject);
 }
+inline bool is_share_of_user(const std::string& share) { return share.find("\n\n") == std::string::npos; }
 
 }  // namespace respool

@@ -147,6 +147,7 @@ Result<> Outside::check_model(const std::string& name) const {
 }
 
 void Outside::perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done) {
+  request.traceparent = call.run->traceparent;
   ask_model(std::move(request), share_of(*call.run), Priority::chat, call.cancellation,
             std::move(call.on_chunk),
             answering<Json>(std::move(done), [](const Json& message) { return Answer{blob_of(message)}; }));
@@ -173,9 +174,10 @@ void Outside::perform(ToolRequest& request, OutsideCall& call, Callback<Answer> 
   }
   const ToolSettings& tool = services_.options.tools.at(request.name);
   auto start = [this, &tool, arguments = std::move(request.arguments), key = call.id,
-                cancellation = call.cancellation, done = std::move(done), to_answer](Slot slot) {
+                cancellation = call.cancellation, run = call.run, done = std::move(done),
+                to_answer](Slot slot) {
     call_tool(transport_, tool, arguments, key, cancellation,
-              answering<std::string>(done, to_answer, std::move(slot)));
+              answering<std::string>(done, to_answer, std::move(slot)), run->traceparent);
   };
   services_.gateway.submit(work_for(
       services_.readers,

@@ -12,6 +12,19 @@
 namespace respool {
 namespace {
 
+/// A thread's id and an error's message can hold what users wrote, so neither is logged.
+void log_end(const Run& run) {
+  const auto level = run.error ? spdlog::level::info : spdlog::level::debug;
+  if (!spdlog::should_log(level)) return;
+  Json entry = {{"message", "a run ended"},
+                {"run_id", run.spec.id.text},
+                {"graph", run.spec.graph},
+                {"status", name_of(run.status)}};
+  if (run.error) entry["code"] = name_of(run.error->code);
+  if (!run.spec.traceparent.empty()) entry["traceparent"] = run.spec.traceparent;
+  spdlog::log(level, to_text(entry));
+}
+
 class ThreadActor final : public Shell<Thread>, private RunHost {
  public:
   ThreadActor(caf::actor_config& config, Birth birth) : Shell(config, std::move(birth)), id_{stream().name} {}
@@ -249,6 +262,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     update_status(ended.status == RunStatus::error);
     const Run& run = *state().find(id);
     services().metrics->run_ended(run.spec.graph, name_of(ended.status));
+    log_end(run);
     const RunResult result = result_of(state(), run, services().graphs);
     const auto caller = callers_.extract(id);
     if (!run.spec.webhook.empty())
@@ -309,7 +323,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     const WebhookTried tried =
         conclude_webhook(webhook, outcome, {settings.max_attempts, settings.first_backoff}, stamp());
     if (tried.error && !tried.retry_at)
-      spdlog::warn("gave up the webhook of run {}: {}", webhook.run.text, tried.error->message);
+      spdlog::warn("gave up the webhook of run {}: {}", webhook.run.text, name_of(tried.error->code));
     sending_.reset();
     record(tried);
     keep_up();

@@ -53,6 +53,8 @@ void read_access(Fields& top, const std::filesystem::path& folder, ServiceOption
   if (limits.has("burst")) access.burst = limits.integer("burst", 1, 1, 1'000'000);
   options.engine.requests_per_subject =
       limits.integer("requests_at_once", kMaxRequestsPerSubject, 1, kMaxRequestsInFlight);
+  options.engine.requests_in_all = limits.integer(
+      "requests_in_all", static_cast<std::int64_t>(options.engine.requests_in_all), 1, kMaxRequestsInFlight);
   limits.refuse_unknown();
 }
 

@@ -37,7 +37,7 @@ class CommandLine {
 
     const CLI::App* chosen = &app_;
     while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
-    prepare_process(chosen->get_name() == "serve");
+    prepare_process();
     const Result<> outcome = commands_.run(*chosen);
     if (!outcome) note("respool: " + outcome.error().message);
     return outcome && can_print() ? 0 : kFailed;

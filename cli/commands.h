@@ -31,7 +31,7 @@ struct ClientArguments {
 struct ServeArguments {
   std::string program;  // as it was invoked, for commands to copy
   SettingsArguments settings;
-  std::filesystem::path data = kDefaultDataFolder;
+  std::optional<std::filesystem::path> data;
   bool ephemeral = false;
   std::optional<std::filesystem::path> lease;
   std::optional<std::string> host;

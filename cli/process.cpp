@@ -6,23 +6,25 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <spdlog/sinks/stdout_color_sinks.h>
+#include <spdlog/sinks/stdout_sinks.h>
 #include <spdlog/spdlog.h>
 #include <sys/file.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "cli/log_format.h"
+
 namespace respool::cli {
 
-void prepare_process(bool is_verbose) {
+void prepare_process() {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
   files.rlim_cur = files.rlim_max;  // the usual 1,024 would cap the number of clients
   setrlimit(RLIMIT_NOFILE, &files);
 
   std::signal(SIGPIPE, SIG_IGN);
-  spdlog::set_default_logger(spdlog::stderr_color_mt("respool"));
-  spdlog::set_level(is_verbose ? spdlog::level::info : spdlog::level::warn);
+  spdlog::set_default_logger(spdlog::stderr_logger_mt("respool"));
+  format_logs(LogFormat::text, LogLevel::warning);
 }
 
 StopSignal::StopSignal() {
@@ -32,10 +34,11 @@ StopSignal::StopSignal() {
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
 }
 
-void StopSignal::wait() {
+int StopSignal::wait() {
   int received = 0;
   sigwait(&signals_, &received);
   pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+  return received;
 }
 
 Result<> stop_when_unlocked(const std::filesystem::path& file) {

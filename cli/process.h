@@ -8,16 +8,16 @@
 
 namespace respool::cli {
 
-/// Allows as many open files as the system does, ignores SIGPIPE, and sends logs to standard error.
-/// Only warnings and errors are logged unless `is_verbose`.
-void prepare_process(bool is_verbose);
+/// Allows as many open files as the system does, ignores SIGPIPE, and logs warnings and errors to standard
+/// error.
+void prepare_process();
 
 /// Holds SIGINT and SIGTERM back for `wait`. Make it before any other thread starts.
 class StopSignal {
  public:
   StopSignal();
-  /// Returns at the first of them. A second one ends the process at once.
-  void wait();
+  /// Returns the first of them. A second one ends the process at once.
+  int wait();
 
  private:
   sigset_t signals_{};

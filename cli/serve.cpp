@@ -1,4 +1,6 @@
 #include <fmt/core.h>
+#include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/process.h"
@@ -60,21 +62,39 @@ Try these in another terminal{key_note}:
                      fmt::arg("key_header", has_key ? R"( -H "x-api-key: $RESPOOL_API_KEY")" : ""));
 }
 
+void begin_log(const ServerSettings& settings) {
+  const LogFormat usual = isatty(STDERR_FILENO) == 1 ? LogFormat::text : LogFormat::json;
+  format_logs(settings.log_format.value_or(usual), settings.log_level);
+  for (const std::string& name : settings.near_settings)
+    spdlog::warn("{} is ignored: the name of a setting starts with RESPOOL__, with two underscores", name);
+}
+
 }  // namespace
 
 Result<> serve(const ServeArguments& arguments) {
   StopSignal stop;
-  RESPOOL_TRY(options, load_settings(arguments.settings.config, arguments.settings.graphs));
+  RESPOOL_TRY(settings, load_server_settings(arguments.settings.config, arguments.settings.graphs));
+  begin_log(settings);
+  ServiceOptions& options = settings.service;
   options.host = arguments.host.value_or(options.host);
   options.port = arguments.port.value_or(options.port);
-  options.engine.data = arguments.ephemeral ? std::nullopt : std::optional(arguments.data);
+  if (!arguments.ephemeral)
+    options.engine.data = arguments.data.value_or(settings.data.empty() ? kDefaultDataFolder : settings.data);
 
   options.announces_key = arguments.lease.has_value();
   if (arguments.lease) RESPOOL_CHECK(stop_when_unlocked(*arguments.lease));
 
   RESPOOL_TRY(service, Service::start(options));
   print(welcome(options, service->url(), arguments.program));
-  stop.wait();
+  spdlog::info(to_text({{"message", "serving"},
+                        {"url", service->url()},
+                        {"version", RESPOOL_VERSION},
+                        {"memory_limit_mb", settings.memory_limit_bytes / kMebibyte}}));
+
+  // Ctrl-C is someone who waits, and a server whose lease has ended has nobody left to finish for.
+  const bool drains = stop.wait() == SIGTERM && !arguments.lease;
+  spdlog::info("stopping");
+  if (drains) service->drain(settings.drain);
   return {};
 }
 

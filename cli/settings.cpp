@@ -8,6 +8,8 @@
 #include <fmt/format.h>
 
 #include "cli/access_settings.h"
+#include "cli/operation_settings.h"
+#include "cli/setting_variables.h"
 #include "events/fields.h"
 #include "events/limits.h"
 #include "events/toml_file.h"
@@ -291,20 +293,20 @@ std::string read_secret(Fields& table, std::string_view key, bool may_have_opena
   return secret;
 }
 
-Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
-                                     const std::optional<std::filesystem::path>& graphs_dir) {
+Result<ServerSettings> load_server_settings(const std::optional<std::filesystem::path>& config_file,
+                                            const std::optional<std::filesystem::path>& graphs_dir) {
   RESPOOL_CHECK(check_environment_url("OPENAI_BASE_URL"));
   RESPOOL_CHECK(check_environment_url("TAVILY_BASE_URL"));
   RESPOOL_TRY(file, read_settings_file(config_file));
+  RESPOOL_TRY(variables, SettingVariables::lay_over(file));
   RESPOOL_CHECK(inline_schema_files(file));
-  Fields top(file.json, [&file](const std::string& pointer) { return file.place(pointer); });
+  Fields top(file.json, [&](const std::string& pointer) { return variables.place(file, pointer); });
+  const std::filesystem::path folder = std::filesystem::path(file.name).parent_path();
 
-  ServiceOptions options;
+  ServerSettings settings = read_operation(top, folder);
+  ServiceOptions& options = settings.service;
   options.api_key = environment("RESPOOL_API_KEY");
   EngineOptions& engine = options.engine;
-  if (top.has("memory_budget_mb")) {
-    engine.memory_budget_bytes = read_count(top, "memory_budget_mb", 0, 16'000'000) * kMebibyte;
-  }
   engine.workers = read_count(top, "workers", engine.workers, 1024);
   const ModelSettings default_model = read_default_model(top.child("models").child(kDefaultModel));
   engine.models = read_models(top.child("models"), default_model);
@@ -313,15 +315,24 @@ Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>&
   engine.tools = read_tools(top.child("tools"));
   engine.webhooks = read_webhooks(top.child("webhooks"));
   engine.extractors = read_extractors(top.child("extractors"));
-  read_access(top, std::filesystem::path(file.name).parent_path(), options);
+  read_access(top, folder, options);
+  const std::string graphs_setting = top.text("graphs");
   top.refuse_unknown();
   RESPOOL_CHECK(top.status());
 
-  if (graphs_dir) {
-    RESPOOL_TRY(graphs, load_graph_files(*graphs_dir));
+  settings.near_settings = near_settings(top.known_keys());
+
+  if (graphs_dir || !graphs_setting.empty()) {
+    RESPOOL_TRY(graphs, load_graph_files(graphs_dir.value_or(folder / graphs_setting)));
     std::ranges::move(graphs, std::back_inserter(engine.graphs));
   }
-  return options;
+  return settings;
+}
+
+Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
+                                     const std::optional<std::filesystem::path>& graphs_dir) {
+  RESPOOL_TRY(settings, load_server_settings(config_file, graphs_dir));
+  return std::move(settings.service);
 }
 
 }  // namespace respool

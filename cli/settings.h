@@ -3,14 +3,29 @@
 #include <filesystem>
 #include <optional>
 
+#include "cli/log_format.h"
 #include "events/fields.h"
 #include "gateway/service.h"
 
 namespace respool {
 
-/// Reads `config_file`, or ./respool.toml if there is one, fills what it leaves out from the environment,
-/// and loads the graph files in `graphs_dir`. A mistake is reported with its file and line. The host, the
-/// port and the data folder keep their defaults, for the command line to set. See docs/settings.md.
+/// The settings, with those that only `respool serve` heeds set apart.
+struct ServerSettings {
+  ServiceOptions service;      // with no data folder
+  std::filesystem::path data;  // empty if none is set
+  std::chrono::milliseconds drain{20'000};
+  std::optional<cli::LogFormat> log_format;
+  cli::LogLevel log_level = cli::LogLevel::info;
+  std::size_t memory_limit_bytes = 0;
+  std::vector<std::string> near_settings;  // see cli/setting_variables.h
+};
+
+/// Reads `config_file`, or ./respool.toml if there is one, with the environment, and loads the graph files in
+/// `graphs_dir`. A mistake is reported with its file and line, or its variable. See docs/settings.md.
+Result<ServerSettings> load_server_settings(const std::optional<std::filesystem::path>& config_file,
+                                            const std::optional<std::filesystem::path>& graphs_dir);
+
+/// The same, for a command that runs graphs itself.
 Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
                                      const std::optional<std::filesystem::path>& graphs_dir);
 

@@ -20,9 +20,10 @@ struct ChatRequest {
   std::string model;   // a name from the settings; empty for the default model
   std::string system;  // sent ahead of the messages unless empty
   List messages;
-  Json tools;              // null, or [{"name", "description", "parameters": a JSON Schema}]
-  bool must_call = false;  // ask the service to force a tool call, where it can
-  Json parameters;         // null, or further body fields such as "temperature"
+  Json tools;               // null, or [{"name", "description", "parameters": a JSON Schema}]
+  bool must_call = false;   // ask the service to force a tool call, where it can
+  Json parameters;          // null, or further body fields such as "temperature"
+  std::string traceparent;  // sent as that header unless empty
 };
 
 /// Of the call that gave `answer`, which is null if it failed.

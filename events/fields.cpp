@@ -154,12 +154,17 @@ void Fields::refuse(std::string_view key, std::string_view problem) {
     shared_->error = {Code::invalid_argument, fmt::format("{} {}", describe(key), problem)};
 }
 
-void Fields::refuse_unknown() {
+std::vector<std::string> Fields::known_keys() const {
   std::vector<std::string> known;
   boost::split(known, asked_, [](char c) { return c == '\0'; });
   known.pop_back();
   std::ranges::sort(known);
   known.erase(std::unique(known.begin(), known.end()), known.end());
+  return known;
+}
+
+void Fields::refuse_unknown() {
+  const std::vector<std::string> known = known_keys();
   for (const std::string& key : keys()) {
     if (!std::ranges::binary_search(known, key)) refuse(key, "is not a known key" + hint(key, known));
   }

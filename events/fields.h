@@ -61,6 +61,8 @@ class Fields {
   /// Readers of the objects in the list at `key`.
   std::vector<Fields> children(std::string_view key);
   std::vector<std::string> keys() const;
+  /// The keys that have been asked for so far, in order.
+  std::vector<std::string> known_keys() const;
   const Json& json() const { return *object_; }
 
   /// Records a mistake in the member `key`, or in this object if `key` is empty.

@@ -19,6 +19,7 @@ inline constexpr std::size_t kMaxConfigurationBytes = kMebibyte;      // of an a
 inline constexpr std::size_t kMaxBatchRuns = 1000;
 inline constexpr std::size_t kMaxExtractedPaths = 10;  // as the Agent Server has it
 inline constexpr std::size_t kMaxWebhookUrlBytes = 4096;
+inline constexpr std::size_t kMaxScheduleBytes = 512;
 inline constexpr double kMaxDelaySeconds =
     100.0 * 365 * 86'400;                                    // and time to live; keeps times from overflowing
 inline constexpr std::size_t kMaxMetadataBytes = kMebibyte;  // of a thread; each value in it is indexed
@@ -33,6 +34,7 @@ inline constexpr std::size_t kMaxCommandsPerSocket = 64;  // not yet answered
 // Names
 inline constexpr std::size_t kMaxStoreKeyBytes = 511;  // fixed when LMDB is built
 inline constexpr std::size_t kMaxSpaceBytes = 64;
+inline constexpr std::size_t kMaxTenantBytes = 32;      // a space as people name it; the rest is for suffixes
 inline constexpr std::size_t kMaxIdBytes = 256;         // thread, run and checkpoint ids
 inline constexpr std::size_t kMaxNamespaceBytes = 384;  // all labels together
 inline constexpr std::size_t kMaxItemKeyBytes = 1024;
@@ -42,11 +44,13 @@ static_assert(kMaxIdBytes <= kMaxNamespaceBytes);
 
 // Access
 inline constexpr std::size_t kMaxApiKeys = 1000;       // all are held in memory; end users have tokens
+inline constexpr std::size_t kMaxCronsPerUser = 100;   // of a token; their firings are outside its rate
 inline constexpr double kUserRequestsPerSecond = 100;  // for a token, unless the settings say otherwise
 
 // Queues. Mailboxes never push back, so work is counted before it is sent.
 inline constexpr std::size_t kMaxRequestsInFlight = 32768;
 inline constexpr std::size_t kMaxRequestsPerSubject = 1024;  // one user's flood leaves room for the rest
+inline constexpr std::size_t kShareWhenCrowded = 4;          // of one user, in the last quarter of the total
 inline constexpr std::size_t kMaxRunsPerThread = 256;        // running and waiting
 inline constexpr std::size_t kMaxJobsPerNamespace = 1024;
 inline constexpr std::size_t kMaxJobsAtOnce = 4096;  // being worked on; the rest wait and hold no memory
@@ -69,8 +73,9 @@ inline constexpr std::size_t kMaxSchemaUriBytes = 1024;  // each `$id` within it
 inline constexpr std::size_t kMaxPatternBytes = 4096;    // ICU's compile time grows faster than the pattern
 inline constexpr std::size_t kMaxSchemaPatternBytes = 32768;  // all the different patterns of a schema
 inline constexpr std::size_t kMaxSchemaCheckDepth = 8 * kMaxJsonDepth;  // rules within rules, on the stack
-inline constexpr int kMaxSchemaCheckMilliseconds = 1000;  // of CPU time; a pattern can take exponential time
-inline constexpr std::size_t kMaxViolations = 20;         // they go into a prompt
+inline constexpr int kMaxSchemaCheckMilliseconds = 1000;   // of CPU time; a pattern can take exponential time
+inline constexpr int kMaxBacktrackBytes = 64 * kMebibyte;  // some 24 for each character that a loop takes
+inline constexpr std::size_t kMaxViolations = 20;          // they go into a prompt
 inline constexpr std::size_t kMaxPatchOperations = 10'000;
 inline constexpr std::size_t kMaxPatchWorkBytes = 32 * kMebibyte;  // each copy can double a document
 
@@ -85,13 +90,15 @@ inline constexpr std::size_t kMaxRelationsPerFact = 32;
 inline constexpr std::size_t kMaxLinkedFacts = 50;  // that one search reaches through relations
 
 // Replay
-inline constexpr std::size_t kMaxReplayRequests = 1024;  // running and waiting
-inline constexpr std::size_t kMaxLiveForks = 4;          // at once; each has an engine of its own
+inline constexpr std::size_t kMaxReplayRequests = 1024;                // running and waiting
+inline constexpr std::size_t kMaxLocalExportBytes = 2048 * kMebibyte;  // only the command itself sends it
+inline constexpr std::size_t kMaxLiveForks = 4;  // at once; each has an engine of its own
 
 // Graphs
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
 inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends
 inline constexpr std::size_t kMaxTasksPerStep = 100'000;
+inline constexpr double kMaxNodeSeconds = 366 * 86'400;  // any time that a graph file gives a node
 inline constexpr std::size_t kMaxSaverBatch = 64;  // the replies, each up to a state, are built in memory
 inline constexpr std::size_t kMaxSavedListElements = 1'000'000;  // a few bytes can name any number of them
 inline constexpr std::size_t kMaxNodeCacheBytes = 64 * kMebibyte;

@@ -120,12 +120,13 @@ struct RunSpec {
   std::string webhook;
   std::string request_hash;  // if its id was given, which tells a repeat from another request
   StreamOptions streaming;
+  std::string traceparent;  // of the request that made it
 };
 BOOST_DESCRIBE_STRUCT(RunSpec, (),
                       (id, graph, graph_version, subject, input, resume, update, go_to, from, configurable,
                        metadata, has_private_values, recursion_limit, durability, multitask, interrupt_before,
                        interrupt_after, deletes_thread, assistant, stored_context, not_before, webhook,
-                       request_hash, streaming))
+                       request_hash, streaming, traceparent))
 
 enum class ExpiryStrategy : std::uint8_t { delete_thread, keep_latest };
 BOOST_DESCRIBE_ENUM(ExpiryStrategy, delete_thread, keep_latest)

@@ -1,5 +1,7 @@
 #include "gateway/metered_responder.h"
 
+#include <spdlog/spdlog.h>
+
 namespace respool {
 namespace {
 
@@ -10,12 +12,12 @@ class MeteredResponder final : public http::Responder {
       : inner_(std::move(inner)), metrics_(metrics), method_(method), route_(route) {}
 
   void respond(http::Response response) override {
-    metrics_.request_ended(method_, route_, response.status, began_);
+    note_end(response.status);
     inner_->respond(std::move(response));
   }
 
   void end_events() override {
-    metrics_.request_ended(method_, route_, 200, began_);
+    note_end(200);
     inner_->end_events();
   }
 
@@ -30,6 +32,19 @@ class MeteredResponder final : public http::Responder {
   void on_disconnect(std::function<void()> gone) override { inner_->on_disconnect(std::move(gone)); }
 
  private:
+  /// The log gets the route's pattern: the path itself holds ids, which can be anything.
+  void note_end(int status) {
+    metrics_.request_ended(method_, route_, status, began_);
+    const auto level = status == 500 ? spdlog::level::warn : spdlog::level::debug;
+    if (!spdlog::should_log(level)) return;
+    const std::chrono::duration<double, std::milli> took = Metrics::now() - began_;
+    spdlog::log(level, to_text({{"message", "a request ended"},
+                                {"method", method_},
+                                {"route", route_},
+                                {"status", status},
+                                {"ms", took.count()}}));
+  }
+
   const http::ResponderPtr inner_;
   Metrics& metrics_;
   const std::string_view method_;

@@ -6,6 +6,7 @@ namespace respool {
 namespace {
 
 Result<> ok(Exchange& exchange) {
+  if (exchange.engine.is_draining()) return fail(Code::unavailable, "the server is stopping");
   exchange.json_reply()(R"({"ok":true})");
   return {};
 }

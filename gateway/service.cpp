@@ -32,7 +32,8 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                                            .screen = refusal_of,
                                            .handle = handle,
                                            .cors_origins = options.access.cors_origins,
-                                           .max_body_bytes = options.max_body_bytes}));
+                                           .max_body_bytes = options.max_body_bytes,
+                                           .body_budget_bytes = options.body_budget_bytes}));
   if (options.is_announced)
     engine->note_address(options.announces_key ? server->url() + " " + options.api_key : server->url());
   auto service = std::make_unique<Service>();
@@ -40,6 +41,12 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
   service->engine_ = std::move(engine);
   service->server_ = std::move(server);
   return service;
+}
+
+void Service::drain(std::chrono::milliseconds patience) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  engine_->drain(deadline);
+  server_->drain(deadline);
 }
 
 }  // namespace respool

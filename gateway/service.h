@@ -18,6 +18,7 @@ struct ServiceOptions {
   bool is_announced = true;    // to other processes that find the data folder locked
   bool announces_key = false;  // so that whoever can read the folder can use the server
   std::size_t max_body_bytes = kMaxBodyBytes;
+  std::size_t body_budget_bytes = SIZE_MAX;  // see http::ServerOptions
 };
 
 /// An engine behind the HTTP API. It serves until it is destroyed.
@@ -28,6 +29,9 @@ class Service {
   std::string url() const { return server_->url(); }
   /// For calling the same graphs in process.
   Engine& engine() { return *engine_; }
+  /// Lets runs and then requests finish, for at most `patience`. Blocks. New runs and `GET /ok` get 503 from
+  /// the start; all else is served until the runs have ended, since those may need it.
+  void drain(std::chrono::milliseconds patience);
 
  private:
   std::unique_ptr<Access> access_;  // outlives the engine, whose last callbacks may be its own

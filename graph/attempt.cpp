@@ -85,9 +85,9 @@ std::shared_ptr<RunContext> context_for(std::string space, ThreadId thread, cons
   Json stored = json_of(run.stored_context);
   Json whole_context = overlaid(stored, context);
   mask.hide(take_secrets(stored));
-  return std::make_shared<RunContext>(RunContext{std::move(space), std::move(thread), run.id, run.subject,
-                                                 std::move(configurable), std::move(whole_context),
-                                                 std::move(mask), &tools, run.deletes_thread});
+  return std::make_shared<RunContext>(
+      RunContext{std::move(space), std::move(thread), run.id, run.subject, std::move(configurable),
+                 std::move(whole_context), std::move(mask), &tools, run.deletes_thread, run.traceparent});
 }
 
 Outcome run_attempt(const Attempt& attempt) {

@@ -36,6 +36,7 @@ struct RunContext {
   Mask mask;
   const ToolCatalog* tools = nullptr;
   bool deletes_thread = false;  // when it ends
+  std::string traceparent;
 };
 
 /// `configurable` includes the secrets that `run` leaves out. `tools` must outlive the result.

@@ -95,7 +95,8 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
               .assistant = command.assistant,
               .stored_context = blob_unless_empty(command.stored_context),
               .webhook = command.webhook,
-              .streaming = command.listener.streaming};
+              .streaming = command.listener.streaming,
+              .traceparent = command.traceparent};
   if (command.delay > Duration(0)) run.not_before = stamp.now() + command.delay;
   if (command.id) run.request_hash = hash_of_request(graph, command);
   if (command.input.is_null()) return run;

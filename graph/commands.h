@@ -124,6 +124,7 @@ struct StartRun {
   std::string assistant;                  // these two are filled in from the assistant
   Json stored_context;                    // stored with the run, and overridden by `context`
   Listener listener;
+  std::string traceparent;  // a W3C header's value, which its calls of models and tools will carry
 };
 
 /// Waits for a run to end.

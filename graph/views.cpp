@@ -137,6 +137,7 @@ void ThreadView::write_run(const Run& run) {
   run.cancel_reason.empty() ? out_.key("cancel_reason").null()
                             : out_.key("cancel_reason").text(run.cancel_reason);
   if (spec.not_before) out_.key("not_before").text(iso_time(*spec.not_before));
+  if (!spec.traceparent.empty()) out_.key("traceparent").text(spec.traceparent);
   out_.key("partial_messages").begin_array();
   for (const auto& [id, text] : run.partial) {
     out_.begin_object().key("id").text(id.text).raw(R"("type":"ai","partial":true)");

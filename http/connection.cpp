@@ -8,13 +8,21 @@
 namespace respool::http {
 namespace {
 
+constexpr std::size_t kUncountedBodyBytes = 16384;  // so that large uploads cannot shut out ordinary requests
+
 Response too_slow() { return error_response(408, {Code::timed_out, "the request took too long to arrive"}); }
+
+Response come_back(int status, const Error& error) {
+  Response response = error_response(status, error);
+  response.headers.emplace_back("retry-after", "1");
+  return response;
+}
 
 }  // namespace
 
-Connection::Connection(Socket socket, const ServerOptions& options, std::shared_ptr<Doorbell> doorbell)
+Connection::Connection(Socket socket, ServerState& server, std::shared_ptr<Doorbell> doorbell)
     : Link(std::move(socket)),
-      options_(options),
+      server_(server),
       outbox_(std::make_shared<Outbox>(std::move(doorbell), [this] { flush(); })) {}
 
 Connection::~Connection() { outbox_->close(false); }
@@ -37,6 +45,7 @@ void Connection::read_head(std::string_view& input) {
   Incoming& message = parser_.message();
   framing_ = {message.keep_alive, message.is_http_1_1, message.method == "HEAD"};
   request_ = {.method = framing_.head_only ? "GET" : message.method, .headers = std::move(message.headers)};
+  is_read_ = request_.method == "GET";
   cors_headers_ = cors_headers(request_, options_.cors_origins);
   awaits_continue_ =
       framing_.is_http_1_1 && equals_ignoring_case(find(request_.headers, "expect"), "100-continue");
@@ -47,6 +56,10 @@ void Connection::read_head(std::string_view& input) {
 }
 
 void Connection::screen() {
+  if (server_.is_draining) {
+    framing_.keep_alive = false;
+    return refuse(come_back(503, {Code::unavailable, "the server is stopping; try again shortly"}));
+  }
   if (auto answer = preflight_answer(request_, options_.cors_origins)) return refuse(std::move(*answer));
   std::optional<Response> refusal;
   if (options_.screen && !call_guarded([&] { refusal = options_.screen(request_); })) {
@@ -59,8 +72,21 @@ void Connection::screen() {
 void Connection::read_body(std::string_view& input) {
   const auto has_body = parser_.read_body(input, options_.max_body_bytes);
   if (!has_body) return refuse_unreadable(has_body.error(), 413);
+  if (const std::size_t bytes = parser_.message().body.size();
+      bytes > kUncountedBodyBytes && !hold_body(bytes)) {
+    hold_body(0);
+    return refuse(come_back(
+        429, {Code::overloaded, "the server has too many large requests in progress; try again shortly"}));
+  }
   if (*has_body) return handle();
   if (std::exchange(awaits_continue_, false)) outbox_->add_interim(kContinue);
+}
+
+/// Returns whether the budget has room for that much.
+bool Connection::hold_body(std::size_t bytes) {
+  if (bytes == body_bytes_) return true;
+  const std::size_t total = server_.body_bytes += bytes - std::exchange(body_bytes_, bytes);
+  return total <= options_.body_budget_bytes || total == bytes;
 }
 
 void Connection::handle() {
@@ -98,6 +124,7 @@ void Connection::flush() {
 
 void Connection::begin_socket(std::function<void(std::string_view)> on_message) {
   stop_reading();
+  hold_body(0);
   session_ =
       SocketSession::start({socket(), *outbox_, weak_from_this(), std::move(on_message), [this] { drop(); }},
                            std::exchange(handshake_, {}), options_.timeouts);
@@ -105,6 +132,7 @@ void Connection::begin_socket(std::function<void(std::string_view)> on_message) 
 
 void Connection::finish_answer() {
   parser_.reset();
+  hold_body(0);
   if (!framing_.keep_alive) return linger();
   framing_ = {};
   enter(Phase::idle);
@@ -145,6 +173,11 @@ void Connection::tick(Clock::time_point now) {
   }
 }
 
+bool Connection::is_busy(bool counts_reads) const {
+  if (phase_ != Phase::answering) return phase_ == Phase::body;
+  return unwritten_bytes() > 0 || (!outbox_->is_streaming() && (counts_reads || !is_read_));
+}
+
 void Connection::enter(Phase phase) {
   phase_ = phase;
   since_ = last_progress();  // every phase starts with a read or a write, so this spares a look at the clock
@@ -154,6 +187,7 @@ void Connection::on_lost(const ErrorCode&) { drop(); }
 
 void Connection::drop() {
   close();
+  hold_body(0);
   outbox_->close(true);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
@@ -11,15 +12,24 @@
 
 namespace respool::http {
 
+/// What all of a server's connections share.
+struct ServerState {
+  const ServerOptions options;
+  std::atomic<std::size_t> body_bytes = 0;  // that count against the budget
+  std::atomic<bool> is_draining = false;
+};
+
 /// The server's side of one client's socket. It serves one request at a time, so pipelined requests are
 /// answered in order.
 class Connection final : public Link {
  public:
-  Connection(Socket socket, const ServerOptions& options, std::shared_ptr<Doorbell> doorbell);
+  Connection(Socket socket, ServerState& server, std::shared_ptr<Doorbell> doorbell);
   ~Connection() override;
 
   /// Enforces the timeouts and sends heartbeats. Call it several times in the shortest of them.
   void tick(Clock::time_point now);
+  /// Whether closing now would cut off a request or an answer, other than a stream that is up to date.
+  bool is_busy(bool counts_reads) const;
   /// Closes because the server stops.
   void stop();
 
@@ -33,6 +43,7 @@ class Connection final : public Link {
   void read_head(std::string_view& input);
   void read_body(std::string_view& input);
   void screen();
+  bool hold_body(std::size_t bytes);
   void handle();
   void refuse(Response response);
   void refuse_unreadable(const Error& error, int status_if_too_large);
@@ -45,13 +56,16 @@ class Connection final : public Link {
   void drop();
   void enter(Phase phase);
 
-  const ServerOptions& options_;
+  ServerState& server_;
+  const ServerOptions& options_ = server_.options;
   const std::shared_ptr<Outbox> outbox_;
   Parser<Direction::request> parser_;
   Request request_;
   Fields cors_headers_;
   Framing framing_;
   bool awaits_continue_ = false;
+  bool is_read_ = false;        // the request is a GET
+  std::size_t body_bytes_ = 0;  // its part of the server's
   std::string spare_;
   Fields handshake_;  // the headers of a request for a WebSocket
   std::unique_ptr<SocketSession> session_;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <exception>
+#include <typeinfo>
 
 #include <spdlog/spdlog.h>
 
@@ -13,7 +14,8 @@ bool call_guarded(const Function& function) {
     function();
     return true;
   } catch (const std::exception& error) {
-    spdlog::error("A request failed with an exception: {}", error.what());
+    spdlog::error("A request failed with an exception: {}",
+                  typeid(error).name());  // its text may quote the request
   } catch (...) {
     spdlog::error("A request failed with an unknown exception");
   }

@@ -141,6 +141,11 @@ void Outbox::add_heartbeat() {
   announce(lock);
 }
 
+bool Outbox::is_streaming() {
+  const std::lock_guard lock(mutex_);
+  return is_streaming_;
+}
+
 Outbox::Status Outbox::take(std::string& spare) {
   std::unique_lock lock(mutex_);
   bytes_.swap(spare);

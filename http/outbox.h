@@ -51,6 +51,7 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   void add_interim(std::string_view bytes);
   /// Does nothing unless a stream is open.
   void add_heartbeat();
+  bool is_streaming();
 
   /// Swaps the unsent bytes with `spare`, which is empty, and wakes whoever waits for room.
   Status take(std::string& spare);

@@ -1,9 +1,11 @@
 #include "http/server.h"
 
 #include <algorithm>
+#include <future>
 #include <thread>
 #include <vector>
 
+#include <boost/asio/packaged_task.hpp>
 #include <boost/asio/post.hpp>
 #include <spdlog/spdlog.h>
 
@@ -18,11 +20,13 @@ using Acceptor = asio::basic_socket_acceptor<tcp, Executor>;
 
 constexpr unsigned kCoresPerThread = 4;  // the rest are for the work that requests ask for
 constexpr auto kAcceptPause = 50ms;
+constexpr auto kDrainPause = 10ms;
+constexpr auto kDrainOfReads = 1s;
 
 /// One thread with its connections, which no other thread touches.
 class Worker {
  public:
-  explicit Worker(const ServerOptions& options) : options_(options) {
+  explicit Worker(ServerState& server) : server_(server) {
     sweep();
     thread_ = std::thread([this] { context_.run(); });
   }
@@ -34,10 +38,21 @@ class Worker {
   /// Any thread may call it. `socket` belongs to this worker's executor.
   void adopt(Socket socket) {
     asio::post(context_, [this, socket = std::move(socket)]() mutable {
-      const auto connection = std::make_shared<Connection>(std::move(socket), options_, doorbell_);
+      const auto connection = std::make_shared<Connection>(std::move(socket), server_, doorbell_);
       connections_.push_back(connection);
       connection->start();
     });
+  }
+
+  /// Of any connection. Blocks until the worker's thread has looked.
+  bool is_busy(bool counts_reads) {
+    std::packaged_task<bool()> look([this, counts_reads] {
+      doorbell_->answer();
+      return std::ranges::any_of(connections_, [&](const auto& connection) {
+        return connection->is_open() && connection->is_busy(counts_reads);
+      });
+    });
+    return asio::post(context_, std::move(look)).get();
   }
 
   /// Answers that were given before the call still go out, as far as the sockets take them at once.
@@ -59,7 +74,7 @@ class Worker {
     for_each_connection([now](Connection& connection) { connection.tick(now); });
     std::erase_if(connections_, [](const auto& connection) { return !connection->is_open(); });
 
-    const Timeouts& timeouts = options_.timeouts;
+    const Timeouts& timeouts = server_.options.timeouts;
     sweep_timer_.expires_after(
         std::min({timeouts.idle, timeouts.stall, timeouts.linger, timeouts.heartbeat}) / 10);
     sweep_timer_.async_wait([this](const ErrorCode&) { sweep(); });
@@ -71,7 +86,7 @@ class Worker {
     }
   }
 
-  const ServerOptions& options_;
+  ServerState& server_;
   asio::io_context context_{1};
   const std::shared_ptr<Doorbell> doorbell_ =
       std::make_shared<Doorbell>([this] { asio::post(context_, [this] { doorbell_->answer(); }); });
@@ -80,16 +95,16 @@ class Worker {
   std::thread thread_;
 };
 
-std::vector<std::unique_ptr<Worker>> start_workers(const ServerOptions& options) {
+std::vector<std::unique_ptr<Worker>> start_workers(ServerState& server) {
   std::vector<std::unique_ptr<Worker>> workers(
       std::max(1U, std::thread::hardware_concurrency() / kCoresPerThread));
-  for (auto& worker : workers) worker = std::make_unique<Worker>(options);
+  for (auto& worker : workers) worker = std::make_unique<Worker>(server);
   return workers;
 }
 
 class Listener final : public Server {
  public:
-  explicit Listener(ServerOptions options) : options_(std::move(options)) {}
+  explicit Listener(ServerOptions options) : state_{std::move(options)} {}
 
   ~Listener() override {
     for (const auto& worker : workers_) worker->stop();
@@ -110,6 +125,15 @@ class Listener final : public Server {
     }
     asio::post(acceptor_.get_executor(), [this] { accept(); });
     return {};
+  }
+
+  void drain(Clock::time_point deadline) override {
+    state_.is_draining = true;
+    const auto end_of_reads = Clock::now() + kDrainOfReads;
+    for (const auto& worker : workers_) {
+      while (Clock::now() < deadline && worker->is_busy(Clock::now() < end_of_reads))
+        std::this_thread::sleep_for(kDrainPause);
+    }
   }
 
   std::uint16_t port() const override { return address_.port(); }
@@ -143,9 +167,10 @@ class Listener final : public Server {
     pause_timer_.async_wait([this](const ErrorCode&) { accept(); });
   }
 
-  const ServerOptions options_;
+  ServerState state_;
+  const ServerOptions& options_ = state_.options;
   // A vector destroys its first element first, and that worker's pending accept holds another's socket.
-  const std::vector<std::unique_ptr<Worker>> workers_ = start_workers(options_);
+  const std::vector<std::unique_ptr<Worker>> workers_ = start_workers(state_);
   Acceptor acceptor_{workers_.front()->executor()};
   Timer pause_timer_{acceptor_.get_executor()};
   tcp::endpoint address_;

@@ -64,6 +64,9 @@ struct ServerOptions {
   Timeouts timeouts;
   std::vector<std::string> cors_origins;  // see http/cors.h
   std::size_t max_body_bytes = kMaxBodyBytes;
+  /// For the large bodies of all requests that are arriving or unanswered. One that would pass it gets 429,
+  /// unless it is alone.
+  std::size_t body_budget_bytes = SIZE_MAX;
 };
 
 /// HTTP/1.1 with keep-alive. Enforces `max_body_bytes` (413) and kMaxHeaderBytes (431).
@@ -72,6 +75,11 @@ class Server {
   /// Listens and serves on its own threads until destroyed. Fails if the address cannot be bound.
   static Result<std::unique_ptr<Server>> start(ServerOptions options);
   virtual ~Server() = default;
+
+  /// Answers new requests with 503 from now on, and blocks until those under way are answered or `deadline`
+  /// passes. It does not wait for open streams, nor long for a GET, which may be a poll and is safe to
+  /// repeat.
+  virtual void drain(std::chrono::steady_clock::time_point deadline) = 0;
 
   virtual std::uint16_t port() const = 0;
   /// Where a client on this machine reaches it, such as "http://127.0.0.1:8123".

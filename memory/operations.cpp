@@ -12,8 +12,6 @@
 namespace respool {
 namespace {
 
-constexpr double kLongestTtlMinutes = 100.0 * 365 * 24 * 60;
-
 std::size_t read_size(Fields& fields, std::string_view key, std::size_t fallback, std::size_t max) {
   return fields.integer(key, static_cast<std::int64_t>(fallback), 0, static_cast<std::int64_t>(max));
 }
@@ -125,7 +123,7 @@ void read_operation(Fields& fields, PutItem& put) {
   put.value = fields.object("value");
   if (put.value.is_null()) fields.refuse("value", "is required, and must be an object");
   put.indexing = read_indexing(fields);
-  if (fields.has("ttl")) put.ttl = from_seconds(60 * fields.number("ttl", 0, 0, kLongestTtlMinutes));
+  if (fields.has("ttl")) put.ttl = from_seconds(60 * fields.number("ttl", 0, 0, kMaxDelaySeconds / 60));
 }
 
 PutItem read_deletion(Fields& fields) {

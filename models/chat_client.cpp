@@ -25,17 +25,18 @@ struct ChatCall {
 void end_with(const ChatCall& call, Code code, const std::string& reason) {
   const ModelSettings& model = call.model;
   const std::string shown = safe_to_show(reason, secrets_of(model.base_url, model.api_key, model.headers));
-  call.done(fail(code, fmt::format("model \"{}\" at {}: {}", model.model,
-                                   origin_of(model.base_url).value_or("an invalid URL"), shown)));
+  call.done(fail(code, fmt::format("model \"{}\": {}", model.model, shown)));
 }
 
 void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice);
 
 void on_reply(const std::shared_ptr<ChatCall>& call, bool was_forced, const Result<ServiceReply>& reply) {
+  if (!reply) log_failure("model", call->model.base_url, reply);
   if (!reply) return end_with(*call, model_code(reply.error().code), reply.error().message);
   if (reply->ok()) return call->done(call->reader->take_message());
   // Services word this refusal in many ways. If the reason was another, it comes again.
   if (reply->status == 400 && was_forced) return send(call, "auto");
+  log_failure("model", call->model.base_url, reply);
   end_with(*call, is_transient(reply->status) ? Code::model_failed : Code::model_refused, error_text(*reply));
 }
 
@@ -54,6 +55,7 @@ void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice) {
                          .max_attempts = model.max_attempts,
                          .first_backoff = model.first_backoff,
                          .reader = call->reader};
+  if (!call->request.traceparent.empty()) request.headers["traceparent"] = call->request.traceparent;
   const bool is_forced = tool_choice == "required";
   call->transport.send(
       std::move(request), call->cancellation,

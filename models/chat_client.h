@@ -30,9 +30,9 @@ struct ModelSettings {
 using ChunkCallback = std::function<void(Json chunk)>;
 
 /// Sends `request` and returns at once. `done` gets the whole answer as an "ai" message with no id, or
-/// `model_refused`, `model_failed`, `timed_out` or `cancelled`; no error holds the key. The answer is
-/// streamed only if `on_chunk` is set. Both callbacks run on the transport's thread and must not block.
-/// `model` must outlive the call.
+/// `model_refused`, `model_failed`, `timed_out` or `cancelled`; no error holds the key or the host. The
+/// answer is streamed only if `on_chunk` is set. Both callbacks run on the transport's thread and must not
+/// block. `model` must outlive the call.
 void chat(Transport& transport, const ModelSettings& model, ChatRequest request, Cancellation cancellation,
           ChunkCallback on_chunk, Callback<Json> done);
 

@@ -5,6 +5,7 @@
 
 #include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 namespace respool {
 namespace {
@@ -37,9 +38,31 @@ std::string error_text(const ServiceReply& reply) {
   return fmt::format("HTTP {}{}{}", reply.status, text.empty() ? "" : ": ", text);
 }
 
+void log_failure(std::string_view kind, const std::string& url, const Result<ServiceReply>& reply) {
+  if (reply ? reply->ok() : reply.error().code == Code::cancelled) return;
+  Json entry = {
+      {"message", "an outside call failed"}, {"kind", kind}, {"origin", origin_of(url).value_or("")}};
+  if (reply) {
+    entry["status"] = reply->status;
+  } else {
+    const auto& [code, message] = reply.error();
+    entry["code"] = name_of(code);
+    if (code == Code::unavailable || code == Code::timed_out) entry["cause"] = message;  // our own words
+  }
+  spdlog::warn(to_text(entry));
+}
+
 std::vector<std::string> secrets_of(const std::string& url, const std::string& api_key,
                                     const std::map<std::string, std::string>& headers) {
   std::vector<std::string> secrets{api_key};
+  if (const auto origin = origin_of(url)) {
+    // A name with no dot and no port, such as "model", is also a word.
+    const std::string address = origin->substr(origin->find("//") + 2);
+    for (const std::string& part : {address, address.substr(0, address.rfind(':'))}) {
+      if (part.find_first_of(".:") != std::string::npos) secrets.push_back(part);
+    }
+    secrets.push_back(*origin);
+  }
   // The last word, so that the token is hidden with or without a scheme such as "Bearer".
   for (const auto& [name, value] : headers) secrets.push_back(value.substr(value.rfind(' ') + 1));
 

@@ -20,7 +20,11 @@ std::string error_text(const Json& body);
 /// The status and the body's message, such as "HTTP 401: bad key".
 std::string error_text(const ServiceReply& reply);
 
-/// The texts that must not appear in an error about a service with these settings.
+/// Logs a call that has failed, with the address that errors leave out and none of the service's words, which
+/// may quote the request. `kind` is such as "model". Does nothing if it succeeded or was cancelled.
+void log_failure(std::string_view kind, const std::string& url, const Result<ServiceReply>& reply);
+
+/// The texts that must not appear in an error about a service with these settings, its host among them.
 std::vector<std::string> secrets_of(const std::string& url, const std::string& api_key,
                                     const std::map<std::string, std::string>& headers);
 

@@ -60,13 +60,16 @@ Error tool_error(const ToolSettings& tool, const Error& error) {
 }  // namespace
 
 void call_tool(Transport& transport, const ToolSettings& tool, const Json& arguments,
-               const std::string& idempotency_key, Cancellation cancellation, Callback<std::string> done) {
+               const std::string& idempotency_key, Cancellation cancellation, Callback<std::string> done,
+               const std::string& traceparent) {
   auto on_reply = [&tool, done = std::move(done)](Result<ServiceReply> reply) {
+    log_failure("tool", tool.url, reply);
     auto text = text_of_reply(tool, std::move(reply));
     done(text ? std::move(text) : fail(tool_error(tool, text.error())));
   };
   auto request = request_for(tool, arguments, idempotency_key);
   if (!request) return transport.post([on_reply, error = request.error()] { on_reply(fail(error)); });
+  if (!traceparent.empty()) request->headers["traceparent"] = traceparent;
   transport.send(std::move(*request), std::move(cancellation), std::move(on_reply));
 }
 

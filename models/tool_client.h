@@ -39,6 +39,7 @@ ToolSettings web_search_tool(std::string api_key);
 /// `timed_out` or `cancelled`; no error holds the key, a header's value or a token in the URL. It runs on the
 /// transport's thread and must not block. `tool` must outlive the call.
 void call_tool(Transport& transport, const ToolSettings& tool, const Json& arguments,
-               const std::string& idempotency_key, Cancellation cancellation, Callback<std::string> done);
+               const std::string& idempotency_key, Cancellation cancellation, Callback<std::string> done,
+               const std::string& traceparent = {});
 
 }  // namespace respool

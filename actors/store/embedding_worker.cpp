@@ -138,7 +138,7 @@ void EmbeddingWorker::note_failure(const Batch& batch, const Error& error) {
   setback.retry_at = Clock::now() + setback.pause;
   setback.was_refused = error.code == Code::model_refused;
   spdlog::warn("cannot embed {} items, and will try again in {} s: {}", batch.revisions.size(),
-               setback.pause.count(), error.message);
+               setback.pause.count(), name_of(error.code));
   std::erase_if(waiters_, [&](const Waiter& waiter) {
     if (!waiter.backlog.contains(batch.ns)) return false;
     waiter.done(fail(error.code, "some items could not be embedded: " + error.message));

@@ -19,7 +19,7 @@ Result<Recordings> Recordings::open(const ThreadArguments& arguments, const Sett
   const bool has_own_graphs = settings && (settings->graphs || settings->config);
   const bool runs_here = has_own_graphs || (settings && !arguments.client.url);
   RESPOOL_TRY(options, runs_here ? load_settings(settings->config, settings->graphs) : ServiceOptions());
-  options.max_body_bytes = kLargestLocalExportBytes;
+  options.max_body_bytes = kMaxLocalExportBytes;
   if (const auto file = file_named_by(arguments)) {
     RESPOOL_TRY(text, read_text_file(*file));
     recordings.exported_ = std::move(text);

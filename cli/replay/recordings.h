@@ -7,9 +7,6 @@
 
 namespace respool::cli {
 
-/// What a server in this process takes as a request, since only this command can reach it.
-inline constexpr std::size_t kLargestLocalExportBytes = 2048 * kMebibyte;
-
 /// The exported file that the arguments name, if they name one.
 std::optional<std::filesystem::path> file_named_by(const ThreadArguments& arguments);
 

@@ -35,7 +35,7 @@ Result<> import_file(const ImportArguments& arguments) {
   }
   RESPOOL_TRY(options, local_settings(arguments.client, arguments.settings));
   options.engine.resume_work = false;
-  options.max_body_bytes = kLargestLocalExportBytes;
+  options.max_body_bytes = kMaxLocalExportBytes;
   RESPOOL_TRY(target, Target::open(arguments.client, std::move(options)));
   RESPOOL_TRY(thread,
               target.client().json({"POST", "/respool/import?thread_id=" + http::url_encode(arguments.thread),

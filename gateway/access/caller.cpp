@@ -5,12 +5,12 @@
 
 #include <fmt/format.h>
 
+#include "events/limits.h"
 #include "gateway/access/digest.h"
 
 namespace respool {
 namespace {
 
-constexpr std::size_t kLongestTenant = 32;
 constexpr std::size_t kUserSpaceDigits = 32;
 
 }  // namespace
@@ -37,9 +37,9 @@ Result<> check_tenant(std::string_view name) {
   const auto is_plain = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '-' || c == '.';
   };
-  if (name.size() <= kLongestTenant && std::ranges::all_of(name, is_plain)) return {};
+  if (name.size() <= kMaxTenantBytes && std::ranges::all_of(name, is_plain)) return {};
   return fail(Code::invalid_argument,
-              fmt::format("a space's name is up to {} letters, digits, '_', '-' and '.'", kLongestTenant));
+              fmt::format("a space's name is up to {} letters, digits, '_', '-' and '.'", kMaxTenantBytes));
 }
 
 }  // namespace respool

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include "events/limits.h"
 #include "gateway/agent_server/listing.h"
 #include "gateway/agent_server/run_request.h"
 #include "gateway/routes.h"
@@ -8,7 +9,6 @@ namespace respool {
 namespace {
 
 // Firings are no requests, so without this a token would get round its rate by making crons.
-constexpr std::size_t kMaxCronsPerUser = 100;
 
 CronAddress cron_of(const Exchange& exchange) { return {exchange.parameters.at(0), exchange.caller.space}; }
 

@@ -1,5 +1,7 @@
 #include "gateway/agent_server/run_request.h"
 
+#include <algorithm>
+
 #include "gateway/agent_server/streams/wire_names.h"
 #include "graph/run_body.h"
 
@@ -18,6 +20,22 @@ Result<RunId> repeatable_run_id(const Exchange& exchange) {
   return RunId{format_uuid(hash_uuid(to_text(scope)))};
 }
 
+/// As W3C Trace Context has it, a header that is not well formed is ignored, and one of a later version is
+/// read as far as version 00 goes.
+std::string read_traceparent(const Exchange& exchange) {
+  constexpr std::string_view kZeros = "00-00000000000000000000000000000000-0000000000000000-00";
+  const std::string_view given = http::find(exchange.request.headers, "traceparent");
+  const std::string_view known = given.substr(0, kZeros.size());
+  const auto fits = [](char c, char zero) {
+    return zero == '-' ? c == '-' : (c >= '0' && c <= '9') || (c >= 'a' && c <= 'f');
+  };
+  if (!std::ranges::equal(known, kZeros, fits) || given.starts_with("ff")) return {};
+  if (given != known && (given.starts_with("00") || given[known.size()] != '-')) return {};
+  const bool has_ids =
+      known.substr(3, 32) != kZeros.substr(3, 32) && known.substr(36, 16) != kZeros.substr(36, 16);
+  return has_ids ? std::string("00").append(known.substr(2)) : "";
+}
+
 }  // namespace
 
 Result<RunRequest> read_run(Exchange& exchange) {
@@ -31,6 +49,7 @@ Result<RunRequest> read_run(Exchange& exchange) {
   StartRun& command = request.command;
   if (fields.has("input")) command.input = std::move(exchange.body["input"]);
   act_for(exchange, command);
+  command.traceparent = read_traceparent(exchange);
   RESPOOL_TRY(id, repeatable_run_id(exchange));
   command.id = id;
   if (!exchange.parameters.empty()) return request;

@@ -128,8 +128,9 @@ Result<> create_batch(Exchange& exchange) {
   const std::string key(http::find(exchange.request.headers, "idempotency-key"));
   const auto runs = std::make_shared<std::vector<BatchedRun>>();
   for (Json& body : bodies) {
-    if (!key.empty())
-      exchange.request.headers = {{"idempotency-key", fmt::format("{} {}", key, runs->size())}};
+    for (auto& [name, value] : exchange.request.headers) {
+      if (name == "idempotency-key" && !key.empty()) value = fmt::format("{} {}", key, runs->size());
+    }
     auto run = read_batched_run(exchange, body);
     if (!run)
       return fail(run.error().code,

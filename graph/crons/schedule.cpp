@@ -15,10 +15,11 @@
 #include <cctz/time_zone.h>
 #include <fmt/format.h>
 
+#include "events/limits.h"
+
 namespace respool {
 namespace {
 
-constexpr std::size_t kLongestSchedule = 512;
 constexpr int kDaysSearched = 8 * 366;  // the longest wait for a 29th of February
 constexpr int kMinutesSearched = 180;   // longer than any change of the clocks
 
@@ -104,8 +105,8 @@ Result<Schedule> Schedule::parse(std::string_view text, const std::string& zone)
       {"@hourly", "0 * * * *"},  {"@daily", "0 0 * * *"},   {"@midnight", "0 0 * * *"},
       {"@weekly", "0 0 * * 0"},  {"@monthly", "0 0 1 * *"}, {"@yearly", "0 0 1 1 *"},
       {"@annually", "0 0 1 1 *"}};
-  if (text.size() > kLongestSchedule)
-    return bad_schedule(fmt::format("is limited to {} bytes", kLongestSchedule));
+  if (text.size() > kMaxScheduleBytes)
+    return bad_schedule(fmt::format("is limited to {} bytes", kMaxScheduleBytes));
   RESPOOL_CHECK(load_zone(zone));
   Schedule schedule;
   schedule.zone_ = zone;

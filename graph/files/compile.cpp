@@ -4,17 +4,17 @@
 
 #include <fmt/format.h>
 
+#include "events/limits.h"
 #include "graph/files/routes.h"
 
 namespace respool {
 namespace {
 
-constexpr double kLongestSeconds = 366.0 * 24 * 3600;
 constexpr std::size_t kVersionDigits = 8;
 
 std::optional<Duration> read_seconds(Fields& fields, std::string_view key, double least) {
   if (!fields.has(key)) return std::nullopt;
-  return from_seconds(fields.number(key, least, least, kLongestSeconds));
+  return from_seconds(fields.number(key, least, least, kMaxNodeSeconds));
 }
 
 /// The table at `key`, for which `true` stands as an empty one; none if it is missing or `false`.

@@ -8,7 +8,6 @@ namespace respool {
 namespace {
 
 constexpr double kShortestTtlMinutes = 0.001;
-constexpr double kLongestTtlMinutes = 100.0 * 365 * 24 * 60;
 
 /// A search with no query lists the newest items, which would hide a missing variable.
 std::string render_query(const Template& query, const Lookup& variables) {
@@ -22,7 +21,7 @@ std::string render_query(const Template& query, const Lookup& variables) {
 PutItem read_put_options(Fields& fields) {
   PutItem put;
   if (fields.has("ttl"))
-    put.ttl = from_seconds(60 * fields.number("ttl", 1, kShortestTtlMinutes, kLongestTtlMinutes));
+    put.ttl = from_seconds(60 * fields.number("ttl", 1, kShortestTtlMinutes, kMaxDelaySeconds / 60));
   const Json& index = fields.any("index");
   if (index == false) put.indexing.fields.emplace();
   if (!index.is_null() && !index.is_boolean()) put.indexing.fields = fields.texts("index");

@@ -132,6 +132,7 @@ class ServiceQueue : public std::enable_shared_from_this<ServiceQueue> {
   }
 
   void on_reply(ServiceLane& lane, ServiceBatch& batch, const Result<ServiceReply>& reply) {
+    log_failure("embedder", settings_.base_url, reply);
     if (!reply) return fail_batch(batch, model_code(reply.error().code), reply.error().message);
     if (!reply->ok()) {
       if (may_be_too_large(*reply) && requeue_smaller(lane, batch)) return;
@@ -169,8 +170,8 @@ class ServiceQueue : public std::enable_shared_from_this<ServiceQueue> {
 
   void fail_batch(const ServiceBatch& batch, Code code, const std::string& reason) const {
     const auto secrets = secrets_of(settings_.base_url, settings_.api_key, settings_.headers);
-    const Error error{code, fmt::format("embedder \"{}\" at {}: {}", settings_.model,
-                                        *origin_of(settings_.base_url), safe_to_show(reason, secrets))};
+    const Error error{code,
+                      fmt::format("embedder \"{}\": {}", settings_.model, safe_to_show(reason, secrets))};
     for (const QueuedText& text : batch) text.pending.fail(error);
   }
 

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "actors/admission.h"
+#include "actors/intake.h"
 #include "actors/lane.h"
 #include "events/limits.h"
 
@@ -35,6 +36,48 @@ TEST(Lanes, ABacklogOfExtractionLeavesHalfThePlacesFree) {
   for (int i = 0; i < 9; ++i) lane.push({.capacity = 4, .priority = Priority::extraction});
   EXPECT_TRUE(lane.take() && lane.take());
   EXPECT_FALSE(lane.take());
+}
+
+/// Lets letters pass until there is no room, and returns how many did.
+std::size_t fill(Intake& intake) {
+  std::size_t passed = 0;
+  for (; intake.has_room(); ++passed) intake.count_one();
+  return passed;
+}
+
+void hold_from(Intake& intake, const std::string& user, const std::string& stream) {
+  intake.hold(make_letter({.name = stream}, share_of("", user, stream), Wake(), nullptr));
+}
+
+TEST(Intakes, UsersTakeTurnsAndAllNamelessStreamsShareEveryOther) {
+  Intake intake(1);
+  fill(intake);
+  for (int i = 0; i < 4; ++i) hold_from(intake, "flood", "f");
+  for (const char* stream : {"1", "1", "2", "3", "4", "5"}) hold_from(intake, "", stream);
+  hold_from(intake, "quiet", "q");
+  EXPECT_FALSE(intake.take());
+
+  intake.end_round({});
+  std::string order;
+  while (const LetterPtr letter = intake.take()) order += letter->to.name;
+  EXPECT_EQ(order, "f1q2f3f4f51");
+}
+
+TEST(Intakes, RoundsShrinkWhileTheyAreSlowAndThenGrowBack) {
+  Intake intake(1);
+  const auto round_after_many = [&](std::chrono::nanoseconds took) {
+    std::size_t size = 0;
+    for (int i = 0; i < 100; ++i) {
+      intake.end_round(took);
+      size = fill(intake);
+    }
+    return size;
+  };
+  const std::size_t largest = fill(intake) / 2;
+  EXPECT_EQ(round_after_many(std::chrono::seconds(1)), largest);  // nobody is waiting
+  hold_from(intake, "flood", "f");
+  EXPECT_LT(round_after_many(std::chrono::seconds(1)), largest / 4);
+  EXPECT_EQ(round_after_many({}), largest);
 }
 
 TEST(Admissions, FloodsAreRefusedAtTheirLimitsWhileAQuietUserGetsIn) {

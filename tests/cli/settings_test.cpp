@@ -5,6 +5,7 @@
 
 #include <gmock/gmock.h>
 
+#include "cli/memory_limit.h"
 #include "events/limits.h"
 
 namespace respool {
@@ -25,11 +26,12 @@ class SettingsTest : public testing::Test {
     set("XDG_CACHE_HOME", folder_.c_str());
   }
   ~SettingsTest() override {
+    for (const std::string& name : set_) unsetenv(name.c_str());
     fs::current_path(started_in_);
     fs::remove_all(folder_);
   }
 
-  static void set(const char* name, const char* value) { setenv(name, value, 1); }
+  void set(const char* name, const char* value) { setenv(set_.emplace_back(name).c_str(), value, 1); }
   static void pretend_to_install_embedder() {
     fs::create_directories("respool/embedder/all-MiniLM-L6-v2");
     for (const char* file :
@@ -46,6 +48,7 @@ class SettingsTest : public testing::Test {
     return options ? "accepted" : options.error().message;
   }
 
+  std::vector<std::string> set_;
   fs::path started_in_ = fs::current_path();
   std::string folder_ = fs::temp_directory_path() / "respool-settings-XXXXXX";
 };
@@ -74,7 +77,7 @@ TEST_F(SettingsTest, TheEnvironmentMakesAModelAndASearchTool) {
   EXPECT_THAT(refusal(""), HasSubstr("OPENAI_BASE_URL"));
 }
 
-TEST_F(SettingsTest, TheFileWinsOverTheEnvironment) {
+TEST_F(SettingsTest, TheFileWinsOverTheShorthands) {
   set("RESPOOL_MODEL", "from-environment");
   set("OTHER_KEY", "other");
   const auto engine = load(R"(
@@ -100,6 +103,65 @@ TEST_F(SettingsTest, TheFileWinsOverTheEnvironment) {
   EXPECT_EQ(model.headers.at("api-key"), "other");
   EXPECT_EQ(engine.tools.at("find").method, "GET");
   EXPECT_TRUE(engine.tools.at("find").idempotent);
+}
+
+TEST_F(SettingsTest, AnyKeyIsAVariableThatWinsOverTheFile) {
+  set("RESPOOL__WORKERS", "7\r");
+  set("RESPOOL__PORT", "");
+  set("RESPOOL__CORS_ORIGINS", R"(["https://a.example", "https://b.example"])");
+  set("RESPOOL__MODELS__CHEAP", R"({"headers": {"Api-Version": "2"}})");
+  set("RESPOOL__MODELS__CHEAP__MODEL", "qwen3:4b");
+  const auto options = load("workers = 5\nport = 9\n[models.cheap]\nmodel = 'm'\nattempts = 2").value();
+  EXPECT_EQ(options.engine.workers, 7U);
+  EXPECT_EQ(options.port, 9);
+  EXPECT_EQ(options.access.cors_origins.size(), 2U);
+  const ModelSettings& model = options.engine.models.at("cheap");
+  EXPECT_EQ(model.model, "qwen3:4b");
+  EXPECT_EQ(model.headers.at("Api-Version"), "2");
+  EXPECT_EQ(model.max_attempts, 2);
+}
+
+TEST_F(SettingsTest, AMistakeInAVariableNamesIt) {
+  const auto refusal_with = [this](const char* name, const char* value, const char* file = "") {
+    set(name, value);
+    std::string message = refusal(file);
+    unsetenv(name);
+    return message;
+  };
+  EXPECT_EQ(refusal_with("RESPOOL__WORKRES", "2"),
+            R"(RESPOOL__WORKRES: "workres" is not a known key; did you mean "workers"?)");
+  EXPECT_THAT(refusal_with("RESPOOL__LIMTS__BURST", "2"),
+              HasSubstr(R"(RESPOOL__LIMTS__BURST: "limts" is not)"));
+  EXPECT_THAT(refusal_with("RESPOOL__WORKERS", "many", "workers = 2"),
+              HasSubstr(R"(RESPOOL__WORKERS: "workers" must)"));
+  EXPECT_THAT(refusal_with("RESPOOL__CORS_ORIGINS", "[a, b]"), HasSubstr("must be JSON"));
+  EXPECT_THAT(refusal_with("RESPOOL__LIMITS__BURST", "2", "[limits]\nbrust = 2"),
+              HasSubstr("respool.toml:2"));
+}
+
+TEST_F(SettingsTest, BudgetsFollowTheMemoryLimit) {
+  const auto options = load("memory_limit_mb = 256").value();
+  EXPECT_EQ(options.engine.memory_budget_bytes, 32 * kMebibyte);
+  EXPECT_EQ(options.engine.requests_in_all, 4096U);
+  EXPECT_EQ(options.body_budget_bytes, 16 * kMebibyte);
+}
+
+TEST_F(SettingsTest, TheMemoryLimitIsTheLeastOfTheCgroups) {
+  const auto limit_after = [this](const fs::path& file, const std::string& text) {
+    fs::create_directories(file.parent_path());
+    std::ofstream(file) << text << '\n';
+    return memory_limit(folder_);
+  };
+  const std::size_t machine =
+      limit_after("proc/self/cgroup", "4:memory:/docker/1\n3:cpu:/\n0::/a.slice/b:c.service");
+  EXPECT_GT(machine, 100 * kMebibyte);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/a.slice/b:c.service/memory.max", "max"), machine);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/a.slice/b:c.service/memory.max", "900"), 900U);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/other.slice/memory.max", "1"), 900U);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/a.slice/memory.high", "800"), 800U);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/memory.max", "700"), 700U);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/memory/memory.limit_in_bytes", "600"), 600U);
+  EXPECT_EQ(limit_after("sys/fs/cgroup/memory/docker/1/memory.limit_in_bytes", "500"), 500U);
 }
 
 TEST_F(SettingsTest, TheOpenAiKeyGoesOnlyToTheDefaultModelsBaseUrl) {

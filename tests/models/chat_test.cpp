@@ -184,8 +184,7 @@ TEST_F(ChatTest, ARefusalIsNotRetriedAndHidesTheKey) {
   model_.headers = {{"X-Team", "team-canary"}};
   const Error error = error_of(ask());
   EXPECT_EQ(error.code, Code::model_refused);
-  EXPECT_EQ(error.message,
-            "model \"scripted\" at " + server_->url() + ": HTTP 401: Bad key [hidden] for [hidden]");
+  EXPECT_EQ(error.message, "model \"scripted\": HTTP 401: Bad key [hidden] for [hidden]");
   EXPECT_EQ(request_count(), 1U);
 }
 

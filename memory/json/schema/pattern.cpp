@@ -15,7 +15,6 @@ namespace respool {
 namespace {
 
 constexpr std::size_t kRememberedPatterns = 256;
-constexpr std::int32_t kMaxBacktrackBytes = 64 << 20;  // some 24 bytes for each character that a loop takes
 
 // ICU's own \d, \w, \s and \b take in all of Unicode.
 constexpr std::string_view kEcmaWord = "0-9A-Za-z_";

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <deque>
+#include <string>
+#include <unordered_map>
+#include <utility>
+
+namespace respool {
+
+/// A queue in which every share (see share_of) takes turns, however much each has waiting.
+template <class Entry>
+class FairQueue {
+ public:
+  bool empty() const { return turns_.empty(); }
+
+  void push(std::string share, Entry entry) {
+    auto& waiting = by_share_[share];
+    if (waiting.empty()) turns_.push_back(std::move(share));
+    waiting.push_back(std::move(entry));
+  }
+
+  Entry pop() {
+    const auto share = by_share_.find(turns_.front());
+    Entry entry = std::move(share->second.front());
+    share->second.pop_front();
+    if (share->second.empty()) {
+      by_share_.erase(share);
+    } else {
+      turns_.push_back(std::move(turns_.front()));
+    }
+    turns_.pop_front();
+    return entry;
+  }
+
+ private:
+  std::unordered_map<std::string, std::deque<Entry>> by_share_;
+  std::deque<std::string> turns_;
+};
+
+}  // namespace respool

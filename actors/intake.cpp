@@ -1,0 +1,45 @@
+#include "actors/intake.h"
+
+#include <algorithm>
+
+namespace respool {
+namespace {
+
+constexpr std::size_t kRoundsAtOnce = 2;
+constexpr std::size_t kSmallestRound = 4;
+constexpr std::size_t kLargestRoundPerCore = 32;
+constexpr auto kSlowRound = std::chrono::milliseconds(10);
+
+}  // namespace
+
+Intake::Intake(std::size_t cores)
+    : largest_round_(kLargestRoundPerCore * cores), round_size_(largest_round_) {}
+
+bool Intake::has_room() const { return rounds_out_ < kRoundsAtOnce; }
+
+bool Intake::count_one() {
+  if (++in_round_ < round_size_) return false;
+  in_round_ = 0;
+  ++rounds_out_;
+  return true;
+}
+
+void Intake::end_round(std::chrono::nanoseconds took) {
+  --rounds_out_;
+  const bool is_behind = took > kSlowRound && !is_empty();
+  round_size_ = std::clamp(is_behind ? round_size_ * 3 / 4 : round_size_ + 1, kSmallestRound, largest_round_);
+}
+
+void Intake::hold(LetterPtr letter) {
+  std::string share = letter->sender;
+  FairQueue<LetterPtr>& queue = is_share_of_user(share) ? of_users_ : of_streams_;
+  queue.push(std::move(share), std::move(letter));
+}
+
+LetterPtr Intake::take() {
+  if (!has_room() || is_empty()) return nullptr;
+  is_users_turn_ = of_streams_.empty() || (!of_users_.empty() && !is_users_turn_);
+  return (is_users_turn_ ? of_users_ : of_streams_).pop();
+}
+
+}  // namespace respool
