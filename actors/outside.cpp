@@ -11,9 +11,7 @@
 namespace respool {
 namespace {
 
-std::string share_of(const RunContext& run) {
-  return respool::share_of(run.space, run.subject, run.thread.text);
-}
+std::string share_of_run(const RunContext& run) { return share_of(run.space, run.subject, run.thread.text); }
 
 std::string model_name(const std::string& given) { return given.empty() ? "default" : given; }
 
@@ -98,7 +96,7 @@ void Outside::carry_out(OutsideCall call, Callback<Answer> done) {
 void Outside::on_worker(const RunContext& run, Step work) {
   const auto start = [work = std::move(work)](const Slot& /*slot*/) { work(); };
   services_.gateway.submit(work_for(
-      services_.workers, {"workers", services_.options.workers, share_of(run), Priority::chat, start}));
+      services_.workers, {"workers", services_.options.workers, share_of_run(run), Priority::chat, start}));
 }
 
 void Outside::ask_model(ChatRequest request, std::string share, Priority priority, Cancellation cancellation,
@@ -148,7 +146,7 @@ Result<> Outside::check_model(const std::string& name) const {
 
 void Outside::perform(ChatRequest& request, OutsideCall& call, Callback<Answer> done) {
   request.traceparent = call.run->traceparent;
-  ask_model(std::move(request), share_of(*call.run), Priority::chat, call.cancellation,
+  ask_model(std::move(request), share_of_run(*call.run), Priority::chat, call.cancellation,
             std::move(call.on_chunk),
             answering<Json>(std::move(done), [](const Json& message) { return Answer{blob_of(message)}; }));
 }
@@ -181,7 +179,7 @@ void Outside::perform(ToolRequest& request, OutsideCall& call, Callback<Answer> 
   };
   services_.gateway.submit(work_for(
       services_.readers,
-      {"tool " + request.name, tool.concurrency, share_of(*call.run), Priority::chat, std::move(start)}));
+      {"tool " + request.name, tool.concurrency, share_of_run(*call.run), Priority::chat, std::move(start)}));
 }
 
 void Outside::perform(StoreOperation& request, OutsideCall& call, Callback<Answer> done) {

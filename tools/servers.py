@@ -45,8 +45,8 @@ def clean_env(overrides: Mapping[str, str] | None = None) -> dict[str, str]:
     """This process's environment without model keys or Respool settings, plus `overrides`.
 
     It turns the embedder off, so that results do not depend on what is installed. To have one, set
-    RESPOOL_EMBEDDER to "builtin" or pass a settings file with an `[embedder]` table. It also turns draining off,
-    so that a server stops while its scripted model is held.
+    RESPOOL_EMBEDDER to "builtin" or pass a settings file with an `[embedder]` table.
+    It also turns draining off, so that a server stops while its scripted model is held.
     """
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_CLEARED_PREFIXES)}
     return {**kept, "RESPOOL_EMBEDDER": "none", "RESPOOL__DRAIN_SECONDS": "0", **(overrides or {})}
