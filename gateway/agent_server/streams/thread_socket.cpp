@@ -66,7 +66,8 @@ class ThreadSocket {
     if (subscriptions_.size() >= kMaxSubscriptionsPerSocket)
       return fail(Code::too_large,
                   fmt::format("a socket may have {} subscriptions", kMaxSubscriptionsPerSocket));
-    const std::string id = std::to_string(++subscribed_);
+    // After a reconnection JavaScript's client holds the ids of two sockets at once, so none may come twice.
+    const std::string id = Stamp::fresh().uuid();
     const auto subscription = std::make_shared<Subscription>(
         handshake_, std::move(filter), [done, id] { done(to_text({{"subscription_id", id}})); });
     subscriptions_[id] = subscription;
@@ -78,7 +79,7 @@ class ThreadSocket {
 
   Exchange handshake_;
   std::map<std::string, FollowerPtr> subscriptions_;  // by id
-  std::size_t subscribed_ = 0;
+
   std::shared_ptr<std::atomic<std::size_t>> unanswered_ = std::make_shared<std::atomic<std::size_t>>();
 };
 

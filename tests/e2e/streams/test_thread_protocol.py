@@ -237,6 +237,17 @@ def ask(socket, method: str, **params) -> tuple[dict, list[dict]]:
     return message, events
 
 
+def test_a_second_socket_repeats_no_subscription_id(api):
+    """JavaScript's client keeps those of a lost socket beside the new ones, and would drop one of a pair."""
+    ids = set()
+    for _ in range(2):
+        with open_socket(api) as socket:
+            ids.add(
+                ask(socket, "subscription.subscribe", channels=["values"])[0]["result"]["subscription_id"]
+            )
+    assert len(ids) == 2
+
+
 def test_a_socket_carries_commands_and_the_same_events(api):
     api.say("t", "x" * 200_000)
     with open_socket(api, max_size=None) as socket:
