@@ -1,6 +1,12 @@
-"""Whether `respool load` measures the same rate as wrk, on the same request with as many connections."""
+"""Whether `respool load` measures the same rate as wrk, on the same request with as many connections.
+
+The server has one core and the client another. On shared cores, each client would measure its own cost too.
+"""
 
 import json
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 
 from bench import our_store, ours
 from bench.plan import Plan
@@ -16,6 +22,17 @@ REQUESTS = {
 }
 
 
+@contextmanager
+def on_core(index: int) -> Iterator[None]:
+    """Keeps the programs that are started meanwhile to one core."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {sorted(allowed)[index]})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
 def compare(plan: Plan, name: str, method: str, path: str, body: object) -> list[Row]:
     for_wrk, scenario = plan.new_folder() / "requests", plan.new_folder() / "scenario.json"
     our_store.write_requests(for_wrk, [(method, path, our_store.encoded(body) if body else b"")])
@@ -24,8 +41,11 @@ def compare(plan: Plan, name: str, method: str, path: str, body: object) -> list
     )
     shape = ["--users", str(CLIENTS), "--duration", str(SECONDS)]
     own_rates, wrk_rates = [], []
-    with serve(plan.new_folder()) as server, ours.Client(server) as client:
-        client.run("read", "echo", turn_input(0))
+    with ExitStack() as stack:
+        with on_core(0):
+            server = stack.enter_context(serve(plan.new_folder()))
+        stack.enter_context(ours.Client(server)).run("read", "echo", turn_input(0))
+        stack.enter_context(on_core(-1))
         for _ in range(plan.repeats):  # in turns, so that a change in the machine's speed falls on both
             own_rates.append(ours.load_report(server, "--scenario", scenario, *shape)["turns_per_second"])
             wrk_rates.append(our_store.rate(server, for_wrk, CLIENTS, SECONDS))
