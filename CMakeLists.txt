@@ -17,9 +17,9 @@ include(cmake/layer.cmake)
 # One target a folder. Each may include only what it links here, which tools/check_includes.py enforces.
 respool_layer(events
   USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads
-  PRIVATE Boost::json tomlplusplus::tomlplusplus)
+  PRIVATE Boost::json PkgConfig::sodium tomlplusplus::tomlplusplus)
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
-respool_layer(memory USES respool::events PRIVATE Boost::url ICU::i18n ICU::uc PkgConfig::sodium ${STEMMER})
+respool_layer(memory USES respool::events PRIVATE Boost::url ICU::i18n ICU::uc ${STEMMER})
 respool_layer(graph USES respool::memory PRIVATE ${CCTZ})
 respool_embed(graph/builtins.cpp graph/builtin/*.toml)
 respool_layer(models USES respool::events PRIVATE CURL::libcurl ICU::uc ${CMAKE_DL_LIBS} spdlog::spdlog)

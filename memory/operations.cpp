@@ -5,8 +5,8 @@
 #include <set>
 
 #include <fmt/format.h>
-#include <sodium.h>
 
+#include "events/floats.h"
 #include "events/limits.h"
 
 namespace respool {
@@ -33,21 +33,6 @@ Json::json_pointer read_pointer(Fields& fields, std::string_view key) try {
 } catch (const Json::exception&) {
   fields.refuse(key, "must be a field's name, or a JSON pointer such as /address/city");
   return Json::json_pointer();
-}
-
-/// A list of numbers, or little-endian floats in base64, which are far quicker to write. Empty if neither.
-std::vector<float> floats_in(const Json& given) {
-  if (given.is_array() && std::ranges::all_of(given, &Json::is_number))
-    return given.get<std::vector<float>>();
-  if (!given.is_string()) return {};
-  const auto& text = given.get_ref<const std::string&>();
-  std::vector<float> floats(text.size() / sizeof(float));
-  std::size_t bytes = 0;
-  const int status =
-      sodium_base642bin(reinterpret_cast<unsigned char*>(floats.data()), floats.size() * sizeof(float),
-                        text.data(), text.size(), nullptr, &bytes, nullptr, sodium_base64_VARIANT_ORIGINAL);
-  floats.resize(status == 0 && bytes % sizeof(float) == 0 ? bytes / sizeof(float) : 0);
-  return floats;
 }
 
 std::vector<float> read_vector(Fields& fields, std::string_view key, const Json& given) {

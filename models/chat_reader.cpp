@@ -49,8 +49,19 @@ Result<> ChatReader::read_events(std::string_view bytes) {
   return outcome;
 }
 
+/// Chunks begin with the same id, model and time, which cost more to parse than the token that follows.
+Result<Json> ChatReader::parse_chunk(std::string_view json_text) {
+  std::string& envelope = reply_.envelope;
+  if (!envelope.empty() && json_text.starts_with(envelope))
+    return parse_json(std::string("{").append(json_text.substr(envelope.size())));
+  const std::size_t comma = json_text.find(R"(,"choices":)");
+  const bool is_at_top = comma < json_text.find_first_of("{[", 1);
+  if (is_at_top) envelope = json_text.substr(0, comma + 1);
+  return parse_json(json_text);
+}
+
 Result<> ChatReader::add(std::string_view json_text, bool is_error) {
-  const auto parsed = parse_json(json_text);
+  const auto parsed = is_error ? parse_json(json_text) : parse_chunk(json_text);
   if (!parsed) {
     return fail(Code::model_failed, is_error
                                         ? std::string(json_text)

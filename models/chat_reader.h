@@ -32,11 +32,13 @@ class ChatReader : public ReplyReader {
     Form form = Form::unknown;
     std::string held;  // all of a JSON reply; of a stream, the bytes that came before its form was known
     SseParser events;
+    std::string envelope;  // of the last chunk that was parsed whole: its members ahead of "choices"
     AnswerBuilder answer;
     bool saw_done = false;
   };
 
   Result<> read_events(std::string_view bytes);
+  Result<Json> parse_chunk(std::string_view json_text);
   Result<> add(std::string_view json_text, bool is_error);
 
   ChunkCallback on_chunk_;

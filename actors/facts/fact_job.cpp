@@ -125,12 +125,13 @@ class AdditionJob : public std::enable_shared_from_this<AdditionJob> {
   }
 
   /// An answer that cannot be read gets one more try.
-  void ask(const ChatRequest& request, void (AdditionJob::*next)(Proposals), bool is_last_try = false) {
+  void ask(ChatRequest request, void (AdditionJob::*next)(Proposals), bool is_last_try = false) {
+    asked_ = std::move(request);
     attempt_->ask_model(
-        request, then<Json>([request, next, is_last_try](AdditionJob& job, const Json& answer) {
+        asked_, then<Json>([next, is_last_try](AdditionJob& job, const Json& answer) {
           auto proposals = proposals_in(answer);
           if (proposals) return (job.*next)(std::move(*proposals));
-          if (!is_last_try) return job.ask(corrected_request(request, proposals.error()), next, true);
+          if (!is_last_try) return job.ask(corrected_request(job.asked_, proposals.error()), next, true);
           job.attempt_->finish(fail(Code::extraction_failed,
                                     "the model's answer could not be read: " + proposals.error().message));
         }));
@@ -181,6 +182,7 @@ class AdditionJob : public std::enable_shared_from_this<AdditionJob> {
   std::vector<Utterance> listed_;
   std::vector<std::string> lookups_;
   Surroundings stored_;
+  ChatRequest asked_;
   Proposals proposals_;
 };
 

@@ -125,7 +125,9 @@ void Facts::perform(const StoreCaller& caller, const SearchFacts& search, Callba
                           .threshold = threshold > 0 ? std::optional(threshold) : std::nullopt,
                           .recency_weight = search.recency_weight,
                           .half_life = search.half_life};
-  services_.search.find(caller.space, query, selection_of(search, std::move(*filter)), std::move(done));
+  Selection selection = selection_of(search, std::move(*filter));
+  selection.may_repeat = static_cast<bool>(caller.origin.job);
+  services_.search.find(caller.space, query, std::move(selection), std::move(done));
 }
 
 }  // namespace respool

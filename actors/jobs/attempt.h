@@ -29,7 +29,7 @@ class JobAttempt : public std::enable_shared_from_this<JobAttempt> {
   /// The message of their thread that came before them, or null.
   const Json& preceding() const { return preceding_; }
   /// For reads of the store.
-  StoreCaller caller() const { return {space_, {.thread = job_.spec.thread}}; }
+  StoreCaller caller() const { return {space_, {.thread = job_.spec.thread, .job = job_.spec.id}}; }
 
   /// Reads the store as it is since this job was queued and since the last write to its namespace.
   template <class T>

@@ -165,12 +165,17 @@ bool Search::needs_embedding(const SearchItems& query) const {
 void Search::embed_query(const SharedRequest& request) {
   Embedder& embedder = embedding_->embedder();
   request->query.vector_model = embedder.name();
+  if (request->selection.may_repeat)
+    request->query.vector = recent_queries_.take(request->space, request->query.query);
+  if (!request->query.vector.empty()) return read(request, true);
   embedder.embed(
       {request->query.query}, Embedder::Urgency::query, [this, request](Result<std::vector<Vector>> vectors) {
         if (!vectors)
           return request->reply(
               fail(vectors.error().code, "the query could not be embedded: " + vectors.error().message));
         request->query.vector = std::move(vectors->front());
+        if (!request->selection.may_repeat)
+          recent_queries_.keep(request->space, request->query.query, request->query.vector);
         read(request, true);
       });
 }

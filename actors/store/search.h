@@ -1,6 +1,7 @@
 #pragma once
 
 #include "actors/store/embedding_worker.h"
+#include "actors/store/recent_queries.h"
 #include "actors/store/selection.h"
 #include "actors/store/store.h"
 #include "actors/store/vector_graphs.h"
@@ -40,6 +41,7 @@ class Search {
 
   Services& services_;
   VectorGraphs graphs_;
+  RecentQueries recent_queries_;
   std::optional<Transport> transport_;
   std::optional<EmbeddingWorker> embedding_;  // none without an embedder
 };

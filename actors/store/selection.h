@@ -23,6 +23,8 @@ struct Selection {
   bool scores_absolutely = false;
   /// For a query that sets no threshold, where there are vectors to judge by.
   std::optional<double> usual_threshold;
+  /// Whether a recent search may have had the same query, so that its vector can serve.
+  bool may_repeat = false;
   /// Adds to the page, from the view that it was read in.
   std::function<void(const ItemView&, std::vector<Item>&)> complete;
 };

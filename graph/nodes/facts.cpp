@@ -21,12 +21,10 @@ std::string last_question(const List& messages) {
   return last ? text_of(json_of(messages.at(*last))) : "";
 }
 
+/// A prompt has no use for the rest, and the channel is stored with every turn.
 Json recalled(const Json& item) {
-  Json memory = memory_json(fact_of(item["key"], item["value"]), text_member(item, "created_at"),
-                            text_member(item, "updated_at"));
-  // A prompt has no use for these, and the channel is stored with every turn.
-  for (const char* key : {"hash", "event_id", "thread_id", "message_ids", "immutable"}) memory.erase(key);
-  std::erase_if(memory.get_ref<Json::object_t&>(), [](const auto& entry) { return entry.second.empty(); });
+  Json memory = brief_memory_json(fact_of(item["key"], item["value"]), text_member(item, "created_at"),
+                                  text_member(item, "updated_at"));
   if (item.contains("score")) memory["score"] = item["score"];
   return memory;
 }

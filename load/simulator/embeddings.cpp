@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "events/fields.h"
+#include "events/floats.h"
 #include "events/json_writer.h"
 
 namespace respool::load {
@@ -54,6 +55,7 @@ Result<std::string> simulated_embeddings(std::string_view request_body) {
   if (texts.empty() || texts.size() > kMaxEmbeddingInputs) {
     fields.refuse("input", fmt::format("must hold 1 to {} texts", kMaxEmbeddingInputs));
   }
+  const bool is_base64 = fields.text("encoding_format") == "base64";
   RESPOOL_CHECK(fields.status());
 
   JsonWriter body;
@@ -63,9 +65,11 @@ Result<std::string> simulated_embeddings(std::string_view request_body) {
     const std::vector<std::string> words = lower_case_words(text);
     tokens += words.size();
     body.begin_object().key("object").text("embedding").key("index").number(index++);
+    const std::vector<float> vector = bag_of_words(words, dimensions);
     body.key("embedding")
-        .raw(fmt::format("[{}]", fmt::join(bag_of_words(words, dimensions), ",")))
-        .end_object();
+        .raw(is_base64 ? fmt::format(R"("{}")", base64_of(vector))
+                       : fmt::format("[{}]", fmt::join(vector, ",")));
+    body.end_object();
   }
   body.end_array().key("usage").json({{"prompt_tokens", tokens}, {"total_tokens", tokens}});
   return body.end_object().take();

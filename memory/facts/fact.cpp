@@ -158,30 +158,41 @@ std::string entity_tag_prefix(const Labels& ns) {
   return fmt::format("entity:{}:", short_hash(namespace_name(ns)));
 }
 
-Json memory_json(const Fact& fact, std::string_view created_at, std::string_view updated_at) {
+Json brief_memory_json(const Fact& fact, std::string_view created_at, std::string_view updated_at) {
   Json memory;
+  const auto add_text = [&](std::string_view key, std::string_view text) {
+    if (!text.empty()) memory[key] = text;
+  };
   memory["id"] = fact.id;
   memory["memory"] = fact.text;
-  memory["hash"] = text_hash(fact.text);
-  for (const ScopeKind kind : kScopeKinds) memory[id_field(kind)] = text_or_null(fact.scope[kind]);
-  memory["metadata"] = fact.metadata.empty() ? Json::object() : fact.metadata;
-  memory["categories"] = fact.categories;
-  memory["relations"] = relations_json(fact.relations);
-  memory["date"] = text_or_null(fact.date);
-  memory["expiration_date"] = text_or_null(fact.expiration_date);
-  memory["immutable"] = fact.is_immutable;
-  memory["role"] = text_or_null(fact.role);
-  memory["actor_id"] = text_or_null(fact.speaker);
-  memory["created_at"] = fact.given_created_at.empty() ? created_at : std::string_view(fact.given_created_at);
-  memory["updated_at"] = fact.given_updated_at.empty() ? updated_at : std::string_view(fact.given_updated_at);
-  memory["event_id"] = text_or_null(fact.origin.job.text);
-  memory["thread_id"] = text_or_null(fact.origin.thread.text);
-  memory["message_ids"] = fact.origin.messages;
+  for (const ScopeKind kind : kScopeKinds) add_text(id_field(kind), fact.scope[kind]);
+  if (!fact.metadata.empty()) memory["metadata"] = fact.metadata;
+  if (!fact.categories.empty()) memory["categories"] = fact.categories;
+  if (!fact.relations.empty()) memory["relations"] = relations_json(fact.relations);
+  add_text("date", fact.date);
+  add_text("expiration_date", fact.expiration_date);
+  add_text("role", fact.role);
+  add_text("actor_id", fact.speaker);
+  add_text("created_at",
+           fact.given_created_at.empty() ? created_at : std::string_view(fact.given_created_at));
+  add_text("updated_at",
+           fact.given_updated_at.empty() ? updated_at : std::string_view(fact.given_updated_at));
   return memory;
 }
 
 Json memory_json(const Item& item) {
-  return memory_json(fact_of(item), iso_time(item.created_at), iso_time(item.updated_at));
+  const Fact fact = fact_of(item);
+  Json memory = brief_memory_json(fact, iso_time(item.created_at), iso_time(item.updated_at));
+  for (const ScopeKind kind : kScopeKinds) memory.emplace(id_field(kind), nullptr);
+  for (const char* key : {"date", "expiration_date", "role", "actor_id"}) memory.emplace(key, nullptr);
+  for (const char* key : {"categories", "relations"}) memory.emplace(key, Json::array());
+  memory.emplace("metadata", Json::object());
+  memory["hash"] = text_hash(fact.text);
+  memory["immutable"] = fact.is_immutable;
+  memory["event_id"] = text_or_null(fact.origin.job.text);
+  memory["thread_id"] = text_or_null(fact.origin.thread.text);
+  memory["message_ids"] = fact.origin.messages;
+  return memory;
 }
 
 }  // namespace respool

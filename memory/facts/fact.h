@@ -60,8 +60,9 @@ std::string id_tag(std::string_view id);
 /// With a name after it, finds the facts in `ns` that relate that entity.
 std::string entity_tag_prefix(const Labels& ns);
 
-/// A fact as every door shows it, given the times of its item.
-Json memory_json(const Fact& fact, std::string_view created_at, std::string_view updated_at);
+/// A fact as every door shows it.
 Json memory_json(const Item& item);
+/// The same, given the times of its item, less its origin and whatever is empty.
+Json brief_memory_json(const Fact& fact, std::string_view created_at, std::string_view updated_at);
 
 }  // namespace respool

@@ -111,13 +111,14 @@ ChatRequest request_of(const Occasion& occasion, std::string system, std::string
       fmt::format("Date of the conversation: {} ({})\n{}{}", occasion.day, weekday_of(occasion.day), known,
                   message_lines(occasion.transcript));
   const Blob message = blob_of({{"type", "human"}, {"content", material}});
-  Json tool = {{"name", "remember"}, {"description", "Saves the facts."}};
+  Json tools = Json::array();
+  Json& tool = tools.emplace_back(Json{{"name", "remember"}, {"description", "Saves the facts."}});
   Json& parameters = tool["parameters"] = {{"type", "object"}, {"required", Json::array({"facts"})}};
   parameters["properties"]["facts"] = {{"type", "array"}, {"items", std::move(fact_schema)}};
   return {.model = occasion.addition.model,
           .system = std::move(system),
           .messages = List({&message, 1}),
-          .tools = Json::array({std::move(tool)}),
+          .tools = std::move(tools),
           .must_call = true};
 }
 
@@ -125,7 +126,8 @@ ChatRequest request_of(const Occasion& occasion, std::string system, std::string
 
 ChatRequest reconciling_request(const Occasion& occasion, const std::vector<Fact>& known) {
   const bool with_graph = occasion.addition.guidance.with_graph;
-  Json change = from_text(kChangeSchema);
+  static const Json plain_change = from_text(kChangeSchema);
+  Json change = plain_change;
   if (with_graph) change["properties"]["relations"] = from_text(kRelationsSchema);
   return request_of(occasion, reconciling_prompt(occasion), known_lines(known, with_graph),
                     std::move(change));

@@ -6,6 +6,7 @@
 
 #include <fmt/format.h>
 
+#include "events/floats.h"
 #include "models/embedding/pending_text.h"
 #include "models/failure_text.h"
 #include "models/retry.h"
@@ -43,11 +44,12 @@ ServiceBatch take_service_batch(std::deque<QueuedText>& waiting) {
   return batch;
 }
 
-Result<Vector> read_embedding(const Json& numbers) {
-  if (!numbers.is_array() || !std::ranges::all_of(numbers, &Json::is_number)) {
+/// A service that does not know base64 answers with numbers.
+Result<Vector> read_embedding(const Json& given) {
+  Vector vector = floats_in(given);
+  if (vector.empty() && !given.empty())
     return fail(Code::model_failed, "an embedding is not a list of numbers");
-  }
-  return to_unit_length(numbers.get<Vector>());
+  return to_unit_length(std::move(vector));
 }
 
 Result<std::vector<Vector>> read_embeddings(std::string_view body, std::size_t count) {
@@ -118,7 +120,7 @@ class ServiceQueue : public std::enable_shared_from_this<ServiceQueue> {
   }
 
   ServiceRequest request_for(const ServiceBatch& batch) const {
-    Json body{{"model", settings_.model}};
+    Json body{{"model", settings_.model}, {"encoding_format", "base64"}};  // as OpenAI's own clients ask
     for (const QueuedText& text : batch) {
       body["input"].push_back(text.pending.text().empty() ? " " : text.pending.text());  // OpenAI refuses ""
     }

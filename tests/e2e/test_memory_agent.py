@@ -135,3 +135,10 @@ def test_a_crash_while_remembering_stores_the_fact_once(facts, api, model):
     wait_until(lambda: api.get_run("t", run)["status"] == "success", "the run to end")
     assert facts.texts() == ["Keeps bees"]
     assert sum(not is_extraction(asked) for asked in model.requests) == 1
+
+
+def test_what_the_user_says_is_embedded_once_for_both_recall_and_extraction(start, model, embedder):
+    api = start(settings=embedder.settings())
+    model.script = lambda asked: remembering("Keeps bees") if is_extraction(asked) else "I see."
+    api.say("t", "I keep bees on the roof", "memory_agent", config=as_user("u1"))
+    assert embedder.texts == ["I keep bees on the roof", "Keeps bees"]

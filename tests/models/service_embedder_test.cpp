@@ -62,8 +62,18 @@ TEST_F(ServiceEmbedderTest, SendsBatchesAndPutsTheVectorsInOrder) {
   ASSERT_EQ(requests.size(), 3);
   EXPECT_EQ(requests[0].target, "/v1/embeddings");
   EXPECT_EQ(requests[0].headers.at("authorization"), "Bearer sk-very-secret");
-  EXPECT_EQ(requests[0].json(), from_text(R"({"model": "small", "input": ["aaa", "bb"], "dimensions": 2})"));
+  EXPECT_EQ(
+      requests[0].json(),
+      from_text(
+          R"({"model": "small", "input": ["aaa", "bb"], "dimensions": 2, "encoding_format": "base64"})"));
   EXPECT_EQ(embedder_->name(), "small@2");
+}
+
+TEST_F(ServiceEmbedderTest, ReadsVectorsInBase64) {
+  serve([](const Received& /*request*/, const Peer& peer) {
+    peer.reply(200, R"({"data": [{"embedding": "AACAPwAAQEA="}]})");  // 1 and 3
+  });
+  EXPECT_THAT(lengths_in(embed({"aaa"}).get()), ElementsAre(3));
 }
 
 TEST_F(ServiceEmbedderTest, CutsLongTextsBetweenCharactersAndBoundsEachRequest) {
