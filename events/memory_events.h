@@ -18,8 +18,9 @@ struct Origin {
   CallId call;  // the same when a write or a job is delivered again, which then changes nothing
   CallId job;   // if a job made the change
   std::vector<std::string> messages;  // the ids of those that it rests on
+  std::string moved_from;             // names the store that a migration copied the value from
 };
-BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call, job, messages))
+BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call, job, messages, moved_from))
 
 /// Marks an item as one turn of a conversation. Turns follow each other in the order of their first put.
 struct Turn {
@@ -49,9 +50,13 @@ struct ItemPut {
   Origin origin;
   std::optional<Duration> ttl;
   Indexing indexing;
-  std::uint64_t restores = 0;  // the version that an undo brings back, whose vectors still hold
+  std::uint64_t restores = 0;        // the version that an undo brings back, whose vectors still hold
+  std::optional<Duration> ttl_left;  // in place of `ttl`, until a read first starts that again
+
+  /// When the time to live began, for a put at `time`.
+  Time ttl_start(Time time) const { return ttl && ttl_left ? time + *ttl_left - *ttl : time; }
 };
-BOOST_DESCRIBE_STRUCT(ItemPut, (), (key, version, value, origin, ttl, indexing, restores))
+BOOST_DESCRIBE_STRUCT(ItemPut, (), (key, version, value, origin, ttl, indexing, restores, ttl_left))
 
 struct ItemDeleted {
   static constexpr std::string_view kType = "item_deleted";

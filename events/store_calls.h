@@ -64,6 +64,8 @@ struct PutItem {
   std::optional<Duration> ttl;
   /// Fails with `version_conflict` unless the item is at this version; 0 asks that there be none.
   std::optional<std::uint64_t> if_version;
+  std::optional<Duration> ttl_left;  // as in ItemPut
+  std::string moved_from;            // as in Origin
 };
 
 enum class SearchMode : std::uint8_t { hybrid, keyword, vector };

@@ -45,10 +45,14 @@ Result<ItemChange> change_of(const PutItem& put) {
     return fail(Code::invalid_argument, "an item's value must be an object");
   if (put.ttl && *put.ttl <= Duration(0))
     return fail(Code::invalid_argument, "an item's time to live must be above zero");
+  if (put.ttl_left && !put.ttl) return fail(Code::invalid_argument, R"("ttl_left" needs a "ttl")");
+  if (!put.moved_from.empty()) RESPOOL_CHECK(check_name("moved_from", put.moved_from, kMaxIdBytes));
   return ItemChange{{.key = put.at.key,
                      .value = put.value.is_null() ? "" : to_text(put.value),
+                     .origin = {.moved_from = put.moved_from},
                      .ttl = put.ttl,
-                     .indexing = put.indexing},
+                     .indexing = put.indexing,
+                     .ttl_left = put.ttl_left},
                     put.if_version};
 }
 
@@ -61,6 +65,7 @@ Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command) {
     std::uint64_t& version = changed.emplace(put.key, space.entry(put.key).version).first->second;
     if (if_version) RESPOOL_CHECK(check_version(put.key, version, *if_version));
     Origin origin = command.origin;
+    origin.moved_from = put.origin.moved_from;
     origin.messages = put.origin.messages;
     const std::uint64_t next = space.changes + events.size() + 1;
     if (put.value.empty()) {

@@ -20,6 +20,7 @@ JsonWriter& write_item_members(JsonWriter& out, const Item& item) {
   if (origin.thread) out.key("thread_id").text(origin.thread.text);
   if (origin.run) out.key("run_id").text(origin.run.text);
   if (origin.job) out.key("job_id").text(origin.job.text).key("message_ids").json(origin.messages);
+  if (!origin.moved_from.empty()) out.key("moved_from").text(origin.moved_from);
   return item.score ? out.key("score").json(*item.score) : out;
 }
 

@@ -31,7 +31,7 @@ void set_entry(Namespace& space, const std::string& key, const Entry& entry) {
 
 void on(Namespace& space, const ItemPut& event, Time time) {
   space.changes = event.version;
-  set_entry(space, event.key, {event.version, event.ttl, time});
+  set_entry(space, event.key, {event.version, event.ttl, event.ttl_start(time)});
   const Indexing& indexing = event.indexing;
   if (!indexing.vector.empty()) space.dimensions[indexing.vector_model] = dimensions_of(indexing);
   note_call(space, event.origin.call);

@@ -109,6 +109,9 @@ void read_operation(Fields& fields, PutItem& put) {
   if (put.value.is_null()) fields.refuse("value", "is required, and must be an object");
   put.indexing = read_indexing(fields);
   if (fields.has("ttl")) put.ttl = from_seconds(60 * fields.number("ttl", 0, 0, kMaxDelaySeconds / 60));
+  if (fields.has("ttl_left"))
+    put.ttl_left = from_seconds(60 * fields.number("ttl_left", 0, 0, kMaxDelaySeconds / 60));
+  put.moved_from = fields.text("moved_from");
 }
 
 PutItem read_deletion(Fields& fields) {

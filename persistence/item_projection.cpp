@@ -40,6 +40,7 @@ class ItemProjector {
                                                     .tags = indexing.tags}});
     ItemRow row = succeed(put.key, put.version, put.restores != 0);
     row.ttl = put.ttl;
+    row.touched_at = put.ttl_start(time_);
     row.value = put.value;
     row.terms = terms;
     row.details = details;
