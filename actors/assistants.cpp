@@ -44,6 +44,10 @@ void add_versions(const ItemRows& rows, const std::string& id, std::map<std::int
   });
 }
 
+bool clears_assistant(const ClearancePtr& clearance, const Json& assistant) {
+  return !clearance || clearance->assistants.admits(member(assistant, "metadata"));
+}
+
 void configure_run(StartRun& run, const Json& assistant) {
   const Json& config = member(assistant, "config");
   run.graph = text_member(assistant, "graph_id");
@@ -63,6 +67,7 @@ struct Assistants::Standing {
   std::uint64_t item_version = 0;
   std::int64_t highest_version = 1;
   std::map<std::int64_t, Json> versions;
+  bool is_hidden = false;  // the id is taken by one that the asker is not cleared for
 };
 
 std::string Assistants::id_of(const std::string& name) const {
@@ -94,7 +99,12 @@ void Assistants::read(const AssistantAddress& address, bool with_versions, Callb
     if (with_versions) add_versions(*rows, id, standing.versions);
     return standing;
   };
-  services_.store.read<Standing>(address.space, query, std::move(done));
+  const auto as_cleared = [query, clearance = address.clearance](const ItemView& view) {
+    Standing standing = query(view);
+    const bool is_hidden = !standing.assistant.is_null() && !clears_assistant(clearance, standing.assistant);
+    return is_hidden ? Standing{.is_hidden = true} : standing;
+  };
+  services_.store.read<Standing>(address.space, as_cleared, std::move(done));
 }
 
 void Assistants::get(const AssistantAddress& address, Callback<Json> done) {
@@ -162,8 +172,9 @@ void Assistants::create(const AssistantAddress& address, Json fields, bool may_e
   fields["graph_id"] = (*graph)->name;
   const auto revision = [id = address.id, fields = std::move(fields),
                          may_exist](const Standing& standing) -> Result<Json> {
-    if (standing.assistant.is_null()) return overlaid(new_assistant(id, system_time()), fields);
-    if (may_exist) return standing.assistant;
+    if (standing.assistant.is_null() && !standing.is_hidden)
+      return overlaid(new_assistant(id, system_time()), fields);
+    if (may_exist && !standing.is_hidden) return standing.assistant;
     return fail(Code::already_exists, fmt::format("assistant \"{}\" already exists", id));
   };
   revise(address, false, revision, done);
@@ -216,10 +227,13 @@ void Assistants::start_run(StreamKey thread, StartRun run, Callback<RunResult> d
   auto deliver = [this, thread = std::move(thread), run = std::move(run),
                   done = std::move(done)](const Result<Remembered>& assistant) mutable {
     if (!assistant) return done(fail(assistant.error()));
-    if (*assistant) configure_run(run, **assistant);
+    // Anybody may run a graph's default assistant. Another, if it is hidden, is an unknown name.
+    const ClearancePtr clearance = run.clearance;
+    if (*assistant && (clears_assistant(clearance, **assistant) || services_.graphs.find(run.graph)))
+      configure_run(run, **assistant);
     std::string sender = share_of(thread.space, user_of(run.configurable), thread.name);
     services_.gateway.deliver(
-        make_letter(std::move(thread), std::move(sender), std::move(run), std::move(done)));
+        make_letter(std::move(thread), std::move(sender), std::move(run), std::move(done), clearance));
   };
   address ? recall(*address, std::move(deliver)) : deliver(Remembered());
 }

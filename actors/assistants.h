@@ -14,6 +14,7 @@ struct Services;
 struct AssistantAddress {
   std::string id;     // or a graph's name, for its default assistant
   std::string space;  // one that holds nothing else
+  ClearancePtr clearance;
 };
 
 /// Graphs with stored configuration. An assistant is JSON in the Agent Server's shape, kept as an item of

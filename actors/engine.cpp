@@ -22,6 +22,7 @@ Result<> bind_user(Json& object, const std::string& user) {
 Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   GraphSet graphs;
   RESPOOL_TRY(builtins, builtin_graphs());
+  if (!options.has_builtin_graphs) builtins.clear();
   for (Graph& graph : builtins) graphs.add(std::move(graph));
   for (Graph& graph : std::exchange(options.graphs, {})) graphs.add(std::move(graph));
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
@@ -111,7 +112,7 @@ OutsideServices Engine::outside_services() const {
   OutsideServices services;
   for (const auto& [name, model] : options.models) services.models[name] = model.model;
   for (const auto& [name, tool] : services_->outside.tools()) services.tools.push_back(name);
-  if (options.embedder && !options.embedder->base_url.empty())
+  if (options.embedder && (options.embedder->is_hosted || !options.embedder->base_url.empty()))
     services.embedding_model = options.embedder->model;
   return services;
 }

@@ -19,6 +19,7 @@ struct ThreadAddress {
   ThreadId id;
   std::string space;
   std::string user;  // if set, whatever is sent here is this user's, and cannot name another
+  ClearancePtr clearance;
 };
 
 /// Makes `user`, unless it is empty, the "user_id" of a config or of metadata. Fails with `forbidden` if that
@@ -62,10 +63,14 @@ class Engine {
       bound = bind_user(command.metadata, address.user);
     if (!bound) return done(fail(bound.error()));
     if constexpr (std::is_same_v<Command, StartRun>) {
+      command.clearance = address.clearance;
       assistants().start_run(std::move(*stream), std::move(command), std::move(done));
     } else {
       std::string sender = share_of(stream->space, {}, stream->name);
-      deliver(make_letter(std::move(*stream), std::move(sender), std::move(command), std::move(done)));
+      ClearancePtr clearance;
+      if constexpr (requires { address.clearance; }) clearance = address.clearance;
+      deliver(make_letter(std::move(*stream), std::move(sender), std::move(command), std::move(done),
+                          std::move(clearance)));
     }
   }
 

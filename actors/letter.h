@@ -48,6 +48,7 @@ struct Letter {
              InspectCheckpoint, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob,
              ReadRecords, Wake>
       content;
+  ClearancePtr clearance;  // which the stream's actor checks before anything else
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();
 
   void refuse(const Error& error) const {
@@ -59,9 +60,10 @@ using LetterPtr = std::shared_ptr<Letter>;
 
 template <class Command>
 LetterPtr make_letter(StreamKey to, std::string sender, Command command,
-                      Callback<typename Command::Reply> done) {
+                      Callback<typename Command::Reply> done, ClearancePtr clearance = nullptr) {
   Asked<Command> asked{std::move(command), Reply<typename Command::Reply>(std::move(done))};
-  return std::make_shared<Letter>(Letter{std::move(to), std::move(sender), std::move(asked)});
+  return std::make_shared<Letter>(
+      Letter{std::move(to), std::move(sender), std::move(asked), std::move(clearance)});
 }
 
 /// Begins the name of a space that is one end user's own.

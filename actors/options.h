@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "events/limits.h"
+#include "events/store_calls.h"
 #include "graph/run/host.h"
 #include "models/chat_client.h"
 #include "models/embedder.h"
@@ -22,16 +23,27 @@ struct FunctionTool {
   std::function<std::string(const Json& arguments, const std::string& idempotency_key)> call;
 };
 
+/// What the HTTP API takes a request of the store to mean where it does not say.
+struct StoreDefaults {
+  std::optional<Duration> ttl;
+  bool refreshes_on_read = true;
+  std::optional<std::vector<std::string>> fields;  // that are indexed; none for the whole value
+  SearchMode search_mode = SearchMode::hybrid;
+};
+
 struct EngineOptions {
-  std::optional<std::filesystem::path> data;    // none keeps nothing
-  bool resume_work = true;                      // whether runs and jobs that a restart cut off go on
-  std::vector<Graph> graphs;                    // besides the built-in ones, which they may replace
+  std::optional<std::filesystem::path> data;  // none keeps nothing
+  bool resume_work = true;                    // whether runs and jobs that a restart cut off go on
+  std::vector<Graph> graphs;                  // besides the built-in ones, which they may replace
+  bool has_builtin_graphs = true;
   std::map<std::string, ModelSettings> models;  // "default" serves the nodes that name none
   std::map<std::string, ToolSettings> tools;
   std::map<std::string, FunctionTool> functions;
   WebhookSettings webhooks;
   std::map<std::string, Json> extractors;    // the tasks of profiles and collections, which jobs may name
   std::optional<EmbedderSettings> embedder;  // with none, search is by keyword
+  StoreDefaults store;
+  std::optional<ThreadLife> thread_life;                      // of new threads that name none
   std::size_t memory_budget_bytes = 128 * kMebibyte;          // for idle threads and namespaces
   std::size_t requests_per_subject = kMaxRequestsPerSubject;  // in progress at once
   std::size_t requests_in_all = kMaxRequestsInFlight;

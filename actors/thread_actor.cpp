@@ -37,6 +37,11 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   };
 
   bool open(Letter& letter) override {
+    if (state().exists && !clears_thread(letter.clearance, state().about.metadata)) {
+      const bool creates = std::holds_alternative<Asked<CreateThread>>(letter.content);
+      letter.refuse(creates ? decide(state(), CreateThread(), setting()).error() : no_thread(id_));
+      return true;
+    }
     return std::visit(
         [this](auto& asked) {
           if constexpr (requires { this->handle(asked); }) {
@@ -350,7 +355,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
                        services().outside.tools());
   }
 
-  Setting setting() { return {id_, services().graphs, stamp()}; }
+  Setting setting() { return {id_, services().graphs, stamp(), services().options.thread_life}; }
 
   // RunHost
   const Thread& thread() const override { return state(); }

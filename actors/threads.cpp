@@ -11,9 +11,9 @@ namespace {
 
 template <class Command>
 void tell_thread(Services& services, const std::string& space, const ThreadId& id, Command command,
-                 Callback<typename Command::Reply> done) {
+                 Callback<typename Command::Reply> done, const ClearancePtr& clearance = nullptr) {
   services.gateway.deliver(
-      make_letter({space, StreamKind::thread, id.text}, {}, std::move(command), std::move(done)));
+      make_letter({space, StreamKind::thread, id.text}, {}, std::move(command), std::move(done), clearance));
 }
 
 /// Asks the index's candidates, in order and in ever longer rounds, until the page is full.
@@ -81,15 +81,18 @@ void Threads::find(ThreadQuery query, Callback<std::vector<ThreadId>> done) {
 }
 
 void Threads::search(ThreadQuery query, GetThread view, Callback<JsonText> done) {
-  const auto gather = [this, space = query.space, view,
+  const auto gather = [this, space = query.space, clearance = query.clearance, view,
                        reply = Reply<JsonText>(std::move(done))](const Result<std::vector<ThreadId>>& ids) {
     if (!ids) return reply(fail(ids.error()));
     const auto gathering = std::make_shared<Gathering>(ids->size(), reply);
     for (std::size_t i = 0; i < ids->size(); ++i) {
-      tell_thread(services_, space, (*ids)[i], view, [gathering, i](Result<JsonText> thread) {
-        const bool was_deleted = !thread && thread.error().code == Code::not_found;
-        gathering->set(i, was_deleted ? "" : std::move(thread));
-      });
+      tell_thread(
+          services_, space, (*ids)[i], view,
+          [gathering, i](Result<JsonText> thread) {
+            const bool was_deleted = !thread && thread.error().code == Code::not_found;
+            gathering->set(i, was_deleted ? "" : std::move(thread));
+          },
+          clearance);
     }
   };
   find(std::move(query), gather);
@@ -110,10 +113,19 @@ void Threads::count(ThreadQuery query, Callback<std::uint64_t> done) {
 }
 
 void Threads::prune(const std::string& space, std::vector<ThreadId> ids, ExpiryStrategy strategy,
-                    Callback<std::size_t> done) {
+                    Callback<std::size_t> done, const ClearancePtr& clearance) {
   for (const ThreadId& id : ids) {
     if (const auto sound = check_name("a thread's id", id.text, kMaxIdBytes); !sound)
       return done(fail(sound.error()));
+  }
+  if (clearance) {  // nor may the crons of another's thread go
+    return find({.space = space,
+                 .ids = std::set(ids.begin(), ids.end()),
+                 .limit = kEveryThread,
+                 .clearance = clearance},
+                [this, space, strategy, done = std::move(done)](Result<std::vector<ThreadId>> cleared) {
+                  cleared ? prune(space, std::move(*cleared), strategy, done) : done(fail(cleared.error()));
+                });
   }
   const std::size_t count = ids.size();
   const auto found = std::make_shared<std::atomic<std::size_t>>();
@@ -143,8 +155,9 @@ void Threads::prune(const std::string& space, std::vector<ThreadId> ids, ExpiryS
   });
 }
 
-void Threads::cancel_runs(const std::string& space, const CancelRuns& command, Callback<> done) {
-  find({.space = space, .status = ThreadStatus::busy, .limit = kEveryThread},
+void Threads::cancel_runs(const std::string& space, const CancelRuns& command, Callback<> done,
+                          const ClearancePtr& clearance) {
+  find({.space = space, .status = ThreadStatus::busy, .limit = kEveryThread, .clearance = clearance},
        [this, space, command, done = std::move(done)](Result<std::vector<ThreadId>> ids) {
          if (!ids) return done(fail(ids.error()));
          const std::size_t count = ids->size();

@@ -21,9 +21,10 @@ class Threads {
 
   /// Deletes the threads and their crons, or with `keep_latest` their past. Replies with how many existed.
   void prune(const std::string& space, std::vector<ThreadId> ids, ExpiryStrategy strategy,
-             Callback<std::size_t> done);
+             Callback<std::size_t> done, const ClearancePtr& clearance = nullptr);
   /// Sends `command` to every busy thread.
-  void cancel_runs(const std::string& space, const CancelRuns& command, Callback<> done);
+  void cancel_runs(const std::string& space, const CancelRuns& command, Callback<> done,
+                   const ClearancePtr& clearance = nullptr);
 
  private:
   Services& services_;

@@ -10,20 +10,6 @@
 namespace respool {
 namespace {
 
-/// As a browser writes it: in lower case, with no path.
-std::vector<std::string> read_origins(Fields& top) {
-  std::vector<std::string> origins = top.texts("cors_origins");
-  for (std::string& origin : origins) {
-    boost::to_lower(origin, std::locale::classic());
-    if (origin.ends_with('/')) origin.pop_back();
-    const std::size_t scheme = origin.find("://");
-    if (origin != "*" &&
-        (scheme == std::string::npos || origin.find_first_of("/*", scheme + 3) != std::string::npos))
-      top.refuse("cors_origins", R"(must list origins such as "https://app.example", with no path, or "*")");
-  }
-  return origins;
-}
-
 TokenSettings read_tokens(Fields table, const std::filesystem::path& folder) {
   TokenSettings tokens{.secret = read_secret(table, "secret_env", false),
                        .issuer = table.text("issuer"),
@@ -43,9 +29,22 @@ TokenSettings read_tokens(Fields table, const std::filesystem::path& folder) {
 
 }  // namespace
 
+std::vector<std::string> read_origins(Fields& table, std::string_view key) {
+  std::vector<std::string> origins = table.texts(key);
+  for (std::string& origin : origins) {
+    boost::to_lower(origin, std::locale::classic());
+    if (origin.ends_with('/')) origin.pop_back();
+    const std::size_t scheme = origin.find("://");
+    if (origin != "*" &&
+        (scheme == std::string::npos || origin.find_first_of("/*", scheme + 3) != std::string::npos))
+      table.refuse(key, R"(must list origins such as "https://app.example", with no path, or "*")");
+  }
+  return origins;
+}
+
 void read_access(Fields& top, const std::filesystem::path& folder, ServiceOptions& options) {
   AccessOptions& access = options.access;
-  access.cors_origins = read_origins(top);
+  access.cors.origins = read_origins(top, "cors_origins");
   if (top.has("tokens")) access.tokens = read_tokens(top.child("tokens"), folder);
   Fields limits = top.child("limits");
   if (limits.has("requests_per_second"))

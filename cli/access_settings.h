@@ -7,6 +7,9 @@
 
 namespace respool {
 
+/// As a browser writes them: in lower case, with no path.
+std::vector<std::string> read_origins(Fields& table, std::string_view key);
+
 /// Reads `cors_origins`, `[tokens]` and `[limits]`. Files are found from `folder`.
 void read_access(Fields& top, const std::filesystem::path& folder, ServiceOptions& options);
 

@@ -2,11 +2,23 @@
 
 #include <fmt/format.h>
 
+#include "gateway/access/digest.h"
 #include "gateway/routes.h"
 
 namespace respool {
+namespace {
+
+std::string unknown_key() {
+  std::array<unsigned char, 32> bytes{};
+  randombytes_buf(bytes.data(), bytes.size());
+  return hex_of(bytes);
+}
+
+}  // namespace
 
 Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
+  // What the handlers do not govern is then closed to all.
+  if (options.api_key.empty() && options.access.has_handlers) options.api_key = unknown_key();
   if (options.api_key.empty() && !http::is_loopback(options.host)) {
     return fail(
         Code::invalid_argument,
@@ -31,7 +43,7 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                                            .port = options.port,
                                            .screen = refusal_of,
                                            .handle = handle,
-                                           .cors_origins = options.access.cors_origins,
+                                           .cors = options.access.cors,
                                            .max_body_bytes = options.max_body_bytes,
                                            .body_budget_bytes = options.body_budget_bytes}));
   if (options.is_announced)

@@ -18,9 +18,8 @@ namespace {
 Blob blob_unless_empty(const Json& json) { return json.empty() ? Blob() : blob_of(json); }
 
 /// A thread's metadata names the graph of its last run, as clients expect when they search.
-ThreadDescribed described_for(const Thread& thread, const RunSpec& run) {
-  ThreadDescribed about = thread.about;
-  Json metadata = thread.exists ? from_text(about.metadata) : Json::object();
+ThreadDescribed described_for(ThreadDescribed about, const RunSpec& run) {
+  Json metadata = from_text(about.metadata);
   metadata["graph_id"] = run.graph;
   metadata["assistant_id"] = assistant_id_of(run);
   about.metadata = to_text(metadata);
@@ -177,7 +176,7 @@ Result<ThreadEvents> decide(const Thread& thread, const CreateThread& command, c
   const ThreadDescribed about{.metadata = std::move(metadata),
                               .graph = std::string(text_member(command.metadata, "graph_id")),
                               .subject = user_of(command.metadata),
-                              .life = command.life};
+                              .life = command.life ? command.life : setting.default_life};
   RESPOOL_TRY(events, take_supersteps({.exists = true, .about = about}, command.supersteps, setting));
   events.insert(events.begin(), about);
   return std::move(events);
@@ -213,7 +212,9 @@ Result<ThreadEvents> decide(const Thread& thread, const StartRun& command, const
   const bool learns_subject = thread.about.subject.empty() && !run.subject.empty();
   const bool is_as_before = thread.about.graph == run.graph && thread.about.assistant == run.assistant;
   if (!is_as_before || !thread.latest() || learns_subject || command.deletes_thread) {
-    ThreadDescribed about = described_for(thread, run);
+    RESPOOL_TRY(metadata, checked_metadata(command.thread_metadata));
+    const ThreadDescribed fresh{.metadata = std::move(metadata), .life = setting.default_life};
+    ThreadDescribed about = described_for(thread.exists ? thread.about : fresh, run);
     if (command.deletes_thread) about.life = ThreadLife{command.kept_for};
     events.emplace_back(std::move(about));
   }

@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "events/clearance.h"
 #include "events/limits.h"
 #include "events/recording.h"
 #include "graph/attempt.h"
@@ -123,6 +124,8 @@ struct StartRun {
   std::optional<std::string> assistants;  // the space that holds them
   std::string assistant;                  // these two are filled in from the assistant
   Json stored_context;                    // stored with the run, and overridden by `context`
+  Json thread_metadata;                   // of the thread, if the run creates it
+  ClearancePtr clearance;
   Listener listener;
   std::string traceparent;  // a W3C header's value, which its calls of models and tools will carry
 };
@@ -138,6 +141,7 @@ struct Setting {
   const ThreadId& thread_id;
   const GraphSet& graphs;
   Stamp& stamp;
+  std::optional<ThreadLife> default_life;  // of a new thread
 };
 
 Error no_thread(const ThreadId& id);

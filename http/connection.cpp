@@ -46,7 +46,7 @@ void Connection::read_head(std::string_view& input) {
   framing_ = {message.keep_alive, message.is_http_1_1, message.method == "HEAD"};
   request_ = {.method = framing_.head_only ? "GET" : message.method, .headers = std::move(message.headers)};
   is_read_ = request_.method == "GET";
-  cors_headers_ = cors_headers(request_, options_.cors_origins);
+  cors_headers_ = cors_headers(request_, options_.cors);
   awaits_continue_ =
       framing_.is_http_1_1 && equals_ignoring_case(find(request_.headers, "expect"), "100-continue");
   if (const auto decoded = decode_target(message.target, request_); !decoded) {
@@ -60,7 +60,7 @@ void Connection::screen() {
     framing_.keep_alive = false;
     return refuse(come_back(503, {Code::unavailable, "the server is stopping; try again shortly"}));
   }
-  if (auto answer = preflight_answer(request_, options_.cors_origins)) return refuse(std::move(*answer));
+  if (auto answer = preflight_answer(request_, options_.cors)) return refuse(std::move(*answer));
   std::optional<Response> refusal;
   if (options_.screen && !call_guarded([&] { refusal = options_.screen(request_); })) {
     return Outbox::abandon(*begin_answer());

@@ -9,6 +9,7 @@
 
 #include "events/error.h"
 #include "events/limits.h"
+#include "http/cors.h"
 #include "http/message.h"
 
 namespace respool::http {
@@ -62,7 +63,7 @@ struct ServerOptions {
   /// Runs on a server thread and must not block.
   std::function<void(Request, ResponderPtr)> handle;
   Timeouts timeouts;
-  std::vector<std::string> cors_origins;  // see http/cors.h
+  Cors cors;
   std::size_t max_body_bytes = kMaxBodyBytes;
   /// For the large bodies of all requests that are arriving or unanswered. One that would pass it gets 429,
   /// unless it is alone.

@@ -34,6 +34,7 @@ struct EmbedderSettings {
   std::size_t threads = 1;
 
   bool english_only = false;
+  bool is_hosted = false;  // the model is a hosted project's, and its workers run it
 };
 
 /// Turns texts into vectors. Safe to call from any thread. Calls that are unanswered when it is destroyed

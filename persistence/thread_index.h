@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "events/clearance.h"
 #include "events/thread_events.h"
 #include "persistence/projection.h"
 
@@ -27,6 +28,7 @@ struct ThreadQuery {
   bool descending = true;
   std::size_t offset = 0;
   std::size_t limit = 10;
+  ClearancePtr clearance;
 };
 
 void project_threads(Transaction& txn, std::span<const Record> records);

@@ -52,6 +52,7 @@ class Intersection {
 
 Terms wanted_terms(const ThreadQuery& query) {
   Terms terms = metadata_terms(query.metadata);
+  if (query.clearance) terms.merge(metadata_terms(query.clearance->threads.known_members()));
   if (query.status) terms.insert(status_term(*query.status));
   return terms;
 }
@@ -192,7 +193,7 @@ class Finder {
     };
     if (!std::ranges::all_of(marks_, has)) return std::nullopt;
     if (!query_.metadata.empty() && !contains(from_text(row->metadata), query_.metadata)) return std::nullopt;
-    return row;
+    return clears_thread(query_.clearance, row->metadata) ? row : std::nullopt;
   }
 
   void place(const std::string& entry, Placed& placed) const {
@@ -232,7 +233,7 @@ std::vector<ThreadId> find_threads(const Transaction& txn, const ThreadQuery& qu
 
 std::uint64_t count_threads(const Transaction& txn, ThreadQuery query) {
   const thread_rows::Terms terms = thread_rows::wanted_terms(query);
-  if (terms.size() <= 1 && !query.ids && query.values.empty() &&
+  if (terms.size() <= 1 && !query.ids && !query.clearance && query.values.empty() &&
       thread_rows::is_told_by_terms(query.metadata)) {
     const std::string term = terms.empty() ? thread_rows::every_thread_term() : *terms.begin();
     return thread_rows::count_at(txn, encode(query.space) + term);

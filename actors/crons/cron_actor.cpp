@@ -13,6 +13,10 @@ class CronActor final : public Shell<Cron> {
   static constexpr auto kPauseBeforeRedelivery = std::chrono::seconds(1);
 
   bool open(Letter& letter) override {
+    if (!clears_cron(letter.clearance, state())) {
+      letter.refuse(no_cron());
+      return true;
+    }
     if (auto* set = std::get_if<Asked<SetCron>>(&letter.content)) handle(*set);
     if (auto* deletion = std::get_if<Asked<DeleteCron>>(&letter.content))
       deletions_.push_back(deletion->reply);

@@ -67,7 +67,7 @@ std::vector<Json> find_crons(const Transaction& txn, const CronQuery& query) {
   std::vector<Json> found;
   for (const std::string& id : cron_candidates(txn, query)) {
     const Cron cron = cron_at(txn, query.space, id);
-    if (!cron.exists) continue;
+    if (!cron.exists || !clears_cron(query.clearance, cron)) continue;
     if (Json shown = cron_json(cron, id); contains(shown, wanted)) found.push_back(std::move(shown));
   }
   return found;

@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "events/clearance.h"
 #include "events/ids.h"
 #include "events/json.h"
 #include "persistence/projection.h"
@@ -18,6 +19,7 @@ struct CronQuery {
   std::string assistant;
   Json metadata;  // what a cron's must contain
   std::optional<bool> enabled;
+  ClearancePtr clearance;
 };
 
 Projection cron_projection();

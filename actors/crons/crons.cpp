@@ -15,32 +15,34 @@ void Crons::send(const CronAddress& address, Command command, Callback<typename 
   auto stream = cron_stream(address);
   if (!stream) return done(fail(stream.error()));
   services_.gateway.deliver(make_letter(std::move(*stream), share_of(address.space, {}, address.id),
-                                        std::move(command), std::move(done)));
+                                        std::move(command), std::move(done), address.clearance));
 }
 
-void Crons::create(const std::string& space, CronSpec basis, Json body, Callback<JsonText> done) {
+void Crons::create(const std::string& space, CronSpec basis, Json body, Callback<JsonText> done,
+                   const ClearancePtr& clearance) {
   const ThreadId thread = basis.thread;
-  const AssistantAddress named{std::string(text_member(body, "assistant_id")), basis.assistants};
-  const auto make = [this, space, basis = std::move(basis), body = std::move(body),
+  const AssistantAddress named{std::string(text_member(body, "assistant_id")), basis.assistants, clearance};
+  const auto make = [this, space, clearance, basis = std::move(basis), body = std::move(body),
                      done](const Result<Json>& assistant) {
     if (!assistant) return done(fail(assistant.error()));
     CronSpec spec = basis;
     spec.graph = text_member(*assistant, "graph_id");
     spec.payload = to_text({{"assistant_id", member(*assistant, "assistant_id")}});
-    send({Stamp::fresh().uuid(), space}, SetCron{body, std::move(spec)}, done);
+    send({Stamp::fresh().uuid(), space}, SetCron{body, std::move(spec), clearance}, done);
   };
   if (!thread) return services_.assistants.get(named, make);
   if (const auto sound = check_name("a thread's id", thread.text, kMaxIdBytes); !sound)
     return done(fail(sound.error()));
-  services_.gateway.deliver(make_letter({space, StreamKind::thread, thread.text}, {},
-                                        GetThread{.with_values = false},
-                                        [this, named, make, done](const Result<JsonText>& found) {
-                                          found ? services_.assistants.get(named, make) : done(found);
-                                        }));
+  services_.gateway.deliver(make_letter(
+      {space, StreamKind::thread, thread.text}, {}, GetThread{.with_values = false},
+      [this, named, make, done](const Result<JsonText>& found) {
+        found ? services_.assistants.get(named, make) : done(found);
+      },
+      clearance));
 }
 
 void Crons::update(const CronAddress& address, Json body, Callback<JsonText> done) {
-  send(address, SetCron{std::move(body)}, std::move(done));
+  send(address, SetCron{.body = std::move(body), .clearance = address.clearance}, std::move(done));
 }
 
 void Crons::remove(const CronAddress& address, Callback<> done) {

@@ -10,6 +10,7 @@ struct Services;
 struct CronAddress {
   std::string id;
   std::string space;
+  ClearancePtr clearance;
 };
 
 /// Fails with `not_found` for an id that no cron could have.
@@ -22,7 +23,8 @@ class Crons {
   explicit Crons(Services& services) : services_(services) {}
 
   /// `basis` gives the thread, the user and the space of the assistants; `body` all else.
-  void create(const std::string& space, CronSpec basis, Json body, Callback<JsonText> done);
+  void create(const std::string& space, CronSpec basis, Json body, Callback<JsonText> done,
+              const ClearancePtr& clearance = nullptr);
   void update(const CronAddress& address, Json body, Callback<JsonText> done);
   void remove(const CronAddress& address, Callback<> done);
 

@@ -30,6 +30,8 @@ void with_current_view(Services& services, const std::string& space, ViewUser us
 
 Result<> check_prefix(const Labels& prefix) { return prefix.empty() ? Result<>() : check_labels(prefix); }
 
+const StoreDefaults& Store::defaults() const { return services_.options.store; }
+
 void Store::with_view(const std::string& space, const Labels& only,
                       std::function<void(const Result<ItemView>&)> use) {
   if (const auto sound = check_space(space); !sound) return use(fail(sound.error()));

@@ -8,6 +8,7 @@
 namespace respool {
 
 struct Services;
+struct StoreDefaults;
 
 /// Who is asking.
 struct StoreCaller {
@@ -20,6 +21,8 @@ struct StoreCaller {
 class Store {
  public:
   explicit Store(Services& services) : services_(services) {}
+
+  const StoreDefaults& defaults() const;
 
   void perform(const StoreCaller& caller, const GetItem& query, Callback<std::optional<Item>> done);
   void perform(const StoreCaller& caller, const PutItem& put, Callback<Written> done);

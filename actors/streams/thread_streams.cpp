@@ -45,15 +45,21 @@ void ThreadStreams::record(const ThreadEvent& event) {
 void ThreadStreams::tell(const ThreadEvent& logged, const ThreadEvent& shown) {
   const Thread& thread = host_.thread();
   Moments moments;
+  std::vector<FollowerPtr> uncleared;
   {
     Feed::Hold hold(*feed_);
     log_tokens(hold);
     log_(logged);
+    // The second follows a rebase, which may also have made the thread.
+    if (thread.exists &&
+        (std::holds_alternative<ThreadDescribed>(logged) || std::holds_alternative<StreamAdvanced>(logged)))
+      uncleared = hold.take_uncleared(thread.about.metadata);
     if (!hold.topics().empty()) moments = narrator_.tell(thread, shown, hold.topics());
     hold.advance(thread.stream_position, moments);
     if (is_end_unwatched_ && std::holds_alternative<RunEnded>(logged))
       is_end_unwatched_ = !hold.has_watcher();
   }
+  for (const FollowerPtr& follower : uncleared) follower->finish(no_thread({stream_.name}));
   if (!moments.empty())
     host_.once_durable([feed = feed_, position = thread.stream_position] { feed->release(position); });
   if (ends_stream(logged)) close_feed();
@@ -108,7 +114,8 @@ Result<> ThreadStreams::follow(const Follow& command) {
   const Interest& interest = follower->interest();
   const Thread& thread = host_.thread();
   const ThreadId id{stream_.name};
-  if (interest.needs_thread && !thread.exists) return fail(no_thread(id));
+  if (thread.exists ? !clears_thread(interest.clearance, thread.about.metadata) : interest.needs_thread)
+    return fail(no_thread(id));
   log_tokens();
   const StreamId now = last_id_at(thread.stream_position);
   const std::optional<StreamId> after = command.rejoins_after ? command.rejoins_after : interest.after;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <span>
 
 #include <boost/algorithm/string/predicate.hpp>
+#include <fnmatch.h>
 
 #include "gateway/access/digest.h"
 #include "http/cors.h"
@@ -55,6 +57,12 @@ std::string user_named_in(const Json& body) {
   return "";
 }
 
+bool fits_any(const std::string& name, const std::vector<std::string>& patterns) {
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+  });
+}
+
 RateLimit rate_limit_of(const AccessOptions& options) {
   const double rate = options.requests_per_second.value_or(kUserRequestsPerSecond);
   return {rate, options.burst.value_or(static_cast<std::size_t>(std::ceil(2 * rate)))};
@@ -66,10 +74,10 @@ Result<std::unique_ptr<Access>> Access::open(std::string_view admin_key, AccessO
                                              Store& store) {
   auto access = std::make_unique<Access>(admin_key, options, store);
   RESPOOL_CHECK(access->keys_.load());
-  const bool serves_any_page = std::ranges::count(options.cors_origins, "*") > 0;
+  const bool serves_any_page = std::ranges::count(options.cors.origins, "*") > 0;
   const char* const reason = options.tokens                 ? "the settings accept tokens"
                              : !access->keys_.all().empty() ? "this folder has API keys"
-                             : serves_any_page              ? "cors_origins allows every site"
+                             : serves_any_page              ? "CORS allows every site"
                                                             : nullptr;
   if (reason && admin_key.empty()) {
     return fail(Code::invalid_argument,
@@ -100,7 +108,9 @@ Result<Caller> Access::holder_of(const http::Request& request) {
   // A bad token is never passed over for a key, or a user's request would be served as the backend's.
   const std::array given{credential_of(http::find(request.headers, "authorization")),
                          http::find(request.headers, "x-api-key")};
-  for (const std::string_view credential : given) {
+  // Likewise with a project's handlers, to which any Authorization but a key is a user's.
+  const bool names_user = has_handlers() && !http::find(request.headers, "authorization").empty();
+  for (const std::string_view credential : std::span(given).first(names_user ? 1 : 2)) {
     if (credential.empty()) continue;
     const std::string digest = digest_of(credential);
     if (digest == admin_digest_) return Caller();
@@ -120,15 +130,39 @@ Result<> Access::check_is_local(const http::Request& request) const {
     return fail(Code::forbidden,
                 "the Host header does not name this machine; to serve other names, set RESPOOL_API_KEY");
   }
-  if (!origin.empty() && !is_local_origin(origin) && !http::is_listed_origin(origin, options_.cors_origins)) {
+  if (!origin.empty() && !is_local_origin(origin) && !options_.cors.allows(origin)) {
     return fail(Code::forbidden, "the Origin header names another site, which cors_origins does not list");
   }
   return {};
 }
 
+http::Fields Access::headers_for_run(const http::Request& request) const {
+  static const std::vector<std::string> own = {"x-api-key", "x-service-key", "x-tenant-id", "x-respool-*",
+                                               "langgraph_*"};
+  const HeaderChoice& choice = options_.run_headers;
+  http::Fields chosen;
+  std::ranges::copy_if(request.headers, std::back_inserter(chosen), [&](const auto& header) {
+    return fits_any(header.first, choice.includes) && !fits_any(header.first, choice.excludes) &&
+           !fits_any(header.first, own);
+  });
+  return chosen;
+}
+
+/// CORS keeps such a page from reading an answer, but not from posting a form or opening a WebSocket.
+Result<> Access::check_cookies(const http::Request& request) const {
+  const auto header = [&](std::string_view name) { return http::find(request.headers, name); };
+  const std::string_view origin = header("origin");
+  const bool is_own =
+      header("sec-fetch-site") == "same-origin" || origin.ends_with("://" + std::string(header("host")));
+  if (header("cookie").empty() || origin.empty() || is_own || options_.cors.names(origin)) return {};
+  return fail(Code::forbidden, "a page of another site sent cookies, and http.cors does not name its origin");
+}
+
 Duration Access::pace(const Caller& caller, const Json& body) {
   if (caller.role != Role::user && !options_.requests_per_second) return Duration(0);
-  const std::string subject = caller.user.empty() ? user_named_in(body) : caller.user;
+  const std::string known =
+      caller.clearance ? std::string(text_member(caller.clearance->user, "identity")) : caller.user;
+  const std::string subject = known.empty() ? user_named_in(body) : known;
   if (subject.empty()) return Duration(0);
   return rate_.take(caller.space + '\n' + subject.substr(0, kMaxIdBytes), std::chrono::steady_clock::now());
 }

@@ -5,13 +5,21 @@
 #include "gateway/access/keys.h"
 #include "gateway/access/rate_limit.h"
 #include "gateway/access/tokens.h"
-#include "http/message.h"
+#include "http/cors.h"
 
 namespace respool {
 
+/// The headers of a request that its run's graph may see, as patterns with "*".
+struct HeaderChoice {
+  std::vector<std::string> includes;
+  std::vector<std::string> excludes;
+};
+
 struct AccessOptions {
   std::optional<TokenSettings> tokens;
-  std::vector<std::string> cors_origins;  // such as "https://app.example"; "*" for any
+  bool has_handlers = false;  // a hosted project's, which judge whoever has no key (gateway/handlers/gate.h)
+  http::Cors cors;
+  HeaderChoice run_headers;
   /// For each subject. With none, only the users of tokens are limited, to kUserRequestsPerSecond.
   std::optional<double> requests_per_second;
   std::optional<std::size_t> burst;  // by default two seconds' worth
@@ -33,7 +41,13 @@ class Access {
   /// zero.
   Duration pace(const Caller& caller, const Json& body);
 
+  /// Those of the request's headers that its run may see. The server's own are never among them.
+  http::Fields headers_for_run(const http::Request& request) const;
+  /// Refuses a request that another site's page has made with the browser's cookies.
+  Result<> check_cookies(const http::Request& request) const;
+
   bool is_locked() const { return !admin_digest_.empty(); }
+  bool has_handlers() const { return options_.has_handlers; }
   Keys& keys() { return keys_; }
 
  private:

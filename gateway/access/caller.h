@@ -23,18 +23,19 @@ enum class Needs : std::uint8_t {
 BOOST_DESCRIBE_ENUM(Needs, by_method, nothing, reader, writer, key, writer_key, admin)
 
 /// Who a request is from. Whatever it touches is addressed within `space`, and that is the whole of the check
-/// of ownership: another's thread is not hidden, but simply is not there.
+/// of ownership: another's thread is not hidden, but simply is not there. A `clearance` narrows that further.
 struct Caller {
   Role role = Role::admin;
-  std::string tenant;  // the space of the key, or of the tokens' issuer
-  std::string user;    // of a token, or whom a key acts as; else empty
-  std::string space;   // the tenant's, or the user's own
+  std::string tenant;      // the space of the key, or of the tokens' issuer
+  std::string user;        // of a token, or whom a key acts as; else empty
+  std::string space;       // the tenant's, or the user's own
+  ClearancePtr clearance;  // of a hosted project's user, who shares the space with the others
 
   static Caller of(Role role, std::string tenant, std::string user);
 
   /// A space of the tenant's that no request can address, for what all of its users share.
   std::string shared_space(std::string_view name) const;
-  ThreadAddress thread(std::string id) const { return {{std::move(id)}, space, user}; }
+  ThreadAddress thread(std::string id) const { return {{std::move(id)}, space, user, clearance}; }
   StoreCaller store() const { return {space}; }
 
   /// Fails with `forbidden`.

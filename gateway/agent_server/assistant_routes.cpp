@@ -12,7 +12,7 @@ namespace respool {
 namespace {
 
 AssistantAddress assistant_of(const Exchange& exchange) {
-  return {exchange.parameters.at(0), assistants_of(exchange.caller)};
+  return {exchange.parameters.at(0), assistants_of(exchange.caller), exchange.caller.clearance};
 }
 
 /// Context may hold the operator's secrets, which are not for end users to read.
@@ -77,10 +77,13 @@ Result<> set_latest_version(Exchange& exchange) {
   return {};
 }
 
-void delete_threads_of(Engine& engine, const std::string& space, const Json& assistant_id,
+void delete_threads_of(Engine& engine, const Caller& caller, const Json& assistant_id,
                        const Callback<>& done) {
-  engine.threads().find({.space = space, .metadata = {{"assistant_id", assistant_id}}, .limit = kEveryThread},
-                        [&engine, space, done](Result<std::vector<ThreadId>> ids) {
+  engine.threads().find({.space = caller.space,
+                         .metadata = {{"assistant_id", assistant_id}},
+                         .limit = kEveryThread,
+                         .clearance = caller.clearance},
+                        [&engine, space = caller.space, done](Result<std::vector<ThreadId>> ids) {
                           if (!ids) return done(fail(ids.error()));
                           engine.threads().prune(space, std::move(*ids), ExpiryStrategy::delete_thread,
                                                  if_still_there<std::size_t>(done));
@@ -94,14 +97,14 @@ Result<> delete_assistant(Exchange& exchange) {
   const Callback<> remove = [&engine, address = assistant_of(exchange), reply](const Result<>& cleared) {
     cleared ? engine.assistants().remove(address, if_still_there<Json>(reply)) : reply(cleared);
   };
-  const auto clear = [&engine, space = exchange.caller.space,
-                      with_threads = exchange.query_flag("delete_threads"),
+  const auto clear = [&engine, caller = exchange.caller, with_threads = exchange.query_flag("delete_threads"),
                       remove](const Result<Json>& assistant) {
     if (!assistant) return remove(fail(assistant.error()));
     const std::string id(text_member(*assistant, "assistant_id"));
-    engine.crons().remove_all({.space = space, .assistant = id}, [=, &engine](const Result<>& removed) {
-      removed&& with_threads ? delete_threads_of(engine, space, id, remove) : remove(removed);
-    });
+    engine.crons().remove_all(
+        {.space = caller.space, .assistant = id}, [=, &engine](const Result<>& removed) {
+          removed&& with_threads ? delete_threads_of(engine, caller, id, remove) : remove(removed);
+        });
   };
   engine.assistants().get(assistant_of(exchange), clear);
   return {};
@@ -114,9 +117,10 @@ Callback<std::vector<Json>> matching_assistants(const Exchange& exchange, Fields
   if (fields.has("graph_id")) wanted["graph_id"] = fields.text("graph_id");
   if (fields.has("metadata")) wanted["metadata"] = fields.object("metadata");
   return [wanted, name = fields.text("name"), role = exchange.caller.role,
-          reply = std::move(reply)](Result<std::vector<Json>> all) {
+          clearance = exchange.caller.clearance, reply = std::move(reply)](Result<std::vector<Json>> all) {
     if (!all) return reply(std::move(all));
     std::erase_if(*all, [&](const Json& assistant) {
+      if (clearance && !clearance->assistants.admits(member(assistant, "metadata"))) return true;
       return !contains(assistant, wanted) ||
              !(name.empty() || boost::icontains(text_member(assistant, "name"), name));
     });

@@ -10,7 +10,9 @@ namespace {
 
 // Firings are no requests, so without this a token would get round its rate by making crons.
 
-CronAddress cron_of(const Exchange& exchange) { return {exchange.parameters.at(0), exchange.caller.space}; }
+CronAddress cron_of(const Exchange& exchange) {
+  return {exchange.parameters.at(0), exchange.caller.space, exchange.caller.clearance};
+}
 
 /// Each firing is the caller's whatever the config says, but a config that names another is a mistake.
 Result<> check_cron_user(const Exchange& exchange) {
@@ -39,9 +41,10 @@ Result<> create_cron(Exchange& exchange) {
     RESPOOL_TRY(thread, ThreadId::parse(exchange.parameters[0]));
     basis.thread = std::move(thread);
   }
-  const auto create = [&engine = exchange.engine, space = exchange.caller.space, basis = std::move(basis),
+  const auto create = [&engine = exchange.engine, caller = exchange.caller, basis = std::move(basis),
                        body = std::move(exchange.body), reply = exchange.json_reply()](const Result<>& room) {
-    room ? engine.crons().create(space, basis, body, reply) : reply(fail(room.error()));
+    room ? engine.crons().create(caller.space, basis, body, reply, caller.clearance)
+         : reply(fail(room.error()));
   };
   check_room_for_cron(exchange.engine, exchange.caller, create);
   return {};
@@ -50,7 +53,7 @@ Result<> create_cron(Exchange& exchange) {
 Result<> get_cron(Exchange& exchange) {
   const CronAddress address = cron_of(exchange);
   if (address.id.empty()) return fail(no_cron());
-  exchange.engine.crons().list({address.space, address.id},
+  exchange.engine.crons().list({.space = address.space, .id = address.id, .clearance = address.clearance},
                                [reply = exchange.json_reply()](const Result<std::vector<Json>>& found) {
                                  if (!found) return reply(fail(found.error()));
                                  found->empty() ? reply(fail(no_cron())) : reply(to_text(found->front()));
@@ -73,7 +76,8 @@ Result<> list_crons(Exchange& exchange, Fields& fields, Callback<std::vector<Jso
   CronQuery query{.space = exchange.caller.space,
                   .thread = {fields.text("thread_id")},
                   .assistant = fields.text("assistant_id"),
-                  .metadata = fields.object("metadata")};
+                  .metadata = fields.object("metadata"),
+                  .clearance = exchange.caller.clearance};
   if (fields.has("enabled")) query.enabled = fields.flag("enabled");
   RESPOOL_CHECK(fields.status());
   exchange.engine.crons().list(std::move(query), std::move(reply));

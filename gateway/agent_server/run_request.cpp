@@ -48,6 +48,9 @@ Result<RunRequest> read_run(Exchange& exchange) {
   RESPOOL_CHECK(fields.status());
   StartRun& command = request.command;
   if (fields.has("input")) command.input = std::move(exchange.body["input"]);
+  if (exchange.caller.clearance) command.thread_metadata = member(exchange.body, "thread_metadata");
+  for (auto& [name, value] : exchange.access.headers_for_run(exchange.request))
+    command.configurable[name] = std::move(value);
   act_for(exchange, command);
   command.traceparent = read_traceparent(exchange);
   RESPOOL_TRY(id, repeatable_run_id(exchange));

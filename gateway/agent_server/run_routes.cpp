@@ -196,7 +196,7 @@ Result<> cancel_runs(Exchange& exchange) {
   if (fields.has("thread_id")) {
     exchange.engine.send(thread, std::move(command), exchange.empty_reply());
   } else {
-    exchange.engine.threads().cancel_runs(thread.space, command, exchange.empty_reply());
+    exchange.engine.threads().cancel_runs(thread.space, command, exchange.empty_reply(), thread.clearance);
   }
   return {};
 }

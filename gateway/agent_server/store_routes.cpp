@@ -6,11 +6,33 @@
 namespace respool {
 namespace {
 
+/// A batch is from a client store, which has filled in times to live by its own settings.
+template <class Operation>
+void fill_in_index(const StoreDefaults& defaults, Fields& fields, Operation& operation) {
+  if constexpr (std::is_same_v<Operation, PutItem>) {
+    if (!operation.value.is_null() && !operation.indexing.fields) operation.indexing.fields = defaults.fields;
+  } else if constexpr (std::is_same_v<Operation, SearchItems>) {
+    if (!fields.has("mode")) operation.mode = defaults.search_mode;
+  }
+}
+
+template <class Operation>
+void read_with_defaults(const Exchange& exchange, Fields& fields, Operation& operation) {
+  const StoreDefaults& defaults = exchange.engine.store().defaults();
+  read_operation(fields, operation);
+  fill_in_index(defaults, fields, operation);
+  if constexpr (requires { operation.ttl; }) {
+    if (!fields.json().contains("ttl")) operation.ttl = defaults.ttl;
+  } else if constexpr (requires { operation.refresh_ttl; }) {
+    operation.refresh_ttl = fields.flag("refresh_ttl", defaults.refreshes_on_read);
+  }
+}
+
 template <class Operation>
 Result<> perform(Exchange& exchange, const Json& given) {
   Fields fields(given);
   Operation operation;
-  read_operation(fields, operation);
+  read_with_defaults(exchange, fields, operation);
   RESPOOL_CHECK(fields.status());
   RESPOOL_TRY(caller, caller_of(exchange));
   exchange.engine.store().perform(
@@ -30,6 +52,7 @@ Result<> get_item(Exchange& exchange) {
   Json query;
   query["namespace"] = dotted_labels(given("namespace"));
   query["key"] = given("key");
+  if (exchange.caller.clearance) query.update(exchange.body);  // where the project's handler has sent it
   if (!given("as_of").empty()) query["as_of"] = given("as_of");
   if (!given("refresh_ttl").empty()) query["refresh_ttl"] = exchange.query_flag("refresh_ttl");
   return perform<GetItem>(exchange, query);
@@ -54,10 +77,11 @@ Result<> write_item(Exchange& exchange, const Fields& fields, const PutItem& put
 Result<> put_item(Exchange& exchange) {
   Fields fields(exchange.body);
   PutItem put;
-  read_operation(fields, put);
-  // GET joins labels with dots, so it could never read such an item back.
+  read_with_defaults(exchange, fields, put);
+  // GET joins labels with dots, so it could never read such an item back. A project's handler may add such a
+  // label to both.
   for (const std::string& label : put.at.ns) {
-    if (label.find('.') != std::string::npos)
+    if (!exchange.caller.clearance && label.find('.') != std::string::npos)
       fields.refuse("namespace", "cannot have a label that holds a dot; /respool/store/batch takes one");
   }
   return write_item(exchange, fields, put);
@@ -72,7 +96,10 @@ Result<> batch(Exchange& exchange) {
   Fields fields(exchange.body);
   std::vector<StoreOperation> operations;
   if (!fields.has("operations")) fields.refuse("operations", "is required");
-  for (Fields& operation : fields.children("operations")) operations.push_back(read_batched(operation));
+  for (Fields& given : fields.children("operations")) {
+    std::visit([&](auto& operation) { fill_in_index(exchange.engine.store().defaults(), given, operation); },
+               operations.emplace_back(read_batched(given)));
+  }
   RESPOOL_CHECK(fields.status());
   RESPOOL_TRY(caller, caller_of(exchange));
   exchange.engine.store().batch(caller, std::move(operations), exchange.json_reply());

@@ -73,10 +73,13 @@ Result<> copy_thread(Exchange& exchange) {
   const Callback<JsonText> reply = [id = source.id, reply = exchange.json_reply()](Result<JsonText> copy) {
     reply(!copy && copy.error().code == Code::not_found ? fail(no_thread(id)) : std::move(copy));
   };
-  exchange.engine.copy_thread(
-      source, target.id, [&engine = exchange.engine, target, reply](const Result<>& copied) {
-        copied ? engine.send(target, GetThread(), reply) : reply(fail(copied.error()));
-      });
+  const Json marks = exchange.caller.clearance ? member(exchange.body, "metadata") : Json();  // by a handler
+  exchange.engine.copy_thread(source, target.id,
+                              [&engine = exchange.engine, target, marks, reply](const Result<>& copied) {
+                                if (!copied) return reply(fail(copied.error()));
+                                marks.empty() ? engine.send(target, GetThread(), reply)
+                                              : engine.send(target, PatchThread{marks}, reply);
+                              });
   return {};
 }
 
@@ -92,7 +95,8 @@ Result<> delete_thread(Exchange& exchange) {
       [id = thread.id, reply = exchange.empty_reply()](const Result<std::size_t>& count) {
         if (!count) return reply(fail(count.error()));
         reply(*count > 0 ? Result<>() : fail(no_thread(id)));
-      });
+      },
+      thread.clearance);
   return {};
 }
 

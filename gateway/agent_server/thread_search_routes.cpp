@@ -21,7 +21,8 @@ ThreadQuery read_thread_query(const Exchange& exchange, Fields& fields) {
   ThreadQuery query{.space = exchange.caller.space,
                     .metadata = fields.object("metadata"),
                     .values = fields.object("values"),
-                    .status = fields.choice<ThreadStatus>("status")};
+                    .status = fields.choice<ThreadStatus>("status"),
+                    .clearance = exchange.caller.clearance};
   if (const auto ids = read_thread_ids(fields, "ids"); !ids.empty())
     query.ids.emplace(ids.begin(), ids.end());
   return query;
@@ -65,7 +66,8 @@ Result<> prune_threads(Exchange& exchange) {
       exchange.caller.space, std::move(ids), strategy,
       [reply = exchange.json_reply()](const Result<std::size_t>& count) {
         reply(count.map([](std::size_t number) { return to_text({{"pruned_count", number}}); }));
-      });
+      },
+      exchange.caller.clearance);
   return {};
 }
 

@@ -13,6 +13,9 @@ constexpr auto kPayloadKeys = std::to_array<const char*>(
     {"input", "command", "config", "context", "interrupt_before", "interrupt_after", "multitask_strategy",
      "durability", "checkpoint_during", "webhook", "stream_mode", "stream_subgraphs", "stream_resumable"});
 
+// Of the payload, and never shown: what a project's handlers let the cron's runs do.
+constexpr const char* kGranted = "granted";
+
 void on(Cron& cron, const CronSet& event, Time time) {
   if (!cron.exists) cron.created_at = time;
   cron.exists = true;
@@ -52,6 +55,12 @@ Result<StartRun> run_of_payload(const Json& payload) {
   run.input = member(payload, "input");
   run.stored_context = std::exchange(run.context, nullptr);
   run.creates_thread = true;
+  const Json& granted = member(payload, kGranted);
+  if (granted.is_null()) return run;
+  Clearance clearance;
+  for (const Json& filter : member(granted, "threads")) RESPOOL_CHECK(clearance.threads.narrow(filter));
+  run.clearance = std::make_shared<const Clearance>(std::move(clearance));
+  run.thread_metadata = member(granted, "thread_metadata");
   return run;
 }
 
@@ -88,6 +97,11 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 
 Error no_cron() { return {Code::not_found, "there is no such cron"}; }
 
+bool clears_cron(const ClearancePtr& clearance, const Cron& cron) {
+  return !clearance || !cron.exists ||
+         clearance->crons.admits(member(from_text(cron.spec.payload), "metadata"));
+}
+
 Result<CronEvents> decide(const Cron& cron, const SetCron& command, const GraphSet& graphs, Stamp& stamp) {
   if (!cron.exists && !command.basis) return fail(no_cron());
   CronSpec spec = command.basis.value_or(cron.spec);
@@ -98,6 +112,10 @@ Result<CronEvents> decide(const Cron& cron, const SetCron& command, const GraphS
     if (fields.has(key)) payload[key] = fields.any(key);
   }
   payload["metadata"] = overlaid(payload.value("metadata", Json::object()), fields.object("metadata"));
+  if (command.clearance && fields.has("config")) {
+    payload[kGranted] = {{"threads", command.clearance->threads.sources()},
+                         {"thread_metadata", fields.object("thread_metadata")}};
+  }
   RESPOOL_CHECK(fields.status());
   RESPOOL_CHECK(check_configuration(payload));
   RESPOOL_CHECK(rehearse(spec, payload, graphs, stamp));
@@ -137,7 +155,8 @@ Result<StartRun> run_of_firing(const Cron& cron, const std::string& id) {
 
 Json cron_json(const Cron& cron, const std::string& id) {
   const CronSpec& spec = cron.spec;
-  const Json payload = from_text(spec.payload);
+  Json payload = from_text(spec.payload);
+  payload.erase(kGranted);
   const std::string user =
       spec.user.empty() ? user_of(member(member(payload, "config"), "configurable")) : spec.user;
   const auto& error = cron.last_error;

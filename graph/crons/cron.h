@@ -36,6 +36,7 @@ struct SetCron {
   using Reply = JsonText;  // the cron
   Json body;
   std::optional<CronSpec> basis;
+  ClearancePtr clearance;  // if the body describes a run, its firings keep this reach
 };
 
 struct DeleteCron {
@@ -47,6 +48,8 @@ using CronEvents = std::vector<CronEvent>;
 Result<CronEvents> decide(const Cron& cron, const SetCron& command, const GraphSet& graphs, Stamp& stamp);
 Result<CronEvents> decide(const Cron& cron, const DeleteCron& command);
 Error no_cron();
+
+bool clears_cron(const ClearancePtr& clearance, const Cron& cron);
 
 /// None unless a firing is due. However many were missed, there is one.
 std::optional<CronFired> fire(const Cron& cron, Time now);

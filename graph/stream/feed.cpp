@@ -27,6 +27,17 @@ void Feed::Hold::add(const FollowerPtr& follower, Topics topics) {
   feed_.topics_.add(topics);
 }
 
+std::vector<FollowerPtr> Feed::Hold::take_uncleared(std::string_view metadata) {
+  std::vector<FollowerPtr> taken;
+  std::erase_if(feed_.followers_, [&](const Entry& entry) {
+    FollowerPtr follower = entry.follower.lock();
+    if (!follower || clears_thread(follower->interest().clearance, metadata)) return false;
+    taken.push_back(std::move(follower));
+    return true;
+  });
+  return taken;
+}
+
 bool Feed::Hold::has_watcher() const {
   return std::ranges::any_of(feed_.followers_, [](const Entry& entry) {
     const FollowerPtr follower = entry.follower.lock();

@@ -23,6 +23,10 @@ class Feed {
     void advance(std::uint64_t position, const Moments& moments = {});
     void add(const FollowerPtr& follower, Topics topics);
 
+    /// Lets go of the followers that are not cleared for a thread with this metadata, for the caller to
+    /// finish.
+    std::vector<FollowerPtr> take_uncleared(std::string_view metadata);
+
     Topics topics() const { return feed_.topics_; }
     bool has_watcher() const;
     bool has_undurable() const { return !feed_.undurable_.empty(); }

@@ -3,6 +3,7 @@
 #include <deque>
 #include <mutex>
 
+#include "events/clearance.h"
 #include "graph/stream/moment.h"
 
 namespace respool {
@@ -18,6 +19,7 @@ struct Interest {
   bool replays_last_run = false;  // of a thread, when there is no `after`
   bool needs_thread = true;       // if not, it may wait for a thread that does not exist yet
   bool is_watcher = false;        // it only waits for a run to stop; see ThreadStreams::follow
+  ClearancePtr clearance;         // the stream ends when the thread is out of its reach
 };
 
 /// Moments from the log. They begin with the tokens of any message that was under way at the first.

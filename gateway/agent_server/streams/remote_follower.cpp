@@ -2,9 +2,21 @@
 
 namespace respool {
 
+namespace {
+
+Interest with_clearance(Interest interest, const Caller& caller) {
+  interest.clearance = caller.clearance;
+  return interest;
+}
+
+}  // namespace
+
 RemoteFollower::RemoteFollower(const Exchange& exchange, Interest interest, bool outlasts_runs)
-    : Follower(std::move(interest)), responder_(exchange.responder), access_(exchange.access) {
-  if (outlasts_runs && access_.is_locked()) credentials_ = http::Request{.headers = exchange.request.headers};
+    : Follower(with_clearance(std::move(interest), exchange.caller)),
+      responder_(exchange.responder),
+      access_(exchange.access) {
+  if (outlasts_runs && access_.is_locked() && !exchange.caller.clearance)
+    credentials_ = http::Request{.headers = exchange.request.headers};
 }
 
 void RemoteFollower::begin_events(http::Fields headers, std::function<void()> on_disconnect) {

@@ -1,0 +1,1 @@
+"""The worker that runs a LangGraph project for `respool serve --project`."""
