@@ -114,7 +114,7 @@ TEST_F(SettingsTest, AnyKeyIsAVariableThatWinsOverTheFile) {
   const auto options = load("workers = 5\nport = 9\n[models.cheap]\nmodel = 'm'\nattempts = 2").value();
   EXPECT_EQ(options.engine.workers, 7U);
   EXPECT_EQ(options.port, 9);
-  EXPECT_EQ(options.access.cors_origins.size(), 2U);
+  EXPECT_EQ(options.access.cors.origins.size(), 2U);
   const ModelSettings& model = options.engine.models.at("cheap");
   EXPECT_EQ(model.model, "qwen3:4b");
   EXPECT_EQ(model.headers.at("Api-Version"), "2");
