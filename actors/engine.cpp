@@ -69,23 +69,6 @@ void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<
        });
 }
 
-void Engine::compact(Callback<Compaction> done) {
-  services_->upkeep.post([&services = *services_, reply = Reply<Compaction>(std::move(done))] {
-    const auto bytes = [&] { return services.journal->stored_bytes() + services.derived->stored_bytes(); };
-    const std::uint64_t before = bytes();
-    reply(services.derived->compact().map([&] { return Compaction{before, bytes()}; }));
-  });
-}
-
-void Engine::drain(std::chrono::steady_clock::time_point deadline) {
-  Admission& admission = services_->gateway.admission();
-  admission.refuse_runs();
-  while (admission.runs_in_flight() > 0 && std::chrono::steady_clock::now() < deadline)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-}
-
-bool Engine::is_draining() const { return services_->gateway.admission().refuses_runs(); }
-
 Store& Engine::store() { return services_->store; }
 
 Jobs& Engine::jobs() { return services_->jobs; }
@@ -97,6 +80,8 @@ Threads& Engine::threads() { return services_->threads; }
 Assistants& Engine::assistants() { return services_->assistants; }
 
 Crons& Engine::crons() { return services_->crons; }
+
+Upkeep& Engine::upkeep() { return services_->upkeep; }
 
 Replays& Engine::replays() { return services_->replays; }
 

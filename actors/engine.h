@@ -14,6 +14,7 @@
 namespace respool {
 
 struct Services;
+class Upkeep;
 
 struct ThreadAddress {
   ThreadId id;
@@ -29,11 +30,6 @@ Result<> bind_user(Json& object, const std::string& user);
 struct NamespaceAddress {
   Labels labels;
   std::string space;
-};
-
-struct Compaction {
-  std::uint64_t bytes_before = 0;
-  std::uint64_t bytes_after = 0;
 };
 
 /// What runs and jobs may call outside the process, with no address or key.
@@ -97,14 +93,14 @@ class Engine {
   Threads& threads();
   Assistants& assistants();
   Crons& crons();
+  /// Erasure, compaction, checks and backups; see actors/upkeep/upkeep.h.
+  Upkeep& upkeep();
 
   /// The threads that hold checkpoints of a client's `runs`, or all of them if none are given.
   void list_threads(std::string space, std::optional<std::vector<RunId>> runs,
                     Callback<std::vector<ThreadId>> done);
   /// Gives `target` every checkpoint of `source`. Does nothing if there is no `source`.
   void copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done);
-  /// Removes from the folder every byte of what has been deleted or pruned from threads, while serving.
-  void compact(Callback<Compaction> done);
 
   /// Refuses new runs from now on, and blocks until those that it has accepted have ended or `deadline`
   /// passes.

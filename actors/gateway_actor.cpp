@@ -153,6 +153,7 @@ class GatewayActor final : public caf::event_based_actor {
     services_.metrics->set_requests_in_flight(admission.in_flight());
     passivate(kLookedAtPerTick);
     if (is_waking_) wake_due();
+    if (is_waking_) services_.upkeep.tick();
     delayed_send(this, kTick, caf::tick_atom::value);
   }
 

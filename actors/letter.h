@@ -45,8 +45,8 @@ struct Letter {
              RecordCall, ListCalls, PruneThread, DeleteRuns, GetWholeThread, CopyThread, ImportThread,
              CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns,
              PatchThread, HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetTree,
-             InspectCheckpoint, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, QueueJob, TakeBackJob,
-             ReadRecords, Wake>
+             InspectCheckpoint, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, EraseItems, QueueJob,
+             TakeBackJob, ReadRecords, Wake>
       content;
   ClearancePtr clearance;  // which the stream's actor checks before anything else
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();

@@ -34,6 +34,19 @@ class NamespaceActor final : public Shell<Namespace> {
     if (accept(decide(state(), asked.command), asked.reply)) answer(asked.reply, {});
   }
 
+  void handle(Asked<EraseItems>& asked) {
+    const CallId first = state().jobs.empty() ? CallId() : state().jobs.front().id;
+    if (!accept(decide(state(), asked.command), asked.reply)) return;
+    if (!state().queued(first)) stop_attempt();
+    std::erase_if(waiters_, [this](const auto& waiter) {
+      if (state().queued(waiter.first)) return false;
+      this->answer(waiter.second, fail(Code::not_found, "the job was erased"));
+      return true;
+    });
+    answer(asked.reply, {});
+    start_job();
+  }
+
   void handle(Asked<QueueJob>& asked) {
     if (!accept(decide(state(), asked.command), asked.reply)) return;
     const QueuedJob* job = state().queued(asked.command.job.id);
@@ -67,14 +80,14 @@ class NamespaceActor final : public Shell<Namespace> {
       if (!services().options.resume_work) after_time(*time, [this] { resume(); });
       return;
     }
-    const Callback<JobOutcome> done = [this, inbox = own_inbox()](Result<JobOutcome> outcome) {
-      inbox([this, outcome = std::move(outcome)] {
-        conclude(outcome ? *outcome : JobOutcome{fail(outcome.error())});
+    const Cancellation cancellation = attempt_.emplace().get_token();
+    const Callback<JobOutcome> done = [this, inbox = own_inbox(), cancellation](Result<JobOutcome> outcome) {
+      inbox([this, cancellation, outcome = std::move(outcome)] {
+        if (!cancellation.stop_requested()) conclude(outcome ? *outcome : JobOutcome{fail(outcome.error())});
       });
     };
     const QueuedJob& job = state().jobs.front();
-    after_sync([this, id = job.id, share = share_of(stream().space, job.subject, stream().name),
-                cancellation = attempt_.emplace().get_token(),
+    after_sync([this, id = job.id, share = share_of(stream().space, job.subject, stream().name), cancellation,
                 done] { JobAttempt::start(services(), stream().space, id, share, cancellation, done); });
   }
 
@@ -94,9 +107,13 @@ class NamespaceActor final : public Shell<Namespace> {
     while (const auto waiter = waiters_.extract(ended.job)) answer(waiter.mapped(), ended.error);
   }
 
-  void abandon(const Error& error) override {
+  void stop_attempt() {
     if (attempt_) attempt_->request_stop();
     attempt_.reset();
+  }
+
+  void abandon(const Error& error) override {
+    stop_attempt();
     for (const auto& [job, reply] : std::exchange(waiters_, {})) reply(fail(error));
   }
 

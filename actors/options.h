@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "actors/upkeep/subject.h"
 #include "events/limits.h"
 #include "events/store_calls.h"
 #include "graph/run/host.h"
@@ -47,7 +48,9 @@ struct EngineOptions {
   std::size_t memory_budget_bytes = 128 * kMebibyte;          // for idle threads and namespaces
   std::size_t requests_per_subject = kMaxRequestsPerSubject;  // in progress at once
   std::size_t requests_in_all = kMaxRequestsInFlight;
-  std::size_t workers = 16;  // OS threads for C++ nodes and function tools
+  std::size_t workers = 16;                          // OS threads for C++ nodes and function tools
+  Duration compact_within = std::chrono::hours(24);  // of a deletion or an expiry
+  UserNamespaces user_namespaces;
   /// Takes each call of a node, and answers it or passes it on to `as_usual`. It must not block.
   std::function<void(OutsideCall call, Callback<Answer> done, Perform as_usual)> intercept;
   /// Gives the journal to use in place of the folder's own, which it may wrap.

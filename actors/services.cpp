@@ -14,7 +14,7 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
       folder(std::move(folder)),
       readers(std::max(2U, std::thread::hardware_concurrency())),
       workers(this->options.workers),
-      upkeep(1),
+      upkeep(*this),
       journal(std::move(journal)),
       derived(std::move(derived)),
       outside(*this),
@@ -25,11 +25,11 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
       search(*this) {}
 
 Services::~Services() {
+  upkeep.stop();
   replays.stop();
   gateway.stop();
   workers.stop();
   readers.stop();
-  upkeep.stop();
 }
 
 }  // namespace respool

@@ -14,6 +14,7 @@
 #include "actors/store/store.h"
 #include "actors/streams/feeds.h"
 #include "actors/threads.h"
+#include "actors/upkeep/upkeep.h"
 #include "graph/graph_set.h"
 #include "graph/run/node_cache.h"
 #include "persistence/derived_store.h"
@@ -53,7 +54,7 @@ struct Services {
   std::unique_ptr<DataFolder> folder;
   Pool readers;  // for storage reads, and other short work of our own
   Pool workers;  // for users' code
-  Pool upkeep;   // for compaction
+  Upkeep upkeep;
   std::unique_ptr<Journal> journal;
   std::unique_ptr<DerivedStore> derived;
   Outside outside;

@@ -62,8 +62,6 @@ struct EventsArguments {
 };
 Result<> events(const EventsArguments& arguments);
 
-Result<> compact(const ClientArguments& arguments);
-
 struct StoreArguments {
   ClientArguments client;
   SettingsArguments settings;  // for the embedder

@@ -13,6 +13,7 @@
 #include "events/fields.h"
 #include "events/limits.h"
 #include "events/toml_file.h"
+#include "gateway/agent_server/namespaces.h"
 #include "graph/files/load.h"
 #include "memory/extraction/document_task.h"
 #include "memory/json/schema.h"
@@ -272,6 +273,19 @@ std::map<std::string, Json> read_extractors(Fields tables) {
   return extractors;
 }
 
+void read_upkeep(Fields& top, EngineOptions& engine) {
+  if (top.has("compact_within_hours"))
+    engine.compact_within = from_seconds(3600 * top.number("compact_within_hours", 1, 0, 1e5));
+  if (!top.has("user_namespaces")) return;
+  std::vector<Labels>& patterns = engine.user_namespaces.emplace();
+  for (const std::string& pattern : top.texts("user_namespaces")) {
+    patterns.push_back(dotted_labels(pattern));
+    if (std::ranges::count(patterns.back(), kUserLabel) == 0 || !check_labels(patterns.back()))
+      top.refuse("user_namespaces",
+                 R"(must list patterns such as "memory.{{user_id}}", each with that label)");
+  }
+}
+
 Result<SourceFile> read_settings_file(const std::optional<std::filesystem::path>& config_file) {
   if (config_file) return read_source_file(*config_file);
   std::error_code unreadable;
@@ -315,6 +329,7 @@ Result<ServerSettings> load_server_settings(const std::optional<std::filesystem:
   engine.tools = read_tools(top.child("tools"));
   engine.webhooks = read_webhooks(top.child("webhooks"));
   engine.extractors = read_extractors(top.child("extractors"));
+  read_upkeep(top, engine);
   read_access(top, folder, options);
   const std::string graphs_setting = top.text("graphs");
   top.refuse_unknown();

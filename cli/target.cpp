@@ -72,6 +72,13 @@ Result<Target> Target::inspect(const ClientArguments& arguments, ServiceOptions 
   return open(arguments, std::move(options));
 }
 
+Result<Target> Target::inspect_users(const ClientArguments& arguments, const SettingsArguments& settings) {
+  RESPOOL_TRY(all, local_settings(arguments, settings));
+  ServiceOptions options;
+  options.engine.user_namespaces = std::move(all.engine.user_namespaces);
+  return inspect(arguments, std::move(options));
+}
+
 Result<Target> Target::borrow(ClientArguments arguments, ServiceOptions options) {
   if (!arguments.data) arguments.data = "";
   return open(arguments, std::move(options));
@@ -80,6 +87,11 @@ Result<Target> Target::borrow(ClientArguments arguments, ServiceOptions options)
 Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings) {
   if (client.url) return ServiceOptions();
   return load_settings(settings.config, settings.graphs);
+}
+
+ClientArguments patient(ClientArguments arguments) {
+  arguments.timeout_seconds = std::chrono::seconds(std::chrono::days(1)).count();
+  return arguments;
 }
 
 Json split_labels(const std::string& joined) {

@@ -17,6 +17,9 @@ class Target {
   /// The same, but the folder must exist, and work that a crash cut off is left as it is.
   static Result<Target> inspect(const ClientArguments& arguments, ServiceOptions options = {});
 
+  /// `inspect`, with no more of the settings than which namespaces are a user's.
+  static Result<Target> inspect_users(const ClientArguments& arguments, const SettingsArguments& settings);
+
   /// For work that stores nothing: with neither --url nor --data, a server that keeps nothing.
   static Result<Target> borrow(ClientArguments arguments, ServiceOptions options);
 
@@ -30,6 +33,9 @@ class Target {
 
 /// The settings for a server in this process; the defaults, without reading any, if --url is given.
 Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings);
+
+/// For work that goes through the whole folder, in silence.
+ClientArguments patient(ClientArguments arguments);
 
 /// A namespace as it is typed: labels joined by dots, or a JSON list if one of them holds a dot.
 Json split_labels(const std::string& joined);

@@ -8,7 +8,8 @@
 
 // A record's events. Each is its index in the stream's variant of events, its time as an offset from the
 // record's, and its members, preceded by their length. So a reader can skip events that it has no use
-// for, and a member added at the end of an event reads from older records as its default.
+// for. A member added at the end of an event, or of the struct that an event ends with, reads from older
+// records as its default.
 namespace respool {
 
 template <class... Events>
@@ -22,6 +23,19 @@ void append_event(Record& record, const std::variant<Events...>& event, Time tim
   out.write_bytes(members);
 }
 
+/// Leaves the members that come after the end of the input as they are.
+template <class T>
+void read_what_is_there(Decoder& in, T& object) {
+  for_each_member(object, [&]<class Member>(const char*, Member& member) {
+    if (in.at_end()) return;
+    if constexpr (Described<Member>) {
+      read_what_is_there(in, member);
+    } else {
+      in.read(member);
+    }
+  });
+}
+
 /// One event of a record, not yet decoded.
 struct EncodedEvent {
   std::size_t index = 0;
@@ -33,9 +47,7 @@ struct EncodedEvent {
   Event as(BlobTable* table) const {
     Event event{};
     Decoder in(members, table);
-    for_each_member(event, [&](const char*, auto& member) {
-      if (!in.at_end()) in.read(member);
-    });
+    read_what_is_there(in, event);
     return event;
   }
 

@@ -94,6 +94,9 @@ inline constexpr std::size_t kMaxReplayRequests = 1024;                // runnin
 inline constexpr std::size_t kMaxLocalExportBytes = 2048 * kMebibyte;  // only the command itself sends it
 inline constexpr std::size_t kMaxLiveForks = 4;  // at once; each has an engine of its own
 
+// Upkeep
+inline constexpr std::size_t kMaxUpkeepRequests = 1024;  // waiting; they take turns
+
 // Graphs
 inline constexpr int kDefaultRecursionLimit = 10007;  // LangGraph's
 inline constexpr int kMaxRecursionLimit = 1'000'000;  // a run's checkpoints stay in memory until it ends

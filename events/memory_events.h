@@ -19,8 +19,9 @@ struct Origin {
   CallId job;   // if a job made the change
   std::vector<std::string> messages;  // the ids of those that it rests on
   std::string moved_from;             // names the store that a migration copied the value from
+  std::string subject;                // the user of that run or job, by which an erasure finds the change
 };
-BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call, job, messages, moved_from))
+BOOST_DESCRIBE_STRUCT(Origin, (), (thread, run, call, job, messages, moved_from, subject))
 
 /// Marks an item as one turn of a conversation. Turns follow each other in the order of their first put.
 struct Turn {
@@ -81,8 +82,23 @@ struct ItemExpired {
 };
 BOOST_DESCRIBE_STRUCT(ItemExpired, (), (key, version))
 
+/// These items and jobs go, with their history. Compaction then takes the keys out of this event too.
+struct ItemsErased {
+  static constexpr std::string_view kType = "items_erased";
+  std::vector<std::string> keys;
+  std::vector<CallId> jobs;
+  std::uint64_t version = 0;  // the namespace's last, which must not be given out again
+};
+BOOST_DESCRIBE_STRUCT(ItemsErased, (), (keys, jobs, version))
+
+/// Ends the stream.
+struct NamespaceErased {
+  static constexpr std::string_view kType = "namespace_erased";
+};
+BOOST_DESCRIBE_STRUCT(NamespaceErased, (), ())
+
 using MemoryEvent = std::variant<ItemPut, ItemDeleted, ItemRefreshed, ItemExpired, JobQueued, JobJoined,
-                                 JobPostponed, JobEnded, JobUndone>;
+                                 JobPostponed, JobEnded, JobUndone, ItemsErased, NamespaceErased>;
 using MemoryEvents = std::vector<MemoryEvent>;
 
 }  // namespace respool

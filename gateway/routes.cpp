@@ -14,7 +14,7 @@ Routes gather_routes() {
   for (const Routes& routes :
        {run_routes(), stream_routes(), saver_routes(), thread_routes(), thread_search_routes(),
         assistant_routes(), cron_routes(), store_routes(), server_routes(), job_routes(), replay_routes(),
-        key_routes(), recording_routes(), mem0_routes(), console_routes()}) {
+        key_routes(), upkeep_routes(), recording_routes(), mem0_routes(), console_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   for (Route& route : all) {

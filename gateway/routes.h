@@ -33,6 +33,7 @@ Routes recording_routes();
 Routes job_routes();
 Routes replay_routes();
 Routes key_routes();
+Routes upkeep_routes();
 // The web page
 Routes console_routes();
 

@@ -49,15 +49,6 @@ Result<> outside_services(Exchange& exchange) {
   return {};
 }
 
-Result<> compact(Exchange& exchange) {
-  exchange.engine.compact([reply = exchange.json_reply()](const Result<Compaction>& compaction) {
-    reply(compaction.map([](Compaction done) {
-      return to_text({{"bytes_before", done.bytes_before}, {"bytes_after", done.bytes_after}});
-    }));
-  });
-  return {};
-}
-
 template <class Address>
 Result<> read_records(Exchange& exchange, const Address& address) {
   const Json query = exchange.query();
@@ -91,7 +82,6 @@ Routes server_routes() {
       {"GET", "/metrics", metrics, Needs::key},
       {"GET", "/respool/stats", stats, Needs::key},
       {"GET", "/respool/services", outside_services, Needs::key},
-      {"POST", "/respool/compact", compact, Needs::admin},
       {"GET", "/respool/threads/*/events", thread_events, Needs::key},
       {"GET", "/respool/crons/*/events", cron_events, Needs::key},
       {"GET", "/respool/namespaces/*/events", namespace_events, Needs::key},

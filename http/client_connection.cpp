@@ -94,7 +94,7 @@ Result<bool> ClientConnection::read_response(std::string_view& input) {
     if (!has_head) return false;
     if (parser_.message().status < 200) parser_.reset();  // an interim answer
   }
-  RESPOOL_TRY(is_complete, parser_.read_body(input));
+  RESPOOL_TRY(is_complete, parser_.read_body(input, kMaxPageBytes));
   Incoming& message = parser_.message();
   if (on_event_ && find(message.headers, "content-type").starts_with("text/event-stream")) {
     events_.feed(message.body, on_event_);

@@ -87,6 +87,11 @@ Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command)
   return events;
 }
 
+Result<MemoryEvents> decide(const Namespace& space, const EraseItems& command) {
+  if (command.is_whole) return MemoryEvents{NamespaceErased()};
+  return MemoryEvents{ItemsErased{command.keys, command.jobs, space.changes}};
+}
+
 MemoryEvents expire_items(const Namespace& space, Time now) {
   MemoryEvents events;
   for (const auto& [at, key] : space.expiries) {

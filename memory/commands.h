@@ -26,8 +26,17 @@ struct RefreshItems {
   std::vector<std::string> keys;
 };
 
+/// Removes items with their history, and jobs whatever their status; or the whole namespace.
+struct EraseItems {
+  using Reply = void;
+  bool is_whole = false;
+  std::vector<std::string> keys;
+  std::vector<CallId> jobs;
+};
+
 Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command);
 Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command);
+Result<MemoryEvents> decide(const Namespace& space, const EraseItems& command);
 
 /// Comes before every command, so that none can revive an item whose time is up.
 MemoryEvents expire_items(const Namespace& space, Time now);

@@ -80,6 +80,16 @@ void on(Namespace& space, const JobEnded& event, Time /*time*/) {
 
 void on(Namespace& /*space*/, const JobUndone& /*event*/, Time /*time*/) {}
 
+void on(Namespace& space, const ItemsErased& event, Time /*time*/) {
+  space.changes = event.version;
+  for (const std::string& key : event.keys) set_entry(space, key, {});
+  const std::set<CallId> jobs(event.jobs.begin(), event.jobs.end());
+  std::erase_if(space.jobs, [&](const QueuedJob& job) { return jobs.contains(job.id); });
+  for (const CallId& job : jobs) space.calls.erase(job);
+}
+
+void on(Namespace& space, const NamespaceErased& /*event*/, Time /*time*/) { space = {}; }
+
 }  // namespace
 
 Entry Namespace::entry(std::string_view key) const {

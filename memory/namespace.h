@@ -67,7 +67,7 @@ inline bool needs_past(const Namespace& /*space*/, const MemoryEvent& /*event*/)
 // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): spares a copy, and is used at once
 inline const Namespace& present_of(const Namespace& space) { return space; }
 inline void add_past(Namespace& /*space*/, const Namespace& /*whole*/) {}
-inline bool ends_stream(const MemoryEvent& /*event*/) { return false; }
+inline bool ends_stream(const MemoryEvent& event) { return std::holds_alternative<NamespaceErased>(event); }
 std::optional<Time> due_of(const Namespace& space);
 
 }  // namespace respool

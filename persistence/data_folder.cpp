@@ -35,8 +35,16 @@ void write_format(const fs::path& file) {
   fs::rename(draft, file);
 }
 
+[[noreturn]] void refuse_locked(const fs::path& folder) {
+  std::string address;
+  std::ifstream(folder / "LOCK") >> address;
+  refuse(Code::unavailable, folder,
+         address.empty() ? "is in use by another process" : "is in use by the server at " + address);
+}
+
+}  // namespace
+
 void check_format(const fs::path& folder) {
-  if (!fs::exists(folder / "FORMAT")) return write_format(folder / "FORMAT");
   int version = 0;
   std::ifstream(folder / "FORMAT") >> version;
   if (version < 1) refuse(Code::corrupt_data, folder, "has a FORMAT file that holds no version number");
@@ -46,15 +54,6 @@ void check_format(const fs::path& folder) {
                        kFormatVersion));
   }
 }
-
-[[noreturn]] void refuse_locked(const fs::path& folder) {
-  std::string address;
-  std::ifstream(folder / "LOCK") >> address;
-  refuse(Code::unavailable, folder,
-         address.empty() ? "is in use by another process" : "is in use by the server at " + address);
-}
-
-}  // namespace
 
 Result<std::unique_ptr<DataFolder>> DataFolder::open(const fs::path& path) {
   return guarded([&] {
@@ -66,7 +65,7 @@ Result<std::unique_ptr<DataFolder>> DataFolder::open(const fs::path& path) {
     std::unique_ptr<DataFolder> folder(new DataFolder((fs::absolute(path) / "").string(), lock));
     if (flock(lock, LOCK_EX | LOCK_NB) != 0) refuse_locked(path);
     folder->note_address("");
-    check_format(path);
+    fs::exists(path / "FORMAT") ? check_format(path) : write_format(path / "FORMAT");
     return folder;
   });
 }

@@ -10,6 +10,9 @@ namespace respool {
 
 inline constexpr int kFormatVersion = 1;
 
+/// Throws StorageError unless this program can read the format that the folder names.
+void check_format(const std::filesystem::path& folder);
+
 /// The folder that holds everything, locked against other processes while this object lives.
 class DataFolder {
  public:

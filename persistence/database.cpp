@@ -21,6 +21,7 @@ namespace fs = std::filesystem;
 constexpr unsigned kMaxReaders = 1024;
 constexpr std::uint64_t kMaxMapBytes = std::uint64_t{16} << 40U;
 constexpr std::size_t kCopyCommitBytes = 32 * kMebibyte;  // LMDB holds a commit's pages in memory
+constexpr std::uint64_t kRoomLeftForAppends = 2 * kMebibyte;
 
 void check(int status) {
   if (status == MDB_SUCCESS) return;
@@ -74,7 +75,8 @@ Environment::Environment(const DatabaseOptions& options) : env_(nullptr, mdb_env
   check(mdb_env_set_maxdbs(env, options.tables.size()));
   check(mdb_env_set_maxreaders(env, kMaxReaders));
   check(mdb_env_set_mapsize(env, map_bytes(options.path)));
-  check(mdb_env_open(env, options.path.c_str(), MDB_NOSUBDIR | MDB_NOTLS | flags_for(options.sync), 0600));
+  const unsigned access = options.is_read_only ? MDB_RDONLY | MDB_NOLOCK : flags_for(options.sync);
+  check(mdb_env_open(env, options.path.c_str(), MDB_NOSUBDIR | MDB_NOTLS | access, 0600));
   fcntl(descriptor_of(env), F_SETFD, FD_CLOEXEC);
   if (options.sync == Sync::never) {
     fs::remove(options.path);
@@ -82,10 +84,10 @@ Environment::Environment(const DatabaseOptions& options) : env_(nullptr, mdb_env
   }
 
   MDB_txn* txn = nullptr;
-  check(mdb_txn_begin(env, nullptr, 0, &txn));
+  check(mdb_txn_begin(env, nullptr, access & MDB_RDONLY, &txn));
   std::unique_ptr<MDB_txn, void (*)(MDB_txn*)> opening(txn, mdb_txn_abort);
   for (const std::string& name : options.tables) {
-    check(mdb_dbi_open(txn, name.c_str(), MDB_CREATE, &tables_.emplace_back()));
+    check(mdb_dbi_open(txn, name.c_str(), options.is_read_only ? 0 : MDB_CREATE, &tables_.emplace_back()));
   }
   check(mdb_txn_commit(opening.release()));
 }
@@ -139,6 +141,13 @@ Cursor Transaction::cursor(Table table) const {
   return Cursor(cursor);
 }
 
+void Transaction::for_each(Table table, std::string_view prefix,
+                           const std::function<void(Row)>& visit) const {
+  Cursor rows = cursor(table);
+  for (auto row = rows.at_or_after(prefix); row && row->key.starts_with(prefix); row = rows.next())
+    visit(*row);
+}
+
 void Transaction::put(Table table, std::string_view key, std::string_view value) {
   MDB_val stored_key = as_val(key);
   MDB_val stored = as_val(value);
@@ -155,6 +164,12 @@ void Transaction::erase(Table table, std::string_view key) {
   MDB_val wanted = as_val(key);
   const int status = mdb_del(txn_.get(), environment_->tables_[table], &wanted, nullptr);
   if (status != MDB_NOTFOUND) check(status);
+}
+
+void Transaction::erase_under(Table table, std::string_view prefix) {
+  std::vector<std::string> keys;
+  for_each(table, prefix, [&](Row row) { keys.emplace_back(row.key); });
+  for (const std::string& key : keys) erase(table, key);
 }
 
 void Transaction::clear(Table table) { check(mdb_drop(txn_.get(), environment_->tables_[table], 0)); }
@@ -177,6 +192,22 @@ std::shared_ptr<Environment> Database::current() const {
 }
 
 fs::path Database::replacement_path() const { return fs::path(options_.path) += ".new"; }
+
+void Database::check_room_for_copy(const std::function<std::uint64_t()>& bytes_in_rows) const {
+  const std::uint64_t room = fs::space(fs::absolute(options_.path).parent_path()).available;
+  if (room >= file_bytes() + kRoomLeftForAppends) return;
+  const std::uint64_t needed = bytes_in_rows() * 3 / 2 + kRoomLeftForAppends;  // pages are never quite full
+  if (room >= needed) return;
+  throw StorageError(
+      Code::storage_full,
+      fmt::format("rewriting {} needs {} MiB of free disk space, and there are {}",
+                  options_.path.filename().string(), needed / kMebibyte + 1, room / kMebibyte));
+}
+
+std::shared_ptr<Environment> Database::scratch() const {
+  discard_replacement();
+  return std::make_shared<Environment>(DatabaseOptions{replacement_path(), options_.tables, Sync::never});
+}
 
 std::shared_ptr<Environment> Database::begin_replacement() const {
   discard_replacement();
@@ -203,12 +234,12 @@ void Database::discard_replacement() const {
 }
 
 void copy_rows(const Transaction& from, const std::shared_ptr<Environment>& to, Table table,
-               std::string_view first, const std::function<bool(Row)>& keep) {
+               const std::function<bool(Row)>& keep) {
   Cursor cursor = from.cursor(table);
-  for (auto row = cursor.at_or_after(first); row;) {
+  for (auto row = cursor.at_or_after({}); row;) {
     Transaction copy(to, Transaction::Mode::write);
     for (std::size_t bytes = 0; row && bytes < kCopyCommitBytes; row = cursor.next()) {
-      if (keep && !keep(*row)) continue;
+      if (!keep(*row)) continue;
       copy.append(table, row->key, row->value);
       bytes += row->key.size() + row->value.size();
     }

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -40,6 +41,17 @@ auto guarded(Work work) -> Result<decltype(work())> try {
   return fail(Code::storage_failed, error.what());
 }
 
+/// The way back in: the error is thrown.
+template <class T>
+T value_or_throw(Result<T> result) {
+  if (!result) throw StorageError(result.error().code, result.error().message);
+  return std::move(*result);
+}
+
+inline void throw_if_stopping(const std::stop_token& stop) {
+  if (stop.stop_requested()) throw StorageError(Code::unavailable, "the server is stopping");
+}
+
 /// A table's index in DatabaseOptions::tables.
 using Table = std::size_t;
 
@@ -53,6 +65,7 @@ struct DatabaseOptions {
   std::filesystem::path path;
   std::vector<std::string> tables;
   Sync sync = Sync::each_commit;
+  bool is_read_only = false;  // then it takes no lock either, so nobody may be writing
 };
 
 /// One open LMDB file.
@@ -102,10 +115,13 @@ class Transaction {
 
   std::optional<std::string_view> get(Table table, std::string_view key) const;
   Cursor cursor(Table table) const;
+  /// Visits the rows whose keys start with `prefix`, in order. `visit` must not write.
+  void for_each(Table table, std::string_view prefix, const std::function<void(Row)>& visit) const;
   void put(Table table, std::string_view key, std::string_view value);
   /// Quicker than `put`, and leaves pages full, but `key` must be above every key in the table.
   void append(Table table, std::string_view key, std::string_view value);
   void erase(Table table, std::string_view key);
+  void erase_under(Table table, std::string_view prefix);
   void clear(Table table);
   void commit();
 
@@ -124,6 +140,11 @@ class Database {
   Transaction write() { return {current(), Transaction::Mode::write}; }
   std::uint64_t file_bytes() const { return current()->file_bytes(); }
 
+  /// Throws `storage_full` unless the disk has room for a copy. That may be far smaller than the file, so if
+  /// room is short, `bytes_in_rows` is asked how much it would hold.
+  void check_room_for_copy(const std::function<std::uint64_t()>& bytes_in_rows) const;
+  /// An empty file with the same tables, on the same disk. It has no name. Not during a replacement.
+  std::shared_ptr<Environment> scratch() const;
   /// An empty file with the same tables, to be filled and given to `replace_with`.
   std::shared_ptr<Environment> begin_replacement() const;
   /// Call from the writing thread. A crash leaves the old file or the new one, whole.
@@ -131,8 +152,9 @@ class Database {
   /// Removes the file of a replacement that was not finished.
   void discard_replacement() const;
 
- private:
   std::shared_ptr<Environment> current() const;
+
+ private:
   std::filesystem::path replacement_path() const;
 
   DatabaseOptions options_;
@@ -140,9 +162,9 @@ class Database {
   std::shared_ptr<Environment> current_;
 };
 
-/// Appends to `to` the rows of `from` that `keep` accepts, from the key `first` on, in bounded commits.
+/// Appends to `to` the rows of `from` that `keep` accepts, in bounded commits.
 void copy_rows(const Transaction& from, const std::shared_ptr<Environment>& to, Table table,
-               std::string_view first = {}, const std::function<bool(Row)>& keep = {});
+               const std::function<bool(Row)>& keep);
 
 /// Makes a file's creation or renaming survive a power cut.
 void sync_folder_of(const std::filesystem::path& file);

@@ -15,27 +15,14 @@ using namespace derived_tables;
 // Waiting lets a thread's turns share one update of its rows. A query does not wait for it.
 constexpr auto kBatchInterval = std::chrono::milliseconds(200);
 constexpr std::size_t kPageBytes = 8 * kMebibyte;
+// Raise this whenever a row or a snapshot changes its layout. A file of another layout is made again.
+constexpr std::uint64_t kDerivedLayout = 1;
+constexpr std::string_view kLayoutRow = "layout";
 
 void drop_ended_snapshots(Transaction& txn, std::span<const Record> records) {
   for (const Record& record : records) {
     if (record.ends_stream || record.version.is_rebase()) txn.erase(kSnapshots, encode(record.stream));
   }
-}
-
-Position cursor_of(const Transaction& txn, const Projection& projection) {
-  const auto row = txn.get(kCursors, projection.name);
-  return row ? leading_number(*row) : 0;
-}
-
-/// Starts over if the file is ahead of the log, as it is when the log alone was restored from a backup.
-Position starting_cursor(Database& database, const std::vector<Projection>& projections, Position log_end) {
-  Transaction txn = database.write();
-  const auto cursor = [&](const Projection& projection) { return cursor_of(txn, projection); };
-  const auto [least, most] = std::ranges::minmax(projections, {}, cursor);
-  if (cursor(most) <= log_end) return cursor(least);
-  for (Table table = 0; table < derived_tables::names().size(); ++table) txn.clear(table);
-  txn.commit();
-  return 0;
 }
 
 }  // namespace
@@ -45,10 +32,11 @@ Result<std::unique_ptr<DerivedStore>> DerivedStore::open(const DataFolder& folde
   projections.push_back({"snapshots", drop_ended_snapshots});
   projections.push_back({"threads", project_threads});
   projections.push_back({"runs", project_runs});
+  projections.push_back({"litter", note_litter});
   const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::lagging;
   return guarded([&] {
     return std::make_unique<DerivedStore>(
-        DatabaseOptions{folder.file("derived.mdb"), derived_tables::names(), sync}, journal,
+        DatabaseOptions{folder.file(kDerivedFile), derived_tables::names(), sync}, journal,
         std::move(projections));
   });
 }
@@ -57,8 +45,34 @@ DerivedStore::DerivedStore(DatabaseOptions options, Journal& journal, std::vecto
     : journal_(journal),
       projections_(std::move(projections)),
       database_(std::move(options)),
-      cursor_(starting_cursor(database_, projections_, journal.end())),
+      cursor_(starting_cursor()),
       worker_([this](const std::stop_token& stop) { work_until(stop); }) {}
+
+Position DerivedStore::position_in(const Transaction& txn, std::string_view row) {
+  const auto value = txn.get(kCursors, row);
+  return value ? leading_number(*value) : 0;
+}
+
+Position DerivedStore::least_cursor(const Transaction& txn) const {
+  Position least = UINT64_MAX;
+  for (const Projection& projection : projections_)
+    least = std::min(least, position_in(txn, projection.name));
+  return least;
+}
+
+/// Also starts over if the file is ahead of the log, as it is when the log alone was put back from a copy.
+Position DerivedStore::starting_cursor() {
+  Transaction txn = database_.write();
+  const auto is_ahead = [&](const Projection& projection) {
+    return position_in(txn, projection.name) > journal_.end();
+  };
+  if (position_in(txn, kLayoutRow) == kDerivedLayout && std::ranges::none_of(projections_, is_ahead))
+    return least_cursor(txn);
+  for (Table table = 0; table < derived_tables::names().size(); ++table) txn.clear(table);
+  txn.put(kCursors, kLayoutRow, ordered(kDerivedLayout));
+  txn.commit();
+  return 0;
+}
 
 void DerivedStore::save_snapshot(const StreamKey& stream, Snapshot snapshot) {
   const std::scoped_lock lock(queue_mutex_);
@@ -75,7 +89,10 @@ std::optional<Snapshot> DerivedStore::snapshot(const StreamKey& stream) const {
 }
 
 void DerivedStore::when_current(StreamKind kind, Callback<> done) {
-  if (is_current(kind)) return done({});
+  is_current(kind) ? done({}) : after_next_round(std::move(done));
+}
+
+void DerivedStore::after_next_round(Callback<> done) {
   {
     const std::scoped_lock lock(queue_mutex_);
     waiters_.push_back(std::move(done));
@@ -85,6 +102,7 @@ void DerivedStore::when_current(StreamKind kind, Callback<> done) {
 
 Result<> DerivedStore::write(const std::function<void(Transaction&)>& change) {
   return guarded([&] {
+    const std::scoped_lock no_compaction(outside_mutex_);
     const std::scoped_lock lock(write_mutex_);
     Transaction txn = database_.write();
     change(txn);
@@ -119,21 +137,31 @@ void DerivedStore::work_until(const std::stop_token& stop) {
 }
 
 void DerivedStore::catch_up(const std::stop_token& stop) {
-  for (const Position end = journal_.end(); cursor_ < end && !stop.stop_requested();) project_page();
+  for (const Position end = journal_.end(); cursor_ < end && !stop.stop_requested();)
+    cursor_ = project_page(database_.current(), cursor_, UINT64_MAX);
 }
 
-void DerivedStore::project_page() {
-  const auto page = journal_.follow(cursor_, kPageBytes);
-  if (!page) throw StorageError(page.error().code, page.error().message);
-  Transaction txn = database_.write();
+Position DerivedStore::project_page(const std::shared_ptr<Environment>& file, Position after,
+                                    Position until) const {
+  const Journal::Page page = value_or_throw(journal_.follow(after, kPageBytes));
+  const Position reached = std::min(page.cursor, until);
+  const auto first_after = [&](Position position) {
+    return std::ranges::upper_bound(page.records, std::min(position, reached), {}, &Record::position);
+  };
+  Transaction txn(file, Transaction::Mode::write);
   for (const Projection& projection : projections_) {
-    const Position cursor = cursor_of(txn, projection);
-    const auto unseen = std::ranges::upper_bound(page->records, cursor, {}, &Record::position);
-    projection.project(txn, {unseen, page->records.end()});
-    txn.put(kCursors, projection.name, ordered(std::max(cursor, page->cursor)));
+    const Position cursor = position_in(txn, projection.name);
+    projection.project(txn, {first_after(cursor), first_after(reached)});
+    txn.put(kCursors, projection.name, ordered(std::max(cursor, reached)));
   }
   txn.commit();
-  cursor_ = page->cursor;
+  return reached;
+}
+
+Position DerivedStore::project_until(const std::shared_ptr<Environment>& file, Position after, Position until,
+                                     const std::stop_token& stop) const {
+  for (; after < until; after = project_page(file, after, until)) throw_if_stopping(stop);
+  return after;
 }
 
 void DerivedStore::write_snapshots(const std::map<StreamKey, Snapshot>& snapshots) {
@@ -146,23 +174,6 @@ void DerivedStore::write_snapshots(const std::map<StreamKey, Snapshot>& snapshot
       txn.put(kSnapshots, encode(stream), seal(snapshot));
   }
   txn.commit();
-}
-
-Result<> DerivedStore::compact() {
-  const Result<> rewritten = guarded([&] {
-    const std::scoped_lock lock(write_mutex_);
-    catch_up({});
-    auto replacement = database_.begin_replacement();
-    for (Table table = 0; table < derived_tables::names().size(); ++table)
-      copy_rows(database_.read(), replacement, table);
-    // The copy's last commit may be undone by a power cut, so it must be one that holds no rows.
-    Transaction last(replacement, Transaction::Mode::write);
-    last.put(kCursors, "compacted", ordered(cursor_));
-    last.commit();
-    database_.replace_with(std::move(replacement));
-  });
-  if (!rewritten) database_.discard_replacement();
-  return rewritten ? journal_.compact(cursor_) : rewritten;
 }
 
 }  // namespace respool

@@ -1,5 +1,7 @@
 #include "persistence/item_projection.h"
 
+#include <set>
+
 #include "events/event_codec.h"
 #include "persistence/item_tags.h"
 #include "persistence/rows.h"
@@ -19,12 +21,16 @@ class ItemProjector {
     if (event.is<MemoryEvent, ItemDeleted>()) on(event.as<ItemDeleted>(nullptr));
     if (event.is<MemoryEvent, ItemRefreshed>()) on(event.as<ItemRefreshed>(nullptr));
     if (event.is<MemoryEvent, ItemExpired>()) on(event.as<ItemExpired>(nullptr));
+    if (event.is<MemoryEvent, ItemsErased>()) on(event.as<ItemsErased>(nullptr));
+    if (event.is<MemoryEvent, NamespaceErased>()) erase_namespace();
   }
 
  private:
+  std::string namespace_key() const { return encode(record_.stream.space) + record_.stream.name; }
+
   /// The position of the stream's first record, which no other stream can have.
   std::string namespace_id() {
-    const std::string key = encode(record_.stream.space) + record_.stream.name;
+    const std::string key = namespace_key();
     if (const auto id = txn_.get(derived_tables::kNamespaces, key)) return std::string(*id);
     txn_.put(derived_tables::kNamespaces, key, ordered(record_.position));
     return ordered(record_.position);
@@ -67,7 +73,36 @@ class ItemProjector {
   }
 
   void on(const ItemExpired& expired) {
-    while (const auto row = last_revision(expired.key)) {
+    forget(expired.key);
+    note_change(expired.version, {record_.stream.name, ChangeKind::expired, expired.key, time_});
+    txn_.put(derived_tables::kItemHistory,
+             expiries_prefix() + ordered(record_.position) + ordered(expired.version), {});
+  }
+
+  void on(const ItemsErased& erased) {
+    for (const std::string& key : erased.keys) forget(key);
+  }
+
+  void erase_namespace() {
+    std::set<std::string> keys;
+    rows_.for_each_revision([&](const ItemRow& row) {
+      keys.emplace(row.key);
+      return true;
+    });
+    for (const std::string& key : keys) forget(key);
+    const std::string prefix = expiries_prefix();
+    std::vector<std::string> expiries;
+    txn_.for_each(derived_tables::kItemHistory, prefix,
+                  [&](Row row) { expiries.emplace_back(row.key.substr(prefix.size())); });
+    for (const std::string& place : expiries)
+      txn_.erase(derived_tables::kItemChanges, encode(record_.stream.space) + place);
+    txn_.erase_under(derived_tables::kItemHistory, prefix);
+    txn_.erase(derived_tables::kNamespaces, namespace_key());
+  }
+
+  /// Leaves the rows as if the item had never been.
+  void forget(std::string_view key) {
+    while (const auto row = last_revision(key)) {
       const std::string history_key = rows_.history_key(*row);
       const auto details = decode<ItemDetails>(row->details);
       for (const std::string& tag : details.indexing.tags)
@@ -75,9 +110,15 @@ class ItemProjector {
       txn_.erase(row->replaced_at ? derived_tables::kPastItems : derived_tables::kLiveItems,
                  rows_.row_key(row->version));
       txn_.erase(derived_tables::kItemHistory, history_key);
+      txn_.erase(derived_tables::kItemChanges, change_key(row->position, row->version));
       index_.removed(txn_, rows_, row->version);
     }
-    note_change(expired.version, {record_.stream.name, ChangeKind::expired, expired.key, time_});
+  }
+
+  std::string expiries_prefix() const { return rows_.history_prefix(""); }
+
+  std::string change_key(Position position, std::uint64_t version) const {
+    return encode(record_.stream.space) + ordered(position) + ordered(version);
   }
 
   /// Moves the item's present value, if it has one, into the past, and begins the row that follows it.
@@ -88,7 +129,8 @@ class ItemProjector {
                  .created_at = time_,
                  .updated_at = time_,
                  .touched_at = time_,
-                 .key = key};
+                 .key = key,
+                 .position = record_.position};
     auto last = last_revision(key);
     if (!last) return next;
     next.updated_at = std::max(time_, last->updated_at);  // history stays in order if the clock goes back
@@ -110,8 +152,7 @@ class ItemProjector {
   }
 
   void note_change(std::uint64_t version, const ChangeRow& change) {
-    txn_.put(derived_tables::kItemChanges,
-             encode(record_.stream.space) + ordered(record_.position) + ordered(version), seal(change));
+    txn_.put(derived_tables::kItemChanges, change_key(record_.position, version), seal(change));
   }
 
   std::optional<ItemRow> last_revision(std::string_view key) const {

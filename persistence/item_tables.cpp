@@ -7,6 +7,7 @@
 //   live_items:    id, version -> ItemRow, for each item's present value
 //   past_items:    id, version -> ItemRow, for replaced values and for deletions
 //   item_history:  id, key, time, version -> nothing
+//                  id, empty key, position, version -> nothing, for each expiry in item_changes
 //   item_changes:  space, position, version -> ChangeRow
 namespace respool {
 namespace {

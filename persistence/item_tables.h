@@ -23,6 +23,7 @@ struct ItemRow {
   std::string_view value;    // empty for a deletion
   std::string_view terms;    // what keyword search knows of it; see ItemIndex
   std::string_view details;  // an encoded ItemDetails
+  Position position = 0;     // of its record, by which its row of the change feed is found
 
   std::optional<Time> expires_at() const {
     return ttl && !replaced_at ? std::optional(touched_at + *ttl) : std::nullopt;
@@ -30,7 +31,7 @@ struct ItemRow {
 };
 BOOST_DESCRIBE_STRUCT(ItemRow, (),
                       (version, first_version, created_at, updated_at, replaced_at, ttl, touched_at, key,
-                       value, terms, details))
+                       value, terms, details, position))
 
 /// What a scan has no use for.
 struct ItemDetails {

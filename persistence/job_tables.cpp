@@ -46,6 +46,8 @@ class JobProjector {
     if (event.is<MemoryEvent, JobPostponed>()) change(event.as<JobPostponed>(nullptr), JobStatus::pending);
     if (event.is<MemoryEvent, JobEnded>()) change(event.as<JobEnded>(nullptr), JobStatus::pending);
     if (event.is<MemoryEvent, JobUndone>()) change(event.as<JobUndone>(nullptr), JobStatus::succeeded);
+    if (event.is<MemoryEvent, ItemsErased>()) erase(event.as<ItemsErased>(nullptr).jobs);
+    if (event.is<MemoryEvent, NamespaceErased>()) erase_namespace();
   }
 
  private:
@@ -54,10 +56,31 @@ class JobProjector {
     if (!queued.task.empty())
       txn_.put(kJobTasks, place_key(stream_.space, job.ns) + job.spec.task_hash, seal(queued.task));
     if (find_job(txn_, stream_.space, job.spec.id)) return change(Requeued{job.spec.id}, JobStatus::failed);
-    for (const std::string_view list :
-         {std::string_view(), std::string_view(stream_.name), name_of(job.spec.kind)})
+    for (const std::string_view list : lasting_lists(job))
       txn_.put(kJobLists, listed_key(list, job), job.spec.id.text);
     save(job);
+  }
+
+  std::array<std::string_view, 3> lasting_lists(const JobRecord& job) const {
+    return {"", stream_.name, name_of(job.spec.kind)};
+  }
+
+  void erase(const std::vector<CallId>& ids) {
+    for (const CallId& id : ids) {
+      const auto job = find_job(txn_, stream_.space, id);
+      if (!job) continue;
+      for (const std::string_view list : lasting_lists(*job)) txn_.erase(kJobLists, listed_key(list, *job));
+      txn_.erase(kJobLists, listed_key(name_of(job->status), *job));
+      for (const Handoff& handoff : job->spec.handoffs)
+        txn_.erase(kJobJoins, job_key(stream_.space, handoff.call));
+      txn_.erase(kJobs, job_key(stream_.space, id));
+    }
+  }
+
+  void erase_namespace() {
+    const Labels ns = labels_in(stream_.name);
+    erase(jobs_in(txn_, stream_.space, ns));
+    for (const Table table : {kJobTasks, kJobMarks}) txn_.erase_under(table, place_key(stream_.space, ns));
   }
 
   struct Requeued {
@@ -142,6 +165,18 @@ Projection job_projection() {
               for_each_event(record, [&](const EncodedEvent& event) { projector.project(event); });
             }
           }};
+}
+
+std::vector<CallId> jobs_in(const Transaction& txn, const std::string& space, const Labels& ns) {
+  std::vector<CallId> ids;
+  txn.for_each(kJobLists, list_key(space, namespace_name(ns)),
+               [&](Row row) { ids.push_back({std::string(row.value)}); });
+  return ids;
+}
+
+std::string messages_given_to(const ItemView& view, const CallId& id) {
+  const auto job = find_job(view.txn, view.space, id);
+  return job ? job->spec.messages : "";
 }
 
 JobRecord job_record(const ItemView& view, const CallId& id) {

@@ -14,6 +14,10 @@ JobRecord job_record(const ItemView& view, const CallId& id);
 Job read_items(const ItemView& view, const GetJob& query);
 std::vector<Job> read_items(const ItemView& view, const ListJobs& query);
 std::size_t count_jobs(const ItemView& view, JobKind kind);
+/// Oldest first.
+std::vector<CallId> jobs_in(const Transaction& txn, const std::string& space, const Labels& ns);
+/// JobSpec::messages, or nothing if the job has been erased.
+std::string messages_given_to(const ItemView& view, const CallId& id);
 
 /// The JSON that tells the job's kind what to do.
 std::string task_of(const ItemView& view, const JobRecord& job);

@@ -1,11 +1,26 @@
 #pragma once
 
 #include <optional>
+#include <stop_token>
 #include <vector>
 
-#include "events/stream.h"
+#include "persistence/verification.h"
 
 namespace respool {
+
+struct CompactionPlan {
+  /// Only what had ended or was void by this position goes, so that followers still learn of the rest.
+  Position followed = 0;
+  /// If set, it may change the events of each record that stays, up to `followed`, and says whether it has.
+  std::function<bool(Record&)> redact;
+  std::stop_token stop;
+};
+
+struct Compacted {
+  Position through = 0;  // its plan's `followed`
+  Time at;               // when it began; or when the log did, if it has had none
+};
+BOOST_DESCRIBE_STRUCT(Compacted, (), (through, at))
 
 /// The log: the one source of truth. Any thread may call it. Only `append` returns before its work is
 /// done, so actors leave the other calls to a pool.
@@ -44,9 +59,17 @@ class Journal {
   /// The streams that are due at a time in [from, until].
   virtual Result<std::vector<StreamKey>> due(Time from, Time until) const = 0;
 
-  /// Removes every byte of void records and of streams that have ended, while appends go on. A last record
-  /// after `followed` is kept, so that followers still learn of the end.
-  virtual Result<> compact(Position followed) = 0;
+  /// Removes every byte of void records and of streams that have ended, while appends go on. A crash or a
+  /// failure leaves the log as it was. Fails with `storage_full`, before it writes, if there is no room.
+  virtual Result<> compact(const CompactionPlan& plan) = 0;
+  virtual Result<Compacted> last_compaction() const = 0;
+
+  /// Checks every record and every stream's chain, while appends go on. Damage is a finding, not an error.
+  virtual Result<Verification> verify(const std::stop_token& stop) const = 0;
+
+  /// A few megabytes of a backup, for persistence/backup.h, which reads the next cursor from it. The first
+  /// is empty. Fails with `version_conflict` if there has been a compaction since that one.
+  virtual Result<std::string> backup_piece(const std::string& cursor) const = 0;
 
   virtual std::uint64_t stored_bytes() const = 0;
 };

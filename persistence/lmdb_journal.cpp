@@ -9,7 +9,8 @@
 #include <spdlog/spdlog.h>
 
 #include "events/limits.h"
-#include "persistence/log_tables.h"
+#include "persistence/log_check.h"
+#include "persistence/log_copy.h"
 #include "persistence/rows.h"
 
 namespace respool {
@@ -23,7 +24,7 @@ class LmdbJournal final : public Journal {
       : folder_(options.path.parent_path()),
         database_(std::move(options)),
         on_commit_(std::move(on_commit)),
-        thread_end_(end_of(database_.read())),
+        thread_end_(open_end(database_)),
         memory_end_(thread_end_.load()),
         cron_end_(thread_end_.load()),
         last_ending_(thread_end_.load()),
@@ -98,22 +99,24 @@ class LmdbJournal final : public Journal {
     });
   }
 
-  Result<> compact(Position followed) override {
+  Result<> compact(const CompactionPlan& plan) override {
     const std::scoped_lock one_at_a_time(compaction_mutex_);
-    auto compacted = guarded([&] {
-      auto replacement = database_.begin_replacement();
-      Position copied = 0;
-      {
-        const Transaction txn = database_.read();
-        copy_live(txn, replacement, followed);
-        copied = end_of(txn);
-      }
-      const std::scoped_lock no_commits(commit_mutex_);
-      copy_since(database_.read(), replacement, copied);
-      database_.replace_with(std::move(replacement));
-    });
+    auto compacted = guarded([&] { rewrite(plan); });
     if (!compacted) database_.discard_replacement();
     return compacted;
+  }
+
+  Result<Compacted> last_compaction() const override {
+    return guarded([&] { return compaction_of(database_.read()); });
+  }
+
+  Result<Verification> verify(const std::stop_token& stop) const override {
+    const std::scoped_lock no_compaction(compaction_mutex_);
+    return guarded([&] { return check_log(database_, stop); });
+  }
+
+  Result<std::string> backup_piece(const std::string& cursor) const override {
+    return guarded([&] { return piece_at(database_.read(), cursor); });
   }
 
   std::uint64_t stored_bytes() const override { return database_.file_bytes(); }
@@ -129,6 +132,48 @@ class LmdbJournal final : public Journal {
     Callback<> done;
     Result<> outcome;
   };
+
+  /// Gives `take` what is to stay of each piece from `place` on, and returns the place at the log's end.
+  CopyPlace sift_to_end(CopyPlace place, const CompactionPlan& plan,
+                        const std::function<void(LogPiece&)>& take) const {
+    LogSieve sieve(plan);
+    do {
+      throw_if_stopping(plan.stop);
+      LogPiece piece = sieve.read_sifted(database_.read(), place);
+      place = piece.next;
+      take(piece);
+    } while (!place.is_at_end);
+    return place;
+  }
+
+  void rewrite(const CompactionPlan& plan) {
+    const Compacted this_one{plan.followed, system_time()};
+    const CopyPlace start = start_of_copy(database_.read());
+    database_.check_room_for_copy([&] {
+      std::uint64_t bytes = 0;
+      sift_to_end(start, plan, [&](const LogPiece& piece) { bytes += piece.bytes(); });
+      return bytes;
+    });
+    auto copy = database_.begin_replacement();
+    const auto write = [&](LogPiece& piece) {
+      piece.next.origin = this_one;
+      write_piece(copy, piece);
+    };
+    const CopyPlace near_end = sift_to_end(start, plan, write);
+    const std::scoped_lock no_commits(commit_mutex_);
+    sift_to_end(near_end, plan, write);
+    database_.replace_with(std::move(copy));
+  }
+
+  /// The time between compactions counts from a new log's beginning.
+  static Position open_end(Database& database) {
+    Transaction txn = database.write();
+    const Position end = end_of(txn);
+    if (end > 0 || compaction_of(txn).at != Time()) return end;
+    set_compaction(txn, {0, system_time()});
+    txn.commit();
+    return end;
+  }
 
   void write_until(const std::stop_token& stop) {
     pthread_setname_np(pthread_self(), "journal");
@@ -150,7 +195,8 @@ class LmdbJournal final : public Journal {
     return !batch.empty();
   }
 
-  /// The log stops short of the disk's end, because reading what it has taken needs the projections to grow.
+  /// The log stops short of the disk's end, because reading what it has taken needs the projections to
+  /// grow.
   void check_room() const {
     if (std::filesystem::space(folder_).available < kDiskReserveBytes)
       throw StorageError(Code::storage_full, "the data folder's disk is full; free some space and try again");
@@ -183,7 +229,7 @@ class LmdbJournal final : public Journal {
   std::atomic<Position> memory_end_;
   std::atomic<Position> cron_end_;
   std::atomic<Position> last_ending_;  // of any stream, since one that has ended has no head
-  std::mutex compaction_mutex_;
+  mutable std::mutex compaction_mutex_;
   std::mutex commit_mutex_;
   std::mutex queue_mutex_;
   std::condition_variable_any queue_filled_;
@@ -196,7 +242,7 @@ class LmdbJournal final : public Journal {
 Result<std::unique_ptr<Journal>> open_lmdb_journal(const DataFolder& folder, CommitListener on_commit) {
   return guarded([&]() -> std::unique_ptr<Journal> {
     const Sync sync = folder.is_ephemeral() ? Sync::never : Sync::each_commit;
-    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file("log.mdb"), log_tables::names(), sync},
+    return std::make_unique<LmdbJournal>(DatabaseOptions{folder.file(kLogFile), log_tables::names(), sync},
                                          std::move(on_commit));
   });
 }

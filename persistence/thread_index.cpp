@@ -29,7 +29,11 @@ void update(std::optional<Summary>& row, const Record& record) {
   if (!row) return;
   for_each_event(record, [&](const EncodedEvent& event) {
     row->updated_at = event.time;
-    if (event.is<ThreadEvent, ThreadDescribed>()) row->metadata = event.as<ThreadDescribed>(nullptr).metadata;
+    if (event.is<ThreadEvent, ThreadDescribed>()) {
+      auto about = event.as<ThreadDescribed>(nullptr);
+      row->metadata = std::move(about.metadata);
+      row->subject = std::move(about.subject);
+    }
     if (event.is<ThreadEvent, CheckpointSaved>()) row->marks.reset();
     if (!event.is<ThreadEvent, StatusChanged>()) return;
     auto changed = event.as<StatusChanged>(nullptr);

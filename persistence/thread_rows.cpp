@@ -52,6 +52,12 @@ std::optional<Summary> summary_at(const Transaction& txn, const std::string& key
   return row ? std::optional(unseal(*row).read<Summary>()) : std::nullopt;
 }
 
+void for_each_summary(const Transaction& txn, const std::string& space,
+                      const std::function<void(const Summary&)>& visit) {
+  txn.for_each(derived_tables::kThreads, encode(space),
+               [&](Row row) { visit(unseal(row.value).read<Summary>()); });
+}
+
 std::uint64_t count_at(const Transaction& txn, const std::string& key) {
   const auto row = txn.get(derived_tables::kThreadCounts, key);
   return row ? leading_number(*row) : 0;

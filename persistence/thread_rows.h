@@ -31,12 +31,13 @@ struct Summary {
   ThreadStatus status = ThreadStatus::idle;
   std::string metadata;
   std::optional<std::vector<std::uint64_t>> marks;  // none if its values may be anything
+  std::string subject;
 
   bool has_terms_of(const Summary& other) const {
     return status == other.status && metadata == other.metadata && marks == other.marks;
   }
 };
-BOOST_DESCRIBE_STRUCT(Summary, (), (id, updated_at, status, metadata, marks))
+BOOST_DESCRIBE_STRUCT(Summary, (), (id, updated_at, status, metadata, marks, subject))
 
 using Terms = std::set<std::string>;
 
@@ -54,6 +55,8 @@ std::string crowded_term();
 Terms id_terms(const Terms& recency);
 
 std::optional<Summary> summary_at(const Transaction& txn, const std::string& key);
+void for_each_summary(const Transaction& txn, const std::string& space,
+                      const std::function<void(const Summary&)>& visit);
 std::uint64_t count_at(const Transaction& txn, const std::string& key);
 /// What follows `prefix` in the keys of the terms that start with it.
 std::vector<std::string> keys_after(const Transaction& txn, const std::string& prefix);

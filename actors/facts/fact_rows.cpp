@@ -32,7 +32,7 @@ StorageError no_such_fact(const std::string& id) {
 
 std::vector<Json> input_of(const ItemView& view, const Origin& origin) {
   if (!origin.job) return {};
-  const std::string messages = job_record(view, origin.job).spec.messages;
+  const std::string messages = messages_given_to(view, origin.job);
   std::vector<Json> input =
       messages.empty() ? std::vector<Json>() : from_text(messages).get<std::vector<Json>>();
   std::erase_if(input, [&](const Json& message) {

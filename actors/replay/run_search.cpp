@@ -9,6 +9,7 @@
 #include "graph/effects.h"
 #include "graph/replay/mentions.h"
 #include "memory/item_json.h"
+#include "persistence/job_tables.h"
 
 namespace respool {
 namespace {
@@ -64,8 +65,10 @@ JsonWriter& write_run_page(JsonWriter& out, const RunPage& page) {
 
 /// Of a job that was handed its messages directly, as Mem0's add does.
 Result<Json> source_in_job(Services& services, const std::string& space, const Origin& origin) {
-  RESPOOL_TRY(job, services.jobs.ask(GetJob{origin.job}, {space}));
-  Json messages = job.spec.messages.empty() ? Json::array() : from_text(job.spec.messages);
+  const auto read = [&](const ItemView& view) { return messages_given_to(view, origin.job); };
+  RESPOOL_TRY(given, wait_for<std::string>(
+                         [&](auto done) { services.store.read<std::string>(space, read, std::move(done)); }));
+  Json messages = given.empty() ? Json::array() : from_text(given);
   std::erase_if(messages.get_ref<Json::array_t&>(), [&](const Json& message) {
     return !origin.messages.empty() && std::ranges::count(origin.messages, text_member(message, "id")) == 0;
   });

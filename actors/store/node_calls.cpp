@@ -34,7 +34,9 @@ void fetch_again(Store& store, const StoreCaller& caller, bool is_get, const Blo
 
 void perform_for_node(Store& store, const StoreOperation& operation, const OutsideCall& call,
                       Callback<Answer> done) {
-  const StoreCaller caller{call.run->space, {call.run->thread, call.run->id, {call.id}}};
+  const StoreCaller caller{
+      call.run->space,
+      {.thread = call.run->thread, .run = call.run->id, .call = {call.id}, .subject = call.run->subject}};
   if (call.recorded && std::holds_alternative<ListNamespaces>(operation))
     return done(Answer{call.recorded, call.recorded});
   if (call.recorded)

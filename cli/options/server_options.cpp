@@ -29,12 +29,6 @@ void describe_demo(CLI::App& app, DemoArguments& arguments) {
   app.footer("Example:\n  respool demo --port 0");
 }
 
-void describe_compact(CLI::App& app, ClientArguments& arguments) {
-  app.description("Rewrite the data file without the deleted threads");
-  add_client(app, arguments);
-  app.footer("Example:\n  respool compact --url http://127.0.0.1:8123");
-}
-
 void describe_keys_create(CLI::App& app, KeysArguments& arguments) {
   app.description("Make an API key, and print it once");
   app.add_option("name", arguments.name, "What it is for")->required()->check(kNotEmpty);
@@ -73,7 +67,6 @@ void describe_draw_graph(CLI::App& app, DrawGraphArguments& arguments) {
 void add_server_commands(Subcommands& commands, const std::string& program) {
   commands.add("demo", describe_demo, demo);
   commands.add("serve", describe_serve, serve, {.program = program});
-  commands.add("compact", describe_compact, compact);
   CLI::App& keys = commands.add_group("keys", "Make, list and revoke API keys");
   commands.add_under(keys, "create", describe_keys_create, keys_create);
   commands.add_under(keys, "list", describe_keys_list, keys_list);

@@ -119,11 +119,13 @@ void describe_replay(CLI::App& app, ReplayArguments& arguments) {
 }
 
 void describe_export(CLI::App& app, ExportArguments& arguments) {
-  app.description("Write a thread, with the memory that it read, as JSON Lines");
-  app.add_option("thread", arguments.thread, "Thread id")->required()->check(kNotEmpty);
+  app.description("Write a thread with the memory that it read, or all of a user's data, as JSON Lines");
+  auto* thread = app.add_option("thread", arguments.thread, "Thread id")->check(kNotEmpty);
+  app.add_option("--user", arguments.user, "This user's data instead")->check(kNotEmpty)->excludes(thread);
   add_client(app, arguments.client);
+  add_local_settings(app, arguments.settings);
   add_path(app, "-o,--output", arguments.output, "The file to write (default: standard output)");
-  app.footer("Example:\n  respool export trip -o trip.jsonl");
+  app.footer("Examples:\n  respool export trip -o trip.jsonl\n  respool export --user ada -o ada.jsonl");
 }
 
 void describe_import(CLI::App& app, ImportArguments& arguments) {

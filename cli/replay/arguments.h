@@ -70,7 +70,9 @@ Result<> replay_all(const ReplayArguments& arguments);
 
 struct ExportArguments {
   ClientArguments client;
+  SettingsArguments settings;  // for `user_namespaces`
   std::string thread;
+  std::string user;  // in place of a thread
   std::optional<std::filesystem::path> output;
 };
 Result<> export_thread(const ExportArguments& arguments);

@@ -1,4 +1,4 @@
-// Moving a thread between machines.
+// Moving a thread between machines, and giving a user their data.
 
 #include <fmt/format.h>
 
@@ -19,8 +19,13 @@ bool is_thread_export(std::string_view text) {
 }  // namespace
 
 Result<> export_thread(const ExportArguments& arguments) {
-  RESPOOL_TRY(target, Target::inspect(arguments.client));
-  RESPOOL_TRY(text, body_of(target.client().call(export_call(arguments.thread))));
+  if (arguments.thread.empty() && arguments.user.empty())
+    return fail(Code::invalid_argument, "name a thread, or a user with --user");
+  const bool is_user = !arguments.user.empty();
+  RESPOOL_TRY(target, is_user ? Target::inspect_users(patient(arguments.client), arguments.settings)
+                              : Target::inspect(arguments.client));
+  const http::Call for_user{"GET", "/respool/users/" + http::url_encode(arguments.user) + "/export"};
+  RESPOOL_TRY(text, body_of(target.client().call(is_user ? for_user : export_call(arguments.thread))));
   if (arguments.output) return write_text_file(*arguments.output, text);
   print(text);
   return {};

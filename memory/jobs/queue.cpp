@@ -45,7 +45,10 @@ Result<MemoryEvents> writes_of(const Namespace& space, JobPlan plan,
   }
   const QueuedJob& job = space.jobs.front();
   const RunId run = job.handoffs.empty() ? RunId() : job.handoffs.back().run;
-  return decide(space, WriteItems{std::move(plan.changes), {job.thread, run, job.id, job.id}});
+  return decide(
+      space,
+      WriteItems{std::move(plan.changes),
+                 {.thread = job.thread, .run = run, .call = job.id, .job = job.id, .subject = job.subject}});
 }
 
 std::vector<JobChange> changes_made(const Namespace& space, const MemoryEvents& writes) {

@@ -128,6 +128,8 @@ def own_bodies(ids: dict) -> dict:
     return packed | {
         "/respool/saver/batch": ormsgpack.packb(batched),
         "/assistants": {"graph_id": "echo"},
+        "/respool/erase": {"user_id": ids["user_id"]},
+        "/respool/verify": {"repair": False},
         "/respool/facts/import": {
             "memories": [{"id": ids["memory_id"], "memory": "hello", "user_id": ids["user_id"]}]
         },
@@ -199,5 +201,9 @@ def operations_of(client: Api) -> list[Operation]:
         for method, described in methods.items()
     ]
     return sorted(
-        operations, key=lambda each: any(word in str(each).lower() for word in ("delete", "prune", "undo"))
+        operations,
+        key=lambda each: (
+            "erase" in each.path,
+            any(word in str(each).lower() for word in ("delete", "prune", "undo")),
+        ),
     )

@@ -93,7 +93,7 @@ TEST_F(JournalTest, CompactionRemovesEndedStreamsAndReusesNoPosition) {
   must(append(end_for("gone", 2)));
   const Position end = journal_->end();
   ASSERT_TRUE(directory_.holds("text that goes"));
-  must(journal_->compact(end));
+  must(journal_->compact({end}));
   reopen();
   EXPECT_FALSE(directory_.holds("gone"));
   EXPECT_FALSE(directory_.holds("text that goes"));
@@ -106,7 +106,7 @@ TEST_F(JournalTest, AFollowerThatIsBehindStillLearnsOfAnEndAfterCompaction) {
   must(append(record_for("gone", 1, "text")));
   const Position followed = journal_->end();
   must(append(end_for("gone", 2)));
-  must(journal_->compact(followed));
+  must(journal_->compact({followed}));
   const auto page = must(journal_->follow(followed, 1000));
   ASSERT_EQ(page.records.size(), 1U);
   EXPECT_TRUE(page.records[0].ends_stream);
@@ -116,7 +116,7 @@ TEST_F(JournalTest, AppendsDuringCompactionAreKept) {
   constexpr std::uint64_t kCount = 400;
   {
     const std::jthread compactor([&](const std::stop_token& stop) {
-      while (!stop.stop_requested()) must(journal_->compact(0));
+      while (!stop.stop_requested()) must(journal_->compact({journal_->end()}));
     });
     for (std::uint64_t i = 1; i <= kCount; ++i)
       must(append(record_for("a", i, std::to_string(i)), at_second(int(i))));

@@ -1,13 +1,13 @@
 #include <fmt/core.h>
 
-#include "cli/commands.h"
 #include "cli/target.h"
 #include "cli/terminal.h"
+#include "cli/upkeep/arguments.h"
 
 namespace respool::cli {
 
 Result<> compact(const ClientArguments& arguments) {
-  RESPOOL_TRY(target, Target::inspect(arguments));
+  RESPOOL_TRY(target, Target::inspect(patient(arguments)));
   RESPOOL_TRY(sizes, target.client().json({"POST", "/respool/compact", "{}"}));
   if (arguments.json) {
     print_json(sizes);

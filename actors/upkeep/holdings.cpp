@@ -1,0 +1,167 @@
+#include "actors/upkeep/holdings.h"
+
+#include "actors/crons/cron_rows.h"
+#include "graph/commands.h"
+#include "graph/effects.h"
+#include "memory/facts/scope.h"
+#include "persistence/job_tables.h"
+#include "persistence/run_index.h"
+#include "persistence/thread_rows.h"
+
+namespace respool {
+namespace {
+
+void for_each_run(const Transaction& txn, RunQuery query, const std::function<void(const RunRow&)>& visit) {
+  query.limit = kMaxPageSize;
+  do {
+    RunPage page = find_runs(txn, query);
+    for (const RunRow& run : page.runs) visit(run);
+    query.cursor = std::move(page.cursor);
+  } while (!query.cursor.empty());
+}
+
+std::string owner_of(const thread_rows::Summary& thread) {
+  const bool may_name_user = thread.metadata.find(R"("user_id")") != std::string::npos;
+  const std::string named = may_name_user ? user_of(from_text(thread.metadata)) : "";
+  return named.empty() ? thread.subject : named;
+}
+
+bool fits_user(const Labels& ns, const Labels& pattern, const std::string& user) {
+  const auto fits = [&](const std::string& wanted, const std::string& label) {
+    return wanted == "*" || label == (wanted == kUserLabel ? user : wanted);
+  };
+  return ns.size() >= pattern.size() && std::equal(pattern.begin(), pattern.end(), ns.begin(), fits);
+}
+
+class HoldingsSearch {
+ public:
+  HoldingsSearch(const Transaction& txn, const Subject& subject, const UserNamespaces& patterns,
+                 std::string space)
+      : txn_(txn), subject_(subject), patterns_(patterns), found_{std::move(space)} {}
+
+  Holdings finish() {
+    find_threads();
+    for (Json& cron : find_crons(txn_, {.space = found_.space})) {
+      if (is_all() || is_own(user_of(cron), {std::string(text_member(cron, "thread_id"))}))
+        found_.crons.push_back(std::move(cron));
+    }
+    ItemRows::for_each_under(txn_, found_.space, {}, [this](const ItemRows& rows) {
+      NamespaceHolding held = holding_in(rows);
+      if (held.has_own() || held.is_doubtful || !held.shared_keys.empty())
+        found_.namespaces.push_back(std::move(held));
+      return true;
+    });
+    return std::move(found_);
+  }
+
+ private:
+  bool is_all() const { return !subject_.thread && found_.space == subject_.own_space; }
+
+  /// Of something that names its user, or its thread, or neither.
+  bool is_own(const std::string& user, const ThreadId& thread) const {
+    if (subject_.thread) return thread == subject_.thread;
+    return user.empty() ? found_.threads.contains(thread) : user == subject_.user;
+  }
+
+  void find_threads() {
+    std::set<ThreadId> run_on;
+    if (!subject_.thread) {
+      for_each_run(txn_, {.space = found_.space, .subject = subject_.user},
+                   [&](const RunRow& run) { run_on.insert(run.thread); });
+    }
+    thread_rows::for_each_summary(txn_, found_.space, [&](const thread_rows::Summary& thread) {
+      if (subject_.thread && thread.id != subject_.thread) return;
+      const std::string owner = owner_of(thread);
+      if (subject_.thread || is_all() || owner == subject_.user) {
+        found_.threads.insert(thread.id);
+      } else if (run_on.contains(thread.id)) {
+        (owner.empty() ? found_.threads : found_.shared_threads).insert(thread.id);
+      }
+    });
+  }
+
+  bool is_declared_own(const Labels& ns) const {
+    if (subject_.thread) return false;
+    const auto fits = [&](const Labels& pattern) { return fits_user(ns, pattern, subject_.user); };
+    if (ns.front() == kFactsLabel) return fits(ScopeId{ScopeKind::user, std::string(kUserLabel)}.ns());
+    return patterns_ && std::ranges::any_of(*patterns_, fits);
+  }
+
+  bool is_named_like_own(const Labels& ns) const {
+    return !subject_.thread && !patterns_ && ns.front() != kFactsLabel &&
+           std::ranges::count(ns, subject_.user) > 0;
+  }
+
+  NamespaceHolding holding_in(const ItemRows& rows) const {
+    NamespaceHolding held{rows.labels()};
+    held.is_whole = is_all() || is_declared_own(held.ns);
+    const bool has_strangers = sort_out(rows, held);
+    if (held.is_whole || !is_named_like_own(held.ns)) return held;
+    held.is_doubtful = has_strangers;
+    if (has_strangers) return held;
+    NamespaceHolding whole{held.ns, true};
+    sort_out(rows, whole);
+    return whole;
+  }
+
+  /// Fills in `held`, and returns whether another user has written there.
+  bool sort_out(const ItemRows& rows, NamespaceHolding& held) const {
+    bool has_strangers = false;
+    const auto is_held = [&](const std::string& user, const ThreadId& thread) {
+      has_strangers |= !user.empty() && user != subject_.user;
+      return held.is_whole || is_own(user, thread);
+    };
+    for (CallId& id : jobs_in(txn_, found_.space, held.ns)) {
+      const JobSpec job = job_record({txn_, found_.space}, id).spec;
+      if (is_held(job.subject, job.thread)) held.jobs.push_back(std::move(id));
+    }
+    std::set<std::string_view> own;
+    std::set<std::string_view> others;
+    rows.for_each_revision([&](const ItemRow& row) {
+      if (row.value.empty()) return true;  // a deletion says nothing
+      const auto origin = Decoder(row.details).read<Origin>();
+      const bool is_subjects = is_held(origin.subject, origin.thread);
+      (is_subjects ? own : others).insert(row.key);
+      if (is_subjects) held.versions.push_back(row.version);
+      return true;
+    });
+    for (const std::string_view key : own)
+      (others.contains(key) ? held.shared_keys : held.keys).emplace_back(key);
+    std::ranges::sort(held.versions);
+    return has_strangers;
+  }
+
+  const Transaction& txn_;
+  const Subject& subject_;
+  const UserNamespaces& patterns_;
+  Holdings found_;
+};
+
+}  // namespace
+
+bool Holdings::has_own() const {
+  return !threads.empty() || !crons.empty() || std::ranges::any_of(namespaces, &NamespaceHolding::has_own);
+}
+
+std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subject,
+                                    const UserNamespaces& patterns) {
+  std::vector<Holdings> found{HoldingsSearch(txn, subject, patterns, subject.space).finish()};
+  if (!subject.thread && !subject.own_space.empty())
+    found.push_back(HoldingsSearch(txn, subject, patterns, subject.own_space).finish());
+  return found;
+}
+
+std::map<ThreadId, std::string> readers_of(const Transaction& txn, const Holdings& holdings) {
+  std::map<ThreadId, std::string> readers;
+  for (const NamespaceHolding& held : holdings.namespaces) {
+    for (const std::string& key : held.keys) {
+      for_each_run(txn, {.space = holdings.space, .recalled = mark_of(ItemKey{held.ns, key})},
+                   [&](const RunRow& run) {
+                     if (!holdings.threads.contains(run.thread)) readers.emplace(run.thread, run.subject);
+                   });
+    }
+  }
+  return readers;
+}
+
+}  // namespace respool

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <set>
+
+#include "actors/upkeep/subject.h"
+#include "persistence/item_queries.h"
+
+// Finds what belongs to a subject, from the projections. docs/erasure.md gives the rules.
+namespace respool {
+
+/// The subject's part of one namespace.
+struct NamespaceHolding {
+  Labels ns;
+  bool is_whole = false;
+  bool is_doubtful = false;              // it is named like the user's own, but others have written to it
+  std::vector<std::string> keys;         // of the items that have nobody else's writing
+  std::vector<std::string> shared_keys;  // of those that have both
+  std::vector<std::uint64_t> versions;   // the subject's revisions of all these
+  std::vector<CallId> jobs;
+
+  bool has_own() const { return is_whole || !keys.empty() || !jobs.empty(); }
+};
+
+/// The subject's part of one space.
+struct Holdings {
+  std::string space;
+  std::set<ThreadId> threads;
+  std::set<ThreadId> shared_threads;  // another user's, on which the subject has run too
+  std::vector<Json> crons;
+  std::vector<NamespaceHolding> namespaces;
+
+  bool has_own() const;
+};
+
+/// One entry for each of the subject's spaces. It reads every thread's row and every revision there. Throws.
+std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subject,
+                                    const UserNamespaces& patterns);
+
+/// The threads, with their users, that are not in `holdings` and have read one of its items. Throws.
+std::map<ThreadId, std::string> readers_of(const Transaction& txn, const Holdings& holdings);
+
+}  // namespace respool

@@ -1,0 +1,107 @@
+#include "actors/upkeep/upkeep.h"
+
+#include <spdlog/spdlog.h>
+
+#include "actors/services.h"
+#include "actors/upkeep/erasure.h"
+#include "actors/upkeep/user_export.h"
+
+namespace respool {
+namespace {
+
+constexpr auto kUpkeepInterval = std::chrono::seconds(1);
+constexpr auto kUpkeepPauseAfterFailure = std::chrono::minutes(1);
+
+}  // namespace
+
+template <class T>
+void Upkeep::post(std::function<Result<T>()> work, Callback<T> done) {
+  const Reply<T> reply(std::move(done));
+  if (++waiting_ > kMaxUpkeepRequests) {
+    --waiting_;
+    return reply(fail(Code::overloaded, fmt::format("{} erasures, exports and checks are waiting already",
+                                                    kMaxUpkeepRequests)));
+  }
+  thread_.post([this, work = std::move(work), reply] {
+    --waiting_;
+    reply(work());
+  });
+}
+
+void Upkeep::compact(Callback<Compaction> done) {
+  const auto work = [this] {
+    const auto bytes = [&] { return services_.journal->stored_bytes() + services_.derived->stored_bytes(); };
+    const std::uint64_t before = bytes();
+    return services_.derived->compact(stopping_.get_token()).map([&] { return Compaction{before, bytes()}; });
+  };
+  post<Compaction>(work, std::move(done));
+}
+
+void Upkeep::verify(bool repairs, Callback<Verification> done) {
+  post<Verification>([this, repairs] { return services_.derived->verify({repairs, stopping_.get_token()}); },
+                     std::move(done));
+}
+
+void Upkeep::backup_piece(std::string cursor, Callback<std::string> done) {
+  services_.readers.post([this, cursor = std::move(cursor), reply = Reply<std::string>(std::move(done))] {
+    reply(services_.journal->backup_piece(cursor));
+  });
+}
+
+void Upkeep::erase(Subject subject, bool is_dry_run, Callback<Json> done) {
+  const auto work = [this, subject = std::move(subject), is_dry_run]() -> Result<Json> {
+    RESPOOL_TRY(receipt, receipt_for(services_, subject));
+    receipt["dry_run"] = is_dry_run;
+    if (!is_dry_run) RESPOOL_CHECK(erase_subject(services_, subject));
+    return std::move(receipt);
+  };
+  // The compaction takes a turn of its own, so that the erasures that are waiting share it.
+  post<Json>(work, [this, is_dry_run, reply = Reply<Json>(std::move(done))](Result<Json> receipt) {
+    if (!receipt || is_dry_run) return reply(std::move(receipt));
+    thread_.post([this, reply, receipt = std::move(receipt), position = services_.journal->end()] {
+      const Result<> compacted = compact_through(position);
+      if (compacted) return reply(receipt);
+      reply(fail(compacted.error().code,
+                 "the data is gone from every reply, and will leave the files as soon as "
+                 "they can be compacted: " +
+                     compacted.error().message));
+    });
+  });
+}
+
+void Upkeep::export_user(Subject subject, Callback<std::string> done) {
+  post<std::string>([this, subject = std::move(subject)] { return export_subject(services_, subject); },
+                    std::move(done));
+}
+
+void Upkeep::tick() {
+  if (Clock::now() < next_look_.load()) return;
+  next_look_ = Clock::time_point::max();
+  thread_.post([this] { do_what_is_due(); });
+}
+
+void Upkeep::stop() {
+  stopping_.request_stop();
+  thread_.stop();
+}
+
+Result<> Upkeep::compact_through(Position position) {
+  RESPOOL_TRY(last, services_.journal->last_compaction());
+  return last.through >= position ? Result<>() : services_.derived->compact(stopping_.get_token());
+}
+
+Result<> Upkeep::compact_if_due() {
+  RESPOOL_TRY(due, services_.derived->compaction_due(services_.options.compact_within));
+  return due && *due <= system_time() ? services_.derived->compact(stopping_.get_token()) : Result<>();
+}
+
+void Upkeep::do_what_is_due() {
+  const Result<> erased = finish_erasures(services_);
+  const Result<> compacted = compact_if_due();
+  if (stopping_.stop_requested()) return;
+  if (!erased) spdlog::error("cannot finish an erasure, and will try again: {}", erased.error().message);
+  if (!compacted) spdlog::error("cannot compact, and will try again: {}", compacted.error().message);
+  next_look_ = Clock::now() + (erased && compacted ? kUpkeepInterval : kUpkeepPauseAfterFailure);
+}
+
+}  // namespace respool

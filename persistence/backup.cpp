@@ -1,0 +1,91 @@
+#include "persistence/backup.h"
+
+#include <fmt/format.h>
+
+#include "persistence/data_folder.h"
+#include "persistence/log_copy.h"
+#include "persistence/rows.h"
+
+namespace respool {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kBackupAttempts = 5;  // each compaction meanwhile spoils one
+
+BackupMade fill_with_log(const DataFolder& folder, const BackupSource& source) {
+  Database log({folder.file(kLogFile), log_tables::names()});
+  auto copy = log.begin_replacement();
+  log_tables::LogPiece piece;
+  for (std::string cursor; !piece.next.is_at_end; cursor = log_tables::cursor_for(piece.next)) {
+    const std::string bytes = value_or_throw(source(cursor));
+    piece = unseal(bytes).read<log_tables::LogPiece>();
+    log_tables::write_piece(copy, piece);
+  }
+  log.replace_with(std::move(copy));
+  return {piece.next.after, log.file_bytes()};
+}
+
+/// The draft has no FORMAT file until it is whole, so what a crash leaves cannot be restored by mistake.
+Result<BackupMade> write_draft(const fs::path& draft, const BackupSource& source) {
+  RESPOOL_TRY(folder, DataFolder::open(draft));
+  return guarded([&] {
+    fs::rename(draft / "FORMAT", draft / "FORMAT.new");
+    const BackupMade made = fill_with_log(*folder, source);
+    fs::rename(draft / "FORMAT.new", draft / "FORMAT");
+    return made;
+  });
+}
+
+/// The folder itself may be a mount point, so it is the files that move. The log goes first, since a folder
+/// with only FORMAT would pass for an empty one.
+void move_out_of(const fs::path& draft) {
+  for (const char* file : {kLogFile, "FORMAT"}) {
+    fs::rename(draft / file, draft.parent_path() / file);
+    sync_folder_of(draft);
+  }
+}
+
+void claim_empty(const fs::path& folder) {
+  if (fs::create_directories(folder)) {
+    fs::permissions(folder, fs::perms::owner_all);
+    sync_folder_of(fs::canonical(folder));
+  }
+  for (const auto& entry : fs::directory_iterator(folder)) {
+    if (entry.path().filename() == "lost+found") continue;
+    throw StorageError(Code::already_exists,
+                       fmt::format("{} is not empty; name a new folder, or an empty one", folder.string()));
+  }
+}
+
+}  // namespace
+
+Result<BackupMade> write_backup(const fs::path& folder, const BackupSource& source) {
+  RESPOOL_CHECK(guarded([&] { claim_empty(folder); }));
+  const fs::path draft = folder / "unfinished";
+  for (int attempt = 1;; ++attempt) {
+    auto made = write_draft(draft, source).and_then([&](BackupMade whole) {
+      return guarded([&] { move_out_of(draft); }).map([&] { return whole; });
+    });
+    std::error_code ignored;
+    fs::remove_all(draft, ignored);
+    if (made || made.error().code != Code::version_conflict || attempt == kBackupAttempts) return made;
+  }
+}
+
+Result<BackupMade> copy_backup(const fs::path& from, const fs::path& folder) {
+  std::error_code unreadable;
+  if (!fs::exists(from / "FORMAT", unreadable) || !fs::exists(from / kLogFile, unreadable))
+    return fail(Code::not_found, fmt::format("there is no finished backup at {}", from.string()));
+  RESPOOL_CHECK(guarded([&] { check_format(from); }));
+  RESPOOL_TRY(log, guarded([&] {
+                return std::make_shared<Environment>(DatabaseOptions{
+                    .path = from / kLogFile, .tables = log_tables::names(), .is_read_only = true});
+              }));
+  const Transaction txn(log, Transaction::Mode::read);
+  return write_backup(folder, [&](const std::string& cursor) {
+    return guarded([&] { return log_tables::piece_at(txn, cursor); });
+  });
+}
+
+}  // namespace respool
