@@ -25,6 +25,10 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   if (!options.has_builtin_graphs) builtins.clear();
   for (Graph& graph : builtins) graphs.add(std::move(graph));
   for (Graph& graph : std::exchange(options.graphs, {})) graphs.add(std::move(graph));
+  if (options.python) {
+    for (const auto& item : member(options.python->description(), "graphs").items())
+      graphs.add({.name = item.key(), .is_hosted = true});
+  }
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
   auto metrics = std::make_unique<Metrics>();
   RESPOOL_TRY(journal, open_lmdb_journal(*folder, std::bind_front(&Metrics::committed, metrics.get())));
@@ -103,6 +107,8 @@ OutsideServices Engine::outside_services() const {
 }
 
 const GraphSet& Engine::graphs() const { return services_->graphs; }
+
+Workers* Engine::python() const { return services_->options.python.get(); }
 
 void Engine::note_address(std::string_view url) const { services_->folder->note_address(url); }
 

@@ -111,6 +111,8 @@ class Engine {
   Metrics& metrics();
   OutsideServices outside_services() const;
   const GraphSet& graphs() const;
+  /// Null unless a project is hosted.
+  Workers* python() const;
   /// See DataFolder::note_address.
   void note_address(std::string_view url) const;
 

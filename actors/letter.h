@@ -26,6 +26,12 @@ struct Wake {
   using Reply = void;
 };
 
+/// Answered once the thread's actor holds what its snapshot left out.
+struct LoadPast {
+  using Reply = void;
+};
+inline bool needs_past(const Thread& /*thread*/, const LoadPast& /*command*/) { return true; }
+
 template <class Command>
 struct Asked {
   Command command;
@@ -46,7 +52,7 @@ struct Letter {
              CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns,
              PatchThread, HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetTree,
              InspectCheckpoint, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, EraseItems, QueueJob,
-             TakeBackJob, ReadRecords, Wake>
+             TakeBackJob, ReadRecords, LoadPast, Wake>
       content;
   ClearancePtr clearance;  // which the stream's actor checks before anything else
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();

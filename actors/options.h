@@ -13,6 +13,7 @@
 #include "models/embedder.h"
 #include "models/tool_client.h"
 #include "models/webhook_client.h"
+#include "models/workers/workers.h"
 #include "persistence/journal.h"
 
 namespace respool {
@@ -53,6 +54,7 @@ struct EngineOptions {
   UserNamespaces user_namespaces;
   /// Takes each call of a node, and answers it or passes it on to `as_usual`. It must not block.
   std::function<void(OutsideCall call, Callback<Answer> done, Perform as_usual)> intercept;
+  std::shared_ptr<Workers> python;  // which run a project's graphs; the engine stops them
   /// Gives the journal to use in place of the folder's own, which it may wrap.
   std::function<std::unique_ptr<Journal>(std::unique_ptr<Journal> own)> wrap_journal;
   /// How long an actor leaves its unfinished work after a fault. It doubles while the faults go on.

@@ -26,6 +26,7 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
 
 Services::~Services() {
   upkeep.stop();
+  if (options.python) options.python->stop();
   replays.stop();
   gateway.stop();
   workers.stop();

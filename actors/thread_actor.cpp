@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "actors/hosted/hosted_thread.h"
 #include "actors/shell.h"
 #include "actors/streams/thread_streams.h"
 #include "graph/run/graph_run.h"
@@ -37,6 +38,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   };
 
   bool open(Letter& letter) override {
+    hosted_.act_for(letter.clearance);
     if (state().exists && !clears_thread(letter.clearance, state().about.metadata)) {
       const bool creates = std::holds_alternative<Asked<CreateThread>>(letter.content);
       letter.refuse(creates ? decide(state(), CreateThread(), setting()).error() : no_thread(id_));
@@ -58,6 +60,9 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
       look_up(thread, query, setting);
     }
   void handle(Asked<Query>& asked) {
+    if constexpr (std::is_same_v<Query, GetState> || std::is_same_v<Query, GetHistory>) {
+      if (hosted_.reads(asked.command, asked.reply)) return;
+    }
     answer(asked.reply, look_up(state(), asked.command, setting()));
   }
 
@@ -78,6 +83,8 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
 
   template <class Put>
   Result<SaveOutcome> save(const Put& put) {
+    if (hosted_.is_hosted() && (!state().queue.empty() || hosted_.is_editing()))
+      return fail(run_in_progress());
     if (!knows_base(state(), put.base)) return SaveOutcome();
     RESPOOL_TRY(events, decide(state(), put, setting()));
     for (const ThreadEvent& event : events) record(event);
@@ -96,11 +103,34 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     if (accept(decide(state(), asked.command, setting()), asked.reply)) answer(asked.reply, {});
   }
 
+  void handle(Asked<LoadPast>& asked) { answer(asked.reply, {}); }
+
   void handle(Asked<CreateThread>& asked) {
     const bool has_steps = !state().exists && !asked.command.supersteps.empty();
+    if (has_steps && services().graphs.is_hosted(text_member(asked.command.metadata, "graph_id")))
+      return create_hosted(std::move(asked.command), asked.reply);
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
     if (has_steps) announce_status(false);
     answer(asked.reply, look_up(state(), GetThread(), setting()));
+  }
+
+  void create_hosted(CreateThread command, const Reply<JsonText>& reply) {
+    std::vector<Superstep> supersteps = std::exchange(command.supersteps, {});
+    if (!accept(decide(state(), command, setting()), reply)) return;
+    hosted_.edit({}, std::move(supersteps), [this, reply](const Result<JsonText>& edited) {
+      if (!edited && state().queue.empty()) record(ThreadDeleted{});
+      if (edited) announce_status(false);
+      answer(reply, edited ? look_up(state(), GetThread(), setting()) : edited);
+      after_this([this] { resume(); });
+    });
+  }
+
+  void update_hosted(const UpdateState& command, const Reply<JsonText>& reply) {
+    hosted_.edit(command.at, {{{command.as_node, command.values}}}, [this, reply](Result<JsonText> edited) {
+      if (edited) announce_status(false);
+      answer(reply, std::move(edited));
+      after_this([this] { resume(); });
+    });
   }
 
   void handle(Asked<PatchThread>& asked) {
@@ -129,6 +159,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   }
 
   void handle(Asked<UpdateState>& asked) {
+    if (hosted_.is_hosted()) return update_hosted(asked.command, asked.reply);
     if (!accept(decide(state(), asked.command, setting()), asked.reply)) return;
     announce_status(false);
     const CheckpointRef& saved = state().latest(asked.command.at.ns)->header.at;
@@ -221,12 +252,12 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     RESPOOL_TRY(events, restate(state(), command, setting()));
     if (events.empty()) return {};
     streams_.across_rebase([this, &restated = events] { rebase(restated); });
-    if (!state().has_client) announce_status(state().status == ThreadStatus::error);
+    if (!state().has_client || hosted_.is_hosted()) announce_status(state().status == ThreadStatus::error);
     return {};
   }
 
   void resume() override {
-    if (const Run* run = live_ ? nullptr : next_run(state(), stamp().now())) {
+    if (const Run* run = live_ || hosted_.is_editing() ? nullptr : next_run(state(), stamp().now())) {
       if (const auto started = start(*run); !started)
         end_run({run->spec.id, RunStatus::error, started.error()});
     }
@@ -246,11 +277,13 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
       for (const ThreadEvent& event : opening) record(event);
     }
     if (spec.has_private_values && !caller.context) return fail(context_lost());
-    GraphRun::start(*live_, *graph, {}, std::nullopt, live_->stop.get_token(), [this](Stopped stopped) {
+    const auto done = [this](Stopped stopped) {
       after_this([this, stopped = std::move(stopped), token = live_->stop.get_token()] {
         if (!token.stop_requested()) on_stopped(stopped);
       });
-    });
+    };
+    graph->is_hosted ? hosted_.run(*live_, done)
+                     : GraphRun::start(*live_, *graph, {}, std::nullopt, live_->stop.get_token(), done);
     return {};
   }
 
@@ -339,6 +372,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   void abandon(const Error& error) override {
     const bool is_cut_off = is_working();
     live_.reset();
+    hosted_.abandon();
     streams_.abandon(error, is_cut_off);
     if (sending_) sending_->request_stop();
     sending_.reset();
@@ -348,7 +382,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     }
   }
 
-  bool is_working() const override { return live_ || sending_ || !callers_.empty(); }
+  bool is_working() const override { return live_ || hosted_.is_editing() || sending_ || !callers_.empty(); }
 
   std::shared_ptr<RunContext> context_of(const RunSpec& spec, Json configurable, const Json& context) const {
     return context_for(stream().space, id_, spec, std::move(configurable), context,
@@ -375,6 +409,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   ThreadId id_;
   ThreadStreams streams_{*this, services(), stream(),
                          [this](const ThreadEvent& event) { Shell::record(event); }};
+  HostedThread hosted_{{*this, services(), stream(), streams_}};
   std::map<RunId, Caller> callers_;
   std::optional<RunScope> live_;             // of the run that is under way
   std::optional<std::stop_source> sending_;  // of the webhook that is under way

@@ -36,6 +36,11 @@ struct ServeArguments {
   std::optional<std::filesystem::path> lease;
   std::optional<std::string> host;
   std::optional<std::uint16_t> port;
+  std::optional<std::filesystem::path> project;
+  std::string python;
+  std::optional<std::size_t> workers;
+  double worker_lease_seconds = 30;
+  bool reloads = false;
 };
 Result<> serve(const ServeArguments& arguments);
 

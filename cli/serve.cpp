@@ -1,9 +1,13 @@
-#include <fmt/core.h>
+#include <algorithm>
+#include <thread>
+
+#include <fmt/format.h>
 #include <spdlog/spdlog.h>
 #include <unistd.h>
 
 #include "cli/commands.h"
 #include "cli/process.h"
+#include "cli/project/project.h"
 #include "cli/settings.h"
 #include "cli/target.h"
 #include "cli/terminal.h"
@@ -31,6 +35,14 @@ std::string describe_search(const EngineOptions& engine) {
                      is_builtin ? embedder.folder.string() : origin_of(embedder.base_url).value_or(""));
 }
 
+std::string describe_hosted(const EngineOptions& engine) {
+  if (!engine.python) return "";
+  Names graphs;
+  for (const auto& item : member(engine.python->description(), "graphs").items())
+    graphs.push_back(item.key());
+  return fmt::format("\nPython: {}", fmt::join(graphs, ", "));
+}
+
 std::string shell_word(std::string_view text) {
   if (text.find_first_of(" \t\n\"'\\$`&|;<>()*?[]{}#~!") == std::string_view::npos) return std::string(text);
   std::string word = "'";
@@ -43,7 +55,7 @@ std::string welcome(const ServiceOptions& options, std::string_view url, std::st
 Open that address in a browser for the console.
 Data:   {data}
 Model:  {model}
-Search: {search}
+Search: {search}{hosted}
 
 Try these in another terminal{key_note}:
   {program} chat --url {url} --graph {graph} --thread demo
@@ -57,6 +69,7 @@ Try these in another terminal{key_note}:
                      fmt::arg("data", describe_data(options.engine)),
                      fmt::arg("model", describe_model(options.engine)),
                      fmt::arg("search", describe_search(options.engine)),
+                     fmt::arg("hosted", describe_hosted(options.engine)),
                      fmt::arg("graph", options.engine.models.contains(kDefaultModel) ? "chatbot" : "echo"),
                      fmt::arg("key_note", has_key ? ", with RESPOOL_API_KEY set" : ""),
                      fmt::arg("key_header", has_key ? R"( -H "x-api-key: $RESPOOL_API_KEY")" : ""));
@@ -67,6 +80,22 @@ void begin_log(const ServerSettings& settings) {
   format_logs(settings.log_format.value_or(usual), settings.log_level);
   for (const std::string& name : settings.near_settings)
     spdlog::warn("{} is ignored: the name of a setting starts with RESPOOL__, with two underscores", name);
+}
+
+Result<> host_project(const ServeArguments& arguments, ServiceOptions& options) {
+  if (!arguments.project) return {};
+  RESPOOL_TRY(project, read_project(*arguments.project));
+  RESPOOL_CHECK(apply_project(project, options));
+  for (const std::string& line : project.unhonoured) spdlog::warn("{}", line);
+  const std::size_t usual_count = std::clamp(std::thread::hardware_concurrency(), 1U, 4U);
+  RESPOOL_TRY(workers, Workers::start({.project = project.folder,
+                                       .python = arguments.python,
+                                       .count = arguments.workers.value_or(usual_count),
+                                       .reloads = arguments.reloads,
+                                       .lease = from_seconds(arguments.worker_lease_seconds),
+                                       .environment = worker_environment(project)}));
+  options.engine.python = std::move(workers);
+  return {};
 }
 
 }  // namespace
@@ -84,6 +113,7 @@ Result<> serve(const ServeArguments& arguments) {
   options.announces_key = arguments.lease.has_value();
   if (arguments.lease) RESPOOL_CHECK(stop_when_unlocked(*arguments.lease));
 
+  RESPOOL_CHECK(host_project(arguments, options));
   RESPOOL_TRY(service, Service::start(options));
   print(welcome(options, service->url(), arguments.program));
   spdlog::info(to_text({{"message", "serving"},

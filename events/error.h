@@ -46,13 +46,14 @@ enum class Code : std::uint8_t {
   not_supported = 28,
   no_such_interrupt = 29,
   no_such_subscription = 30,
+  worker_lost = 31,
 };
 BOOST_DESCRIBE_ENUM(Code, invalid_argument, not_found, already_exists, thread_busy, too_large, overloaded,
                     unauthorized, forbidden, version_conflict, storage_failed, storage_full, corrupt_data,
                     unavailable, internal, model_not_set, model_refused, model_failed, timed_out, node_failed,
                     invalid_update, recursion_limit, context_lost, graph_changed, cancelled,
                     extraction_failed, tool_failed, unknown_command, not_supported, no_such_interrupt,
-                    no_such_subscription)
+                    no_such_subscription, worker_lost)
 
 /// An enumerator's name as clients see it, such as "not_found".
 template <class Enum>

@@ -120,13 +120,14 @@ struct RunSpec {
   std::string webhook;
   std::string request_hash;  // if its id was given, which tells a repeat from another request
   StreamOptions streaming;
-  std::string traceparent;  // of the request that made it
+  std::string traceparent;        // of the request that made it
+  std::vector<std::string> tags;  // for the tracers of a hosted graph
 };
 BOOST_DESCRIBE_STRUCT(RunSpec, (),
                       (id, graph, graph_version, subject, input, resume, update, go_to, from, configurable,
                        metadata, has_private_values, recursion_limit, durability, multitask, interrupt_before,
                        interrupt_after, deletes_thread, assistant, stored_context, not_before, webhook,
-                       request_hash, streaming, traceparent))
+                       request_hash, streaming, traceparent, tags))
 
 enum class ExpiryStrategy : std::uint8_t { delete_thread, keep_latest };
 BOOST_DESCRIBE_ENUM(ExpiryStrategy, delete_thread, keep_latest)
@@ -408,6 +409,15 @@ struct CustomWritten {
 };
 BOOST_DESCRIBE_STRUCT(CustomWritten, (), (task, data))
 
+/// Where in a hosted graph something took place.
+struct Venue {
+  std::string ns;
+  std::string node;
+  std::int64_t step = 0;
+  Blob message_metadata;
+};
+BOOST_DESCRIBE_STRUCT(Venue, (), (ns, node, step, message_metadata))
+
 /// Part of a model's answer, which has been sent already.
 struct TokensStreamed {
   static constexpr std::string_view kType = "tokens_streamed";
@@ -415,8 +425,9 @@ struct TokensStreamed {
   TaskRef task;
   MessageId message;
   std::vector<std::string> pieces;  // see graph/stream/pieces.h
+  std::optional<Venue> venue;       // of a hosted graph's, in place of `task`
 };
-BOOST_DESCRIBE_STRUCT(TokensStreamed, (), (run, task, message, pieces))
+BOOST_DESCRIBE_STRUCT(TokensStreamed, (), (run, task, message, pieces, venue))
 
 /// Ids up to `position` may have been sent for what the log no longer has.
 struct StreamAdvanced {
@@ -425,12 +436,51 @@ struct StreamAdvanced {
 };
 BOOST_DESCRIBE_STRUCT(StreamAdvanced, (), (position))
 
+// What only a hosted graph's code can tell, as its worker reported it.
+
+/// A moment of the stream. State in it is kept by channel, so that the log stores no message again.
+struct MomentReported {
+  static constexpr std::string_view kType = "moment_reported";
+  RunId run;  // none for an edit
+  Topic topic = Topic::values;
+  Venue venue;
+  MessageId message;
+  Blob content;                    // an object, if there are `values`
+  std::optional<Channels> values;  // further members of the content
+  std::string key;                 // if set, `values` make one member of this name
+};
+BOOST_DESCRIBE_STRUCT(MomentReported, (), (run, topic, venue, message, content, values, key))
+
+struct OpenQuestion {
+  TaskId task;     // of the root graph
+  std::string ns;  // of the graph whose `node` asks
+  std::string node;
+  Interrupt interrupt;
+};
+BOOST_DESCRIBE_STRUCT(OpenQuestion, (), (task, ns, node, interrupt))
+
+/// How a thread stands at a checkpoint, so that reading it needs no worker.
+struct Standing {
+  Channels values;  // with delta channels rebuilt, and the writes of tasks that have finished
+  std::vector<Task> next;
+  std::vector<OpenQuestion> questions;
+  std::optional<std::vector<std::string>> output;  // the channels of a run's result; none for all
+};
+BOOST_DESCRIBE_STRUCT(Standing, (), (values, next, questions, output))
+
+struct StandingReported {
+  static constexpr std::string_view kType = "standing_reported";
+  CheckpointId at;  // of the root graph
+  Standing standing;
+};
+BOOST_DESCRIBE_STRUCT(StandingReported, (), (at, standing))
+
 using ThreadEvent =
     std::variant<ThreadDescribed, StatusChanged, ThreadDeleted, RunQueued, RunStarted, RunEnded,
                  CheckpointSaved, CheckpointAmended, EffectRecorded, TaskFinished, TaskPaused, TaskFailed,
                  WritesSaved, RunSeen, CheckpointClaimed, RunDropped, ThreadExpired, WebhookQueued,
                  WebhookTried, WebhookResumed, GraphResumed, TaskSuspended, ToolCalled, CustomWritten,
-                 TokensStreamed, StreamAdvanced, ItemsRecalled>;
+                 TokensStreamed, StreamAdvanced, ItemsRecalled, MomentReported, StandingReported>;
 using ThreadEvents = std::vector<ThreadEvent>;
 
 }  // namespace respool

@@ -64,6 +64,7 @@ void write_blob(JsonWriter& out, const Blob& blob) {
 }
 
 void write_channels(JsonWriter& out, const Channels& channels) {
+  if (channels.size() == 1 && channels.contains(kWholeState)) return channels.begin()->second.write(out);
   out.begin_object();
   for (const auto& [name, value] : channels) value.write(out.key(name));
   out.end_object();

@@ -43,6 +43,9 @@ void write_blob(JsonWriter& out, const Blob& blob);
 /// The state of a graph. A channel that was never written is absent.
 using Channels = boost::container::flat_map<std::string, Value, std::less<>>;
 
+/// The one channel of a Python graph whose state is no object. It is written as its value alone.
+inline constexpr const char* kWholeState = "__root__";
+
 void write_channels(JsonWriter& out, const Channels& channels);
 Json to_json(const Channels& channels);
 

@@ -22,6 +22,7 @@ int status_of(Code code) {
     case Code::extraction_failed:
     case Code::model_refused:
     case Code::model_failed: return 502;
+    case Code::worker_lost:
     case Code::unavailable: return 503;
     case Code::storage_full: return 507;
     default: return 500;

@@ -47,9 +47,9 @@ http::Response too_fast(Duration wait) {
   return response;
 }
 
-Result<> serve(const Route& route, Exchange& exchange) {
+Result<> serve(const Route& route, Exchange& exchange, const Caller* known) {
   if (route.needs == Needs::nothing) return route.handle(exchange);
-  RESPOOL_TRY(caller, exchange.access.identify(exchange.request));
+  RESPOOL_TRY(caller, known ? *known : exchange.access.identify(exchange.request));
   RESPOOL_CHECK(caller.check(route.needs));
   exchange.caller = std::move(caller);
   if (route.takes_json && !exchange.request.body.empty()) {
@@ -78,14 +78,15 @@ Result<> screen(Access& access, const http::Request& request) {
   return fail(caller.error());
 }
 
-void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder) {
+void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder,
+              const Caller* known) {
   for (const Route& route : all_routes()) {
     auto parameters = route.method == request.method ? match(route.path, request.path) : std::nullopt;
     if (!parameters) continue;
     responder = metered(std::move(responder), engine.metrics(), route.method, route.path);
     Exchange exchange{
         engine, access, {Role::read_only}, std::move(request), std::move(responder), std::move(*parameters)};
-    if (const auto served = serve(route, exchange); !served)
+    if (const auto served = serve(route, exchange, known); !served)
       exchange.responder->respond(response_for(served.error()));
     return;
   }

@@ -44,7 +44,8 @@ const Routes& all_routes();
 Result<> screen(Access& access, const http::Request& request);
 
 /// Finds the request's route, checks that its caller may use it, parses its body and calls its handler.
-/// Every request of every door comes through here.
-void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder);
+/// Every request of every door comes through here. That of a `known` caller needs no credentials.
+void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder,
+              const Caller* known = nullptr);
 
 }  // namespace respool

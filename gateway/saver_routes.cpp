@@ -13,13 +13,6 @@
 namespace respool {
 namespace {
 
-template <class Call>
-struct Addressed {
-  ThreadId thread;
-  Call call;
-  BOOST_DESCRIBE_CLASS(Addressed, (), (thread, call), (), ())
-};
-
 template <class Body>
 Result<Body> read_msgpack(std::string_view bytes) try {
   Body body{};

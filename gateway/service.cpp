@@ -4,6 +4,7 @@
 
 #include "gateway/access/digest.h"
 #include "gateway/routes.h"
+#include "gateway/worker_requests.h"
 
 namespace respool {
 namespace {
@@ -48,6 +49,7 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                                            .body_budget_bytes = options.body_budget_bytes}));
   if (options.is_announced)
     engine->note_address(options.announces_key ? server->url() + " " + options.api_key : server->url());
+  if (engine->python()) serve_workers(*engine, *access);
   auto service = std::make_unique<Service>();
   service->access_ = std::move(access);
   service->engine_ = std::move(engine);

@@ -7,8 +7,10 @@
 
 #include "events/fields.h"
 #include "events/value_marks.h"
+#include "graph/hosted/orders.h"
 #include "graph/interrupts.h"
 #include "graph/reducers.h"
+#include "graph/saver/native_form.h"
 #include "graph/superstep.h"
 #include "graph/views.h"
 
@@ -43,9 +45,10 @@ std::string hash_of_request(const Graph& graph, const StartRun& command) {
   return format_uuid(hash_uuid(to_text(request)));
 }
 
-Result<> check_can_queue(const Thread& thread, const StartRun& command, const ThreadId& id) {
+Result<> check_can_queue(const Thread& thread, const Graph& graph, const StartRun& command,
+                         const ThreadId& id) {
   if (!thread.exists && !command.creates_thread) return fail(no_thread(id));
-  if (thread.has_client) return fail(run_by_client());
+  RESPOOL_CHECK(check_same_kind(thread, graph));
   if (!thread.queue.empty() && command.multitask == Multitask::reject) return fail(run_in_progress());
   if (thread.queue.size() >= kMaxRunsPerThread) {
     return fail(Code::overloaded, fmt::format("the thread already has {} runs waiting", kMaxRunsPerThread));
@@ -60,7 +63,7 @@ Result<> check_can_queue(const Thread& thread, const StartRun& command, const Th
 /// A misspelt name would let a run pass the place where a person was to approve it.
 Result<> check_pauses(const Graph& graph, const std::optional<Names>& nodes) {
   for (const std::string& node : nodes.value_or(Names())) {
-    if (node == "*" || graph.find_node(node)) continue;
+    if (graph.is_hosted || node == "*" || graph.find_node(node)) continue;
     return fail(Code::invalid_argument,
                 fmt::format("cannot pause at \"{}\"{}", node, hint(node, graph.node_names())));
   }
@@ -70,7 +73,8 @@ Result<> check_pauses(const Graph& graph, const std::optional<Names>& nodes) {
 Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun& command, Stamp& stamp) {
   RESPOOL_CHECK(check_pauses(graph, command.interrupt_before));
   RESPOOL_CHECK(check_pauses(graph, command.interrupt_after));
-  RESPOOL_TRY(edit, to_result(graph, command.update, command.go_to, stamp));
+  RESPOOL_TRY(edit, graph.is_hosted ? as_given(command.update, command.go_to)
+                                    : to_result(graph, command.update, command.go_to, stamp));
   Json configurable = command.configurable;
   const bool has_secrets = !take_secrets(configurable).is_null();
   const std::string user = user_of(configurable);
@@ -95,11 +99,14 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
               .stored_context = blob_unless_empty(command.stored_context),
               .webhook = command.webhook,
               .streaming = command.listener.streaming,
-              .traceparent = command.traceparent};
+
+              .traceparent = command.traceparent,
+              .tags = command.tags};
   if (command.delay > Duration(0)) run.not_before = stamp.now() + command.delay;
   if (command.id) run.request_hash = hash_of_request(graph, command);
   if (command.input.is_null()) return run;
-  RESPOOL_TRY(input, to_input_writes(graph, command.input, stamp));
+  RESPOOL_TRY(input,
+              graph.is_hosted ? as_given(command.input) : to_input_writes(graph, command.input, stamp));
   run.input = std::move(input);
   return run;
 }
@@ -141,6 +148,15 @@ Error no_thread(const ThreadId& id) {
 
 Error no_checkpoint(const CheckpointId& id) {
   return {Code::not_found, fmt::format("the thread has no checkpoint \"{}\"", id.text)};
+}
+
+Result<> check_same_kind(const Thread& thread, const Graph& graph) {
+  if (!graph.is_hosted && thread.has_client) return fail(run_by_client());
+  if (!graph.is_hosted || thread.has_client || !thread.latest()) return {};
+  return fail(Code::invalid_argument,
+              fmt::format("the thread has the checkpoints of a native graph, which the Python graph \"{}\" "
+                          "cannot read; give it another thread",
+                          graph.name));
 }
 
 Error run_by_client() {
@@ -206,7 +222,7 @@ Result<ThreadEvents> decide(const Thread& thread, const StartRun& command, const
     if (earlier->spec.request_hash == hash_of_request(*graph, command)) return ThreadEvents();
     return fail(Code::already_exists, "this Idempotency-Key has been used for another run; use a new one");
   }
-  RESPOOL_CHECK(check_can_queue(thread, command, setting.thread_id));
+  RESPOOL_CHECK(check_can_queue(thread, *graph, command, setting.thread_id));
   RESPOOL_TRY(run, spec_of(thread, *graph, command, setting.stamp));
   ThreadEvents events;
   const bool learns_subject = thread.about.subject.empty() && !run.subject.empty();
@@ -236,8 +252,10 @@ Result<std::vector<RunId>> runs_to_cancel(const Thread& thread, const CancelRuns
 
 Result<ThreadEvents> open_run(const Thread& thread, const Graph& graph, const RunSpec& run,
                               const Blob& labels, Stamp& stamp) {
+  RESPOOL_CHECK(check_same_kind(thread, graph));
   const Checkpoint* base = thread.find("", run.from);
   if (run.from && !base) return fail(no_checkpoint(run.from));  // deleted while the run waited
+  if (graph.is_hosted) return open_hosted_run(thread, base, run);
   const Placement place{.thread = thread,
                         .stamp = stamp,
                         .run = run.id,
@@ -276,7 +294,7 @@ Blob labels_of(const RunSpec& run) {
 ThreadStatus status_of(const Thread& thread, bool last_run_failed) {
   if (!thread.queue.empty()) return ThreadStatus::busy;
   const Checkpoint* latest = thread.latest();
-  const bool is_unfinished = latest && !latest->header.next.empty();
+  const bool is_unfinished = latest && has_next(*latest);
   if (last_run_failed && (!is_unfinished || questions_at(thread, *latest).empty()))
     return ThreadStatus::error;
   return is_unfinished ? ThreadStatus::interrupted : ThreadStatus::idle;

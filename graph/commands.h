@@ -128,6 +128,7 @@ struct StartRun {
   ClearancePtr clearance;
   Listener listener;
   std::string traceparent;  // a W3C header's value, which its calls of models and tools will carry
+  Names tags;
 };
 
 /// Waits for a run to end.
@@ -150,6 +151,8 @@ Error context_lost();
 Error run_in_progress();
 /// For a command that would run a graph here, on a thread whose graph a client runs.
 Error run_by_client();
+/// Python graphs and native ones cannot read each other's checkpoints.
+Result<> check_same_kind(const Thread& thread, const Graph& graph);
 Result<const Run*> find_run(const Thread& thread, const ThreadId& thread_id, const RunId& id);
 
 /// The end user named by `user_id` in a config or in metadata; empty if there is none.

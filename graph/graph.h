@@ -127,6 +127,7 @@ struct Graph {
   std::vector<Barrier> barriers;
   Names interrupt_before;
   Names interrupt_after;
+  bool is_hosted = false;  // a Python worker has its code, and nothing is known of it here but its name
 
   /// Null if there is none.
   const Node* find_node(std::string_view node) const;

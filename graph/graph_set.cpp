@@ -33,6 +33,11 @@ Result<const Graph*> GraphSet::find(std::string_view name) const {
   return fail(Code::not_found, fmt::format("there is no graph \"{}\"{}", name, hint(name, names())));
 }
 
+bool GraphSet::is_hosted(std::string_view name) const {
+  const auto graph = graphs_.find(name);
+  return graph != graphs_.end() && graph->second.is_hosted;
+}
+
 Names GraphSet::names() const {
   Names names;
   for (const auto& [name, graph] : graphs_) names.push_back(name);

@@ -19,6 +19,7 @@ class GraphSet {
   /// By name or by its assistant's id.
   Result<const Graph*> find(std::string_view name) const;
   Names names() const;
+  bool is_hosted(std::string_view name) const;
 
  private:
   std::map<std::string, Graph, std::less<>> graphs_;

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "graph/attempt.h"
+#include "graph/saver/native_form.h"
 
 namespace respool {
 namespace {
@@ -23,23 +24,9 @@ EffectRecorded answered(const Question& question, Blob value) {
 }
 
 Result<ThreadEvents> match(const std::vector<Question>& questions, const Blob& resume) {
-  const Json answers = json_of(resume);
-  if (!is_by_id(answers)) {
-    if (questions.size() == 1) return ThreadEvents{answered(questions[0], resume)};
-    return fail(Code::invalid_argument,
-                questions.empty() ? "the thread is waiting for no answer; to go on from a pause, run it with "
-                                    "no input and no command"
-                                  : "several interrupts are pending; resume with answers by interrupt id");
-  }
-  std::map<std::string_view, const Question*> by_id;
-  for (const Question& question : questions) by_id[question.interrupt.id] = &question;
+  RESPOOL_TRY(answers, pair_answers(questions, resume));
   ThreadEvents events;
-  for (const auto& item : answers.items()) {
-    const auto question = by_id.find(item.key());
-    if (question == by_id.end())
-      return fail(Code::invalid_argument, fmt::format("no interrupt with the id {} is pending", item.key()));
-    events.emplace_back(answered(*question->second, blob_of(item.value())));
-  }
+  for (auto& [question, value] : answers) events.emplace_back(answered(question, std::move(value)));
   return events;
 }
 
@@ -63,7 +50,40 @@ std::uint32_t answers_given(const Progress& progress) {
 
 }  // namespace
 
+Result<Answers> pair_answers(const std::vector<Question>& questions, const Blob& resume) {
+  const Json given = json_of(resume);
+  if (!is_by_id(given)) {
+    if (questions.size() == 1) return Answers{{questions[0], resume}};
+    return fail(Code::invalid_argument,
+                questions.empty() ? "the thread is waiting for no answer; to go on from a pause, run it with "
+                                    "no input and no command"
+                                  : "several interrupts are pending; resume with answers by interrupt id");
+  }
+  std::map<std::string_view, const Question*> by_id;
+  for (const Question& question : questions) by_id[question.interrupt.id] = &question;
+  Answers answers;
+  for (const auto& item : given.items()) {
+    const auto question = by_id.find(item.key());
+    if (question == by_id.end())
+      return fail(Code::invalid_argument, fmt::format("no interrupt with the id {} is pending", item.key()));
+    answers.emplace_back(*question->second, blob_of(item.value()));
+  }
+  return answers;
+}
+
+std::vector<Question> as_questions(const std::vector<OpenQuestion>& open) {
+  std::vector<Question> questions;
+  questions.reserve(open.size());
+  for (const OpenQuestion& one : open) questions.push_back({{{one.ns}, one.task}, one.interrupt});
+  return questions;
+}
+
 std::vector<Question> questions_of(const Thread& thread, const Checkpoint& checkpoint, const Task& task) {
+  if (checkpoint.header.client) {
+    std::vector<Question> questions = questions_at(thread, checkpoint);
+    std::erase_if(questions, [&](const Question& question) { return question.task.id != task.id; });
+    return questions;
+  }
   const Progress& progress = checkpoint.progress_of(task.id);
   if (progress.result) return {};
   if (progress.interrupt) return {{{checkpoint.header.at, task.id}, *progress.interrupt}};
@@ -72,6 +92,7 @@ std::vector<Question> questions_of(const Thread& thread, const Checkpoint& check
 }
 
 std::vector<Question> questions_at(const Thread& thread, const Checkpoint& checkpoint) {
+  if (checkpoint.header.client) return as_questions(client_questions(checkpoint));
   std::vector<Question> questions;
   for (const Task& task : checkpoint.header.next)
     std::ranges::move(questions_of(thread, checkpoint, task), std::back_inserter(questions));

@@ -14,6 +14,12 @@ struct Question {
 std::vector<Question> questions_of(const Thread& thread, const Checkpoint& checkpoint, const Task& task);
 std::vector<Question> questions_at(const Thread& thread, const Checkpoint& checkpoint);
 
+std::vector<Question> as_questions(const std::vector<OpenQuestion>& open);
+
+using Answers = std::vector<std::pair<Question, Blob>>;
+/// Gives each answer in `resume` its question, or fails if one has none.
+Result<Answers> pair_answers(const std::vector<Question>& questions, const Blob& resume);
+
 /// Records `resume`, an answer or answers by interrupt id, for the tasks that wait at `checkpoint`. An
 /// answer that no question is waiting for is an error, never dropped.
 Result<ThreadEvents> answer(const Thread& thread, const Checkpoint& checkpoint, const Blob& resume);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "graph/saver/native_form.h"
 #include "graph/superstep.h"
 #include "graph/views.h"
 
@@ -59,6 +60,15 @@ const Checkpoint* reached_by(const Thread& thread, const Run& run) {
     if (checkpoint.created_at < run.created_at) break;
   }
   return standing;
+}
+
+Channels output_at(const Thread& thread, const Checkpoint& reached, const Graph* graph) {
+  if (reached.header.client) {
+    const Channels values = shown_values(thread, reached);
+    return reached.standing && reached.standing->output ? select(values, *reached.standing->output) : values;
+  }
+  if (!graph) return reached.values;
+  return select(&reached == thread.latest() ? values_so_far(*graph, reached) : reached.values, graph->output);
 }
 
 }  // namespace
@@ -131,9 +141,7 @@ RunResult result_of(const Thread& thread, const Run& run, const GraphSet& graphs
   RunResult result{run.spec.id, run.status, run.error};
   const Checkpoint* reached = reached_by(thread, run);
   if (!reached) return result;
-  const Graph* graph = graphs.find(run.spec.graph).value_or(nullptr);
-  result.values = graph && reached == thread.latest() ? values_so_far(*graph, *reached) : reached->values;
-  if (graph) result.values = select(result.values, graph->output);
+  result.values = output_at(thread, *reached, graphs.find(run.spec.graph).value_or(nullptr));
   result.interrupts = interrupts_of(questions_at(thread, *reached));
   return result;
 }

@@ -33,6 +33,7 @@ void add_lineage(Restatement& events, const Thread& thread, const std::string& n
     }
     for (const auto& [task, progress] : checkpoint.progress)
       add_progress(events, time, {{ns, id}, task}, progress);
+    if (checkpoint.standing) events.push_back({time, StandingReported{id, *checkpoint.standing}});
   }
 }
 

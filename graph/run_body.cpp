@@ -14,6 +14,7 @@ void read_command(Fields command, StartRun& run) {
 void read_config(Fields config, StartRun& run) {
   run.recursion_limit = config.integer("recursion_limit", kDefaultRecursionLimit, 1, kMaxRecursionLimit);
   run.configurable = config.object("configurable");
+  run.tags = config.texts("tags");
   for (const auto& item : config.object("metadata").items()) run.metadata.emplace(item.key(), item.value());
   if (!run.configurable.contains("checkpoint_id")) return;
   const std::string id = config.child("configurable").text("checkpoint_id");

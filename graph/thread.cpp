@@ -145,6 +145,8 @@ void on(Thread& thread, const TaskFailed& event) {
 void on(Thread& thread, const WritesSaved& event) {
   thread.has_client = true;
   if (thread.may_have_left_out(event.task.checkpoint)) return;  // they come with the rest of the past
+  auto& standing = checkpoint_at(thread, event.task.checkpoint).standing;
+  if (standing && !standing->next.empty()) standing.reset();
   Progress& progress = progress_at(thread, event.task);
   progress.path = event.path;
   for (const SavedWrite& write : event.writes) {
@@ -161,6 +163,16 @@ void on(Thread& thread, const TokensStreamed& event) {
   thread.stream_position += event.pieces.size() - 1;
   std::string& text = thread.runs[event.run].partial[event.message];
   for (const std::string& piece : event.pieces) append_piece(text, piece);
+}
+
+void on(Thread& thread, const MomentReported& event) {
+  if (event.topic == Topic::answer) thread.runs[event.run].partial.erase(event.message);
+  if (event.topic == Topic::values && event.venue.ns.empty())
+    thread.reported_values = event.values.value_or(Channels{{kWholeState, {.blob = event.content}}});
+}
+
+void on(Thread& thread, const StandingReported& event) {
+  if (thread.find("", event.at)) checkpoint_at(thread, {"", event.at}).standing = event.standing;
 }
 
 void on(Thread& thread, const StreamAdvanced& event) {
@@ -317,7 +329,8 @@ Thread present_of(const Thread& thread) {
                  .resumption = thread.resumption,
                  .webhooks = thread.webhooks,
                  .stream_position = thread.stream_position,
-                 .last_run_began = thread.last_run_began};
+                 .last_run_began = thread.last_run_began,
+                 .reported_values = thread.reported_values};
   if (thread.has_client) keep_for_client(present, thread);
   // An edit's parent says what question was open when it was made.
   for (const Checkpoint* kept = thread.latest(); kept;) {

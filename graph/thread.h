@@ -35,11 +35,13 @@ struct Checkpoint {
   CheckpointId shown_parent;  // the nearest ancestor that is not hidden
   Channels values;
   std::map<TaskId, Progress> progress;
-  std::uint64_t claimed_by = 0;  // the last reader in a client to go on from it
+  std::uint64_t claimed_by = 0;      // the last reader in a client to go on from it
+  std::optional<Standing> standing;  // if a hosted graph came to rest here, and has not gone on with its step
 
   const Progress& progress_of(const TaskId& task) const;
 };
-BOOST_DESCRIBE_STRUCT(Checkpoint, (), (header, created_at, shown_parent, values, progress, claimed_by))
+BOOST_DESCRIBE_STRUCT(Checkpoint, (),
+                      (header, created_at, shown_parent, values, progress, claimed_by, standing))
 
 /// The tree of checkpoints in one namespace.
 struct Lineage {
@@ -95,6 +97,7 @@ struct Thread {
 
   std::uint64_t stream_position = 0;  // counts its events and tokens
   std::uint64_t last_run_began = 0;   // at this position
+  Channels reported_values;           // the last that a hosted graph streamed
 
   /// Null if there is none.
   const Checkpoint* latest(std::string_view ns = {}) const;
@@ -108,7 +111,7 @@ struct Thread {
 BOOST_DESCRIBE_STRUCT(Thread, (),
                       (exists, has_past, about, status, created_at, updated_at, lineages, runs, queue,
                        last_system, lacks_context, has_client, last_prompt, has_expired, resumption, webhooks,
-                       stream_position, last_run_began))
+                       stream_position, last_run_began, reported_values))
 
 /// The run that is running, or else the oldest that need not wait past `now`. Null if there is none.
 const Run* next_run(const Thread& thread, Time now);

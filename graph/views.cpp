@@ -24,8 +24,10 @@ void for_each_task(const Checkpoint& checkpoint, Visit visit) {
 std::string_view members_of(const Blob& object) { return object.bytes().substr(1, object.size() - 2); }
 
 /// `checkpoint` itself, or a client's in the native form, which `made` then holds.
-const Checkpoint* viewable(const Checkpoint* checkpoint, std::optional<Checkpoint>& made) {
-  return checkpoint && checkpoint->header.client ? &made.emplace(native_form(*checkpoint)) : checkpoint;
+const Checkpoint* viewable(const Thread& thread, const Checkpoint* checkpoint,
+                           std::optional<Checkpoint>& made) {
+  return checkpoint && checkpoint->header.client ? &made.emplace(shown_form(thread, *checkpoint))
+                                                 : checkpoint;
 }
 
 }  // namespace
@@ -39,7 +41,7 @@ void ThreadView::write_thread(bool with_values) {
   out_.key("metadata").raw(thread_.about.metadata).key("status").text(name_of(thread_.status));
   if (thread_.about.life) write_life(*thread_.about.life);
   std::optional<Checkpoint> made;
-  const Checkpoint* latest = viewable(thread_.latest(), made);
+  const Checkpoint* latest = viewable(thread_, thread_.latest(), made);
   if (with_values) {
     out_.key("values");
     write_values(latest, true);
@@ -62,7 +64,7 @@ void ThreadView::write_life(const ThreadLife& life) {
 
 void ThreadView::write_state(const Checkpoint* checkpoint, Options options) {
   std::optional<Checkpoint> made;
-  checkpoint = viewable(checkpoint, made);
+  checkpoint = viewable(thread_, checkpoint, made);
   out_.begin_object().key("values");
   write_values(checkpoint, options.as_latest);
   if (!checkpoint) {
@@ -201,7 +203,7 @@ void ThreadView::write_task(const Checkpoint& checkpoint, const Task& task, std:
 Channels latest_values(const Thread& thread, const GraphSet& graphs) {
   const Checkpoint* latest = thread.latest();
   if (!latest) return {};
-  if (latest->header.client) return native_form(*latest).values;
+  if (latest->header.client) return shown_values(thread, *latest);
   const Graph* graph = latest->progress.empty() ? nullptr : graphs.find(thread.about.graph).value_or(nullptr);
   return graph ? values_so_far(*graph, *latest) : latest->values;
 }
@@ -236,9 +238,10 @@ std::vector<Interrupt> interrupts_of(const std::vector<Question>& questions) {
 }
 
 void write_output(JsonWriter& out, const Channels& values, const std::vector<Interrupt>& interrupts) {
+  if (interrupts.empty()) return write_channels(out, values);
   out.begin_object();
   for (const auto& [name, value] : values) value.write(out.key(name));
-  if (!interrupts.empty()) write_interrupts(out.key("__interrupt__"), interrupts);
+  write_interrupts(out.key("__interrupt__"), interrupts);
   out.end_object();
 }
 

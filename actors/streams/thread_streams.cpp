@@ -39,10 +39,11 @@ Feed& ThreadStreams::feed() {
 void ThreadStreams::record(const ThreadEvent& event) {
   if (const auto* ended = std::get_if<RunEnded>(&event))
     is_end_unwatched_ = host_.thread().find(ended->run)->spec.streaming.is_commanded;
-  feed_ ? tell(event, event) : log_(event);
+  tell(event, event);
 }
 
 void ThreadStreams::tell(const ThreadEvent& logged, const ThreadEvent& shown) {
+  if (!feed_) return log_(logged);
   const Thread& thread = host_.thread();
   Moments moments;
   std::vector<FollowerPtr> uncleared;
@@ -193,9 +194,13 @@ const StreamOptions& ThreadStreams::options() const {
   return host_.thread().find(host_.thread().queue.front())->spec.streaming;
 }
 
-bool ThreadStreams::wants(Topic topic) const {
-  return topics_of(options().modes).has(topic) || (feed_ && Feed::Hold(*feed_).topics().has(topic));
+Topics ThreadStreams::wanted() const {
+  Topics topics = topics_of(options().modes);
+  if (feed_) topics.add(Feed::Hold(*feed_).topics());
+  return topics;
 }
+
+bool ThreadStreams::wants(Topic topic) const { return wanted().has(topic); }
 
 std::function<void(Json)> ThreadStreams::token_sink(TokensStreamed head, std::stop_token cancellation) {
   {
@@ -214,8 +219,7 @@ std::function<void(Json)> ThreadStreams::token_sink(TokensStreamed head, std::st
 }
 
 void ThreadStreams::write_custom(const TaskRef& task, const Blob& data, const Mask& mask) {
-  const CustomWritten logged{task, mask.over(data)};
-  feed_ ? tell(logged, CustomWritten{task, data}) : log_(logged);
+  tell(CustomWritten{task, mask.over(data)}, CustomWritten{task, data});
 }
 
 }  // namespace respool

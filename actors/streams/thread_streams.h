@@ -31,12 +31,14 @@ class ThreadStreams final : public Outlet {
   bool wants(Topic topic) const override;
   std::function<void(Json)> token_sink(TokensStreamed head, std::stop_token cancellation) override;
   void write_custom(const TaskRef& task, const Blob& data, const Mask& mask) override;
+  /// `shown` may hold what must not be logged.
+  void tell(const ThreadEvent& logged, const ThreadEvent& shown);
+  /// Those that the run under way was asked to stream, or that someone is following.
+  Topics wanted() const;
 
  private:
   Feed& feed();
   const StreamOptions& options() const;
-  /// `shown` may hold what must not be logged.
-  void tell(const ThreadEvent& logged, const ThreadEvent& shown);
   void log_tokens(Feed::Hold& hold);
   void log_tokens();
   void close_feed();

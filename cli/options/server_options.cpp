@@ -17,9 +17,24 @@ void describe_serve(CLI::App& app, ServeArguments& arguments) {
       ->check(kNotEmpty);
   app.add_option("--port", arguments.port, "Port (default 8123); 0 picks a free one")->check(kPort);
   add_path(app, "--lease", arguments.lease, "Stop once no process holds a shared lock on this file");
+  auto* project =
+      add_path(app, "--project", arguments.project, "Also host the graphs of this folder's langgraph.json");
+  app.add_option("--python", arguments.python, "The project's interpreter (default its .venv, or python3)")
+      ->check(kNotEmpty)
+      ->needs(project);
+  app.add_option("--workers", arguments.workers, "Python processes (default one a core, up to 4)")
+      ->check(CLI::Range(1, 256))
+      ->needs(project);
+  app.add_option("--worker-lease", arguments.worker_lease_seconds,
+                 "Seconds of silence after which a worker is replaced (default 30)")
+      ->check(CLI::Range(1.0, 86400.0))
+      ->needs(project);
+  app.add_flag("--reload", arguments.reloads, "Restart the workers when the project's files change")
+      ->needs(project);
   add_settings(app, arguments.settings);
   app.footer(
-      "Examples:\n  respool serve\n  RESPOOL_API_KEY=... respool serve --host 0.0.0.0 --data "
+      "Examples:\n  respool serve\n  respool serve --project . --reload\n  RESPOOL_API_KEY=... respool serve "
+      "--host 0.0.0.0 --data "
       "/var/lib/respool");
 }
 

@@ -154,13 +154,20 @@ Result<> list_versions(Exchange& exchange) {
   return {};
 }
 
-/// Answers with what `describe` makes of the assistant's graph.
-Result<> describe_graph(Exchange& exchange, std::function<Result<Json>(const Graph&)> describe) {
+/// Answers with what `describe` makes of the assistant's graph, or with what its worker says to `question`.
+Result<> describe_graph(Exchange& exchange, Json question,
+                        std::function<Result<Json>(const Graph&)> describe) {
+  question["space"] = exchange.caller.space;
+  if (exchange.caller.clearance) question["user"] = exchange.caller.clearance->user;
   exchange.engine.assistants().get(
-      assistant_of(exchange), [&engine = exchange.engine, describe = std::move(describe),
-                               reply = exchange.json_reply()](const Result<Json>& assistant) {
+      assistant_of(exchange),
+      [&engine = exchange.engine, question = std::move(question), describe = std::move(describe),
+       reply = exchange.json_reply()](const Result<Json>& assistant) {
         if (!assistant) return reply(fail(assistant.error()));
         const auto graph = engine.graphs().find(text_member(*assistant, "graph_id"));
+        if (graph && (*graph)->is_hosted)
+          return engine.python()->call_text("describe",
+                                            to_text(overlaid(question, {{"assistant", *assistant}})), reply);
         reply(graph ? describe(**graph).map(to_text) : fail(graph.error()));
       });
   return {};
@@ -170,16 +177,22 @@ Result<> get_drawing(Exchange& exchange) {
   const Json xray = member(exchange.query(), "xray");
   std::size_t depth = exchange.query_flag("xray") ? kMaxJsonDepth : 0;
   if (xray.is_number()) depth = std::max<std::int64_t>(0, xray.get<std::int64_t>());
-  return describe_graph(exchange, [depth](const Graph& graph) { return drawing_of(graph, depth); });
+  return describe_graph(exchange, {{"part", "drawing"}, {"depth", depth}},
+                        [depth](const Graph& graph) { return drawing_of(graph, depth); });
 }
 
-Result<> get_schemas(Exchange& exchange) { return describe_graph(exchange, schemas_of); }
+Result<> get_schemas(Exchange& exchange) {
+  return describe_graph(exchange, {{"part", "schemas"}}, schemas_of);
+}
 
 Result<> get_subgraphs(Exchange& exchange) {
   const bool recurses = exchange.query_flag("recurse");
+  Json question = {{"part", "subgraphs"}, {"recurses", recurses}};
   if (exchange.parameters.size() == 1)
-    return describe_graph(exchange, [recurses](const Graph& graph) { return subgraphs_of(graph, recurses); });
-  return describe_graph(exchange,
+    return describe_graph(exchange, question,
+                          [recurses](const Graph& graph) { return subgraphs_of(graph, recurses); });
+  question["ns"] = exchange.parameters[1];
+  return describe_graph(exchange, question,
                         [recurses, ns = exchange.parameters[1]](const Graph& graph) -> Result<Json> {
                           Json found = Json::object();
                           const Json all = subgraphs_of(graph, true);

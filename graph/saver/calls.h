@@ -152,14 +152,22 @@ struct ReadDeltaHistory {
 };
 BOOST_DESCRIBE_STRUCT(ReadDeltaHistory, (), (at, channels))
 
+/// A call as it travels.
+template <class Call>
+struct Addressed {
+  ThreadId thread;
+  Call call;
+  BOOST_DESCRIBE_CLASS(Addressed, (), (thread, call), (), ())
+};
+
 /// Null if there is none, or it is no longer as the client remembers it.
 const Checkpoint* find_base(const Thread& thread, const KnownBase& base);
 inline bool knows_base(const Thread& thread, const KnownBase& base) {
   return !base.at.id || find_base(thread, base);
 }
 
-/// Refuses a thread that a graph of this server runs.
-Result<> check_is_clients(const Thread& thread, const ThreadId& id);
+/// Refuses a thread that a native graph runs.
+Result<> check_is_clients(const Thread& thread, const Setting& setting);
 
 Result<ThreadEvents> decide(const Thread& thread, const PutCheckpoint& command, const Setting& setting);
 Result<ThreadEvents> decide(const Thread& thread, const PutWrites& command, const Setting& setting);

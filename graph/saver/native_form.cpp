@@ -16,7 +16,7 @@ constexpr std::string_view kJoinPrefix = "join:";
 constexpr std::string_view kPullPath = "~__pregel_pull, ";
 
 bool is_internal_channel(std::string_view channel) {
-  return (channel.starts_with("__") && channel != "__root__") || channel.starts_with("branch:") ||
+  return (channel.starts_with("__") && channel != kWholeState) || channel.starts_with("branch:") ||
          channel.starts_with(kJoinPrefix);
 }
 
@@ -53,6 +53,14 @@ Interrupt interrupt_in(const Json& saved) {
   return {std::string(text_member(asked, "id")), blob_of(member(asked, "value"))};
 }
 
+Channels users_values(const Checkpoint& checkpoint) {
+  Channels values;
+  for (const auto& [channel, value] : checkpoint.values) {
+    if (!is_internal_channel(channel)) values.emplace(channel, value);
+  }
+  return values;
+}
+
 Progress native_progress(const std::vector<SavedWrite>& saved) {
   Progress progress;
   for (const auto& [index, channel, value] : saved) {
@@ -74,12 +82,45 @@ Progress native_progress(const std::vector<SavedWrite>& saved) {
 Checkpoint native_form(const Checkpoint& checkpoint) {
   Checkpoint native{checkpoint.header, checkpoint.created_at, checkpoint.shown_parent};
   native.header.next = next_of(checkpoint);
-  for (const auto& [channel, value] : checkpoint.values) {
-    if (!is_internal_channel(channel)) native.values.emplace(channel, value);
-  }
+  native.values = users_values(checkpoint);
+  native.standing = Standing{.next = native.header.next, .questions = client_questions(checkpoint)};
   for (const auto& [id, progress] : checkpoint.progress)
     native.progress[id] = native_progress(progress.saved);
   return native;
+}
+
+Checkpoint shown_form(const Thread& thread, const Checkpoint& checkpoint) {
+  Checkpoint shown = native_form(checkpoint);
+  shown.values = shown_values(thread, checkpoint);
+  if (checkpoint.standing) shown.header.next = checkpoint.standing->next;
+  return shown;
+}
+
+/// A run that is under way, or was cancelled, has streamed the delta channels that its checkpoint lacks.
+Channels shown_values(const Thread& thread, const Checkpoint& checkpoint) {
+  if (checkpoint.standing) return checkpoint.standing->values;
+  Channels values = users_values(checkpoint);
+  if (&checkpoint == thread.latest())
+    values.insert(thread.reported_values.begin(), thread.reported_values.end());
+  return values;
+}
+
+std::vector<OpenQuestion> client_questions(const Checkpoint& checkpoint, bool with_answered) {
+  if (checkpoint.standing) return checkpoint.standing->questions;
+  std::vector<OpenQuestion> questions;
+  for (const auto& [task, progress] : checkpoint.progress) {
+    const auto asked = std::ranges::find(progress.saved, kInterruptWriteIndex, &SavedWrite::index);
+    if (asked == progress.saved.end() || (progress.saved.back().index >= 0 && !with_answered)) continue;
+    const Json all = asked->value.to_json();
+    for (const Json& one : all.is_array() ? all : Json::array({all}))
+      questions.push_back({.task = task, .ns = checkpoint.header.at.ns, .interrupt = interrupt_in(one)});
+  }
+  return questions;
+}
+
+bool has_next(const Checkpoint& checkpoint) {
+  if (checkpoint.standing) return !checkpoint.standing->next.empty();
+  return checkpoint.header.client ? !next_of(checkpoint).empty() : !checkpoint.header.next.empty();
 }
 
 std::optional<RunSeen> run_begun_by(const Thread& thread, const CheckpointHeader& header,

@@ -83,7 +83,7 @@ void add_matches(std::vector<CheckpointRef>& matches, const Lineage& lineage, co
 }  // namespace
 
 Result<SavedCheckpoints> look_up(const Thread& thread, const ReadCheckpoints& query, const Setting& setting) {
-  RESPOOL_CHECK(check_is_clients(thread, setting.thread_id));
+  RESPOOL_CHECK(check_is_clients(thread, setting));
   SavedCheckpoints reply{thread.created_at};
   const Checkpoint* base = find_base(thread, query.base);
   std::size_t bytes = 0;
@@ -113,7 +113,7 @@ Result<ListCheckpoints::Reply> look_up(const Thread& thread, const ListCheckpoin
 
 Result<ReadDeltaHistory::Reply> look_up(const Thread& thread, const ReadDeltaHistory& query,
                                         const Setting& setting) {
-  RESPOOL_CHECK(check_is_clients(thread, setting.thread_id));
+  RESPOOL_CHECK(check_is_clients(thread, setting));
   ReadDeltaHistory::Reply histories;
   for (const std::string& channel : query.channels) histories[channel];
   std::set<std::string, std::less<>> open(query.channels.begin(), query.channels.end());

@@ -12,15 +12,15 @@
 namespace respool {
 namespace {
 
-Result<> check_writer(const Thread& thread, const ThreadId& id, const CheckpointRef& at,
+Result<> check_writer(const Thread& thread, const Setting& setting, const CheckpointRef& at,
                       std::optional<Time> incarnation) {
   RESPOOL_CHECK(check_name("a checkpoint's id", at.id.text, kMaxIdBytes));
   if (incarnation && (!thread.exists || *incarnation != thread.created_at)) {
-    return fail(
-        Code::version_conflict,
-        fmt::format("thread \"{}\" was deleted after this writer read it, so nothing was saved", id.text));
+    return fail(Code::version_conflict,
+                fmt::format("thread \"{}\" was deleted after this writer read it, so nothing was saved",
+                            setting.thread_id.text));
   }
-  return check_is_clients(thread, id);
+  return check_is_clients(thread, setting);
 }
 
 Error lost_race(const ThreadId& id) {
@@ -114,17 +114,20 @@ const Checkpoint* find_base(const Thread& thread, const KnownBase& base) {
   return is_same ? found : nullptr;
 }
 
-Result<> check_is_clients(const Thread& thread, const ThreadId& id) {
-  if (thread.has_client || (thread.lineages.empty() && thread.queue.empty())) return {};
+Result<> check_is_clients(const Thread& thread, const Setting& setting) {
+  if (thread.has_client ||
+      (thread.lineages.empty() &&
+       (thread.queue.empty() || setting.graphs.is_hosted(thread.find(thread.queue.front())->spec.graph))))
+    return {};
   return fail(Code::invalid_argument,
               fmt::format("thread \"{}\" belongs to the server's own graph \"{}\"; give the Python graph "
                           "another thread id",
-                          id.text, thread.about.graph));
+                          setting.thread_id.text, thread.about.graph));
 }
 
 Result<ThreadEvents> decide(const Thread& thread, const PutCheckpoint& command, const Setting& setting) {
   const CheckpointRef& at = command.at;
-  RESPOOL_CHECK(check_writer(thread, setting.thread_id, at, command.incarnation));
+  RESPOOL_CHECK(check_writer(thread, setting, at, command.incarnation));
   if (find_base(thread, {at, command.tag})) return ThreadEvents();  // a retry
   if (command.follows_latest && !thread.find(at.ns, at.id))
     RESPOOL_CHECK(check_follows_latest(thread, command, setting.thread_id));
@@ -146,7 +149,7 @@ Result<ThreadEvents> decide(const Thread& thread, const PutCheckpoint& command, 
 }
 
 Result<ThreadEvents> decide(const Thread& thread, const PutWrites& command, const Setting& setting) {
-  RESPOOL_CHECK(check_writer(thread, setting.thread_id, command.task.checkpoint, command.incarnation));
+  RESPOOL_CHECK(check_writer(thread, setting, command.task.checkpoint, command.incarnation));
   const Checkpoint* base = find_base(thread, command.base);
   WritesSaved saved{command.task, command.path};
   for (const auto& [index, channel, sent] : command.writes) {

@@ -22,33 +22,6 @@ constexpr StreamId first_id_at(std::uint64_t position) {
 constexpr StreamId last_id_at(std::uint64_t position) { return first_id_at(position + 1) - 1; }
 constexpr std::uint64_t position_of(StreamId id) { return id / first_id_at(1); }
 
-/// With what a moment of each kind holds as its content.
-enum class Topic : std::uint8_t {
-  run_queued,
-  run_began,
-  run_ended,
-  subgraph_began,
-  subgraph_ended,
-  step,           // a checkpoint's id, parent, step and source
-  values,         // the state
-  paused_values,  // the state where a run stops, with "__interrupt__"
-  checkpoint,     // all of one
-  task,
-  task_result,
-  update,         // what a node wrote
-  cached_update,  // the same, from the cache or from before a pause
-  pause,          // {"__interrupt__"}
-  token,          // a piece, as in pieces.h
-  answer,         // a model's whole message, whether or not it came in tokens
-  message,        // one that a node made
-  inner_message,  // one that a subgraph hands up, having told of it already
-  custom,
-  tool_called,    // {"id", "name", "arguments"}
-  tool_answered,  // the tool's message
-  question,       // {"id", "value"}
-  answered,       // a question's id
-};
-
 class Topics {
  public:
   Topics() = default;

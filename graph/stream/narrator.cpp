@@ -6,6 +6,7 @@
 #include "events/limits.h"
 #include "graph/messages.h"
 #include "graph/run/pauses.h"
+#include "graph/saver/native_form.h"
 #include "graph/stream/pieces.h"
 #include "graph/superstep.h"
 #include "graph/views.h"
@@ -28,6 +29,20 @@ ContentWriter writer_of(Blob json) {
 ContentWriter pause_writer(std::vector<Interrupt> interrupts) {
   return [interrupts = std::move(interrupts)](JsonWriter& out) {
     write_interrupts(out.begin_object().key("__interrupt__"), interrupts);
+    out.end_object();
+  };
+}
+
+ContentWriter reported_writer(const MomentReported& event) {
+  return [content = event.content, values = event.values, key = event.key](JsonWriter& out) {
+    if (!values) return write_blob(out, content);
+    if (!content) return write_channels(out, *values);
+    out.begin_object().raw(inside_of(to_text(json_of(content))));
+    if (key.empty()) {
+      for (const auto& [channel, value] : *values) value.write(out.key(channel));
+    } else {
+      write_channels(out.key(key), *values);
+    }
     out.end_object();
   };
 }
@@ -76,7 +91,7 @@ class Narrator::Telling {
     ending.conclusion = {event.status, event.error, false, false, run_->began_at > 0};
     const Checkpoint* latest = thread_.latest();
     if (event.status == RunStatus::success && latest && enter(latest->header.at) &&
-        (!latest->header.next.empty() || pauses_here())) {
+        (has_next(*latest) || (!thread_.has_client && pauses_here()))) {
       ending.conclusion.is_paused = true;
       ending.conclusion.has_questions = tell_pause();
     }
@@ -135,6 +150,19 @@ class Narrator::Telling {
     if (wants(Topic::custom) && enter(event.task)) add(scene(), writer_of(event.data));
   }
 
+  void on(const MomentReported& event) {
+    enter_run(event.run);
+    if (!wants(event.topic)) return;
+    Scene where = scene_at(event.venue, event.message);
+    if (event.topic == Topic::subgraph_ended) {
+      const Json told = json_of(event.content);
+      where.conclusion.is_paused = text_member(told, "event") == "interrupted";
+      if (told.contains("error"))
+        where.conclusion.error = {Code::node_failed, std::string(text_member(told, "error"))};
+    }
+    add(std::move(where), reported_writer(event));
+  }
+
   void on(const TokensStreamed& event) {
     if (!topics_.has(Topic::token)) return;
     const auto shared = scene_of(event);
@@ -145,6 +173,7 @@ class Narrator::Telling {
 
   std::shared_ptr<const Scene> scene_of(const TokensStreamed& tokens) {
     enter_run(tokens.run);
+    if (tokens.venue) return std::make_shared<const Scene>(scene_at(*tokens.venue, tokens.message));
     enter(tokens.task);
     return std::make_shared<const Scene>(message_scene(tokens.message.text));
   }
@@ -193,6 +222,11 @@ class Narrator::Telling {
     where.step = checkpoint_->header.step + (task_ ? 1 : 0);
     if (task_) where.node = task_->node;
     return where;
+  }
+
+  Scene scene_at(const Venue& venue, const MessageId& message) const {
+    return {run_ ? narrator_.label_of(*run_) : nullptr,        venue.ns, venue.node, venue.step, message.text,
+            std::string(venue.message_metadata.bytes_or("{}"))};
   }
 
   Scene message_scene(std::string id) const {
@@ -334,7 +368,7 @@ class Narrator::Telling {
     }
     // In the classic modes each question went out when its task stopped.
     const std::vector<Question> questions = questions_at(thread_, *checkpoint_);
-    if (wants(Topic::pause) && questions.empty()) add(scene(), pause_writer({}));
+    if (wants(Topic::pause) && questions.empty() && !thread_.has_client) add(scene(), pause_writer({}));
     for (const Question& question : questions) {
       if (!wants(Topic::question)) continue;
       Scene where = scene();

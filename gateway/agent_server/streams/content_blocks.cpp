@@ -25,7 +25,7 @@ void ContentBlocks::add_piece(std::string_view piece, const Emit& emit) {
   if (is_plain_piece(piece)) return add_text("text", piece, emit);
   const Json chunk = from_text(piece);
   if (reasoning_of(chunk).is_string()) add_text("reasoning", to_text(reasoning_of(chunk)), emit);
-  add_text("text", to_text(text_member(chunk, "content")), emit);
+  add_text("text", to_text(text_of_chunk(chunk)), emit);
   for (const Json& call : member(chunk, "tool_call_chunks")) add_call(call, emit);
 }
 

@@ -185,6 +185,7 @@ void Subscription::write_lifecycle(const StreamMoment& moment) {
   Json data = {{"event", lifecycle_phase(moment)},
                {"graph_name", scene.ns.empty() ? node : node.substr(0, node.find(':'))}};
   if (scene.conclusion.error) data["error"] = scene.conclusion.error->message;
+  if (moment.topic == Topic::subgraph_began && moment.writer) data.update(from_text(moment.text()));
   slot_ = kSlotsPerMoment - kLifecycleSlots;
   send_json(moment, "lifecycle", data);
   // Python's client waits for a question, "completed" or "failed". JavaScript's takes the first end.

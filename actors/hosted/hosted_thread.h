@@ -1,0 +1,57 @@
+#pragma once
+
+#include <list>
+
+#include "actors/hosted/tenure.h"
+#include "events/clearance.h"
+#include "graph/run/scope.h"
+
+namespace respool {
+
+/// The part of a thread's actor that has a Python worker do what needs the graph's code.
+class HostedThread {
+ public:
+  explicit HostedThread(const HostedSite& site) : site_(site) {}
+
+  bool is_hosted() const { return site_.services.graphs.is_hosted(site_.host.thread().about.graph); }
+
+  /// Whose letter is being opened. A factory is told for whom it makes a graph.
+  void act_for(ClearancePtr clearance) { clearance_ = std::move(clearance); }
+
+  /// Takes the run to its end, on one worker after another if they die.
+  void run(RunScope& scope, const std::function<void(Stopped)>& done) { attempt(scope, 0, done); }
+
+  /// Edits take turns, and fail with `thread_busy` while there are runs. The reply is {"checkpoint"}.
+  void edit(const CheckpointRef& at, const std::vector<Superstep>& supersteps, Callback<JsonText> done);
+  /// No run may start meanwhile.
+  bool is_editing() const { return !edits_.empty(); }
+  void abandon();
+
+  /// False, with nothing done, if the thread's own state has the answer.
+  bool reads(const GetState& query, const Reply<JsonText>& reply) const;
+  bool reads(const GetHistory& query, const Reply<JsonText>& reply) const;
+
+ private:
+  struct Edit {
+    CheckpointRef at;
+    Json supersteps;
+    Json user;
+    Callback<JsonText> done;
+  };
+
+  /// `losses` counts the workers that died since the run last saved a checkpoint.
+  void attempt(RunScope& scope, int losses, const std::function<void(Stopped)>& done);
+  void begin_edit();
+  void end_edit(Result<JsonText> outcome);
+  Result<> check_edit(const CheckpointRef& at) const;
+  CheckpointId progress() const;
+  Json user() const { return clearance_ ? clearance_->user : Json(); }
+  void ask(std::string method, Json order, const Reply<JsonText>& reply) const;
+
+  HostedSite site_;
+  ClearancePtr clearance_;
+  std::list<Edit> edits_;  // the first is under way
+  std::stop_source editing_{std::nostopstate};
+};
+
+}  // namespace respool

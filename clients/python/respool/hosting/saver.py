@@ -1,0 +1,129 @@
+"""The saver of hosted graphs."""
+
+import asyncio
+from typing import Any, TypeVar
+
+import ormsgpack
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.serde.base import SerializerProtocol
+
+from respool.hosting.channel import Channel
+from respool.hosting.job import ChannelConnection, Job, current_job
+from respool.saver import RespoolSaver
+from respool.saving.calls import Calls, Request, Steps
+from respool.saving.recall import NO_BASE, Base, Recall
+from respool.saving.values import Values
+from respool.steps import arun, run
+
+T = TypeVar("T")
+
+_ROUTES = "/respool/saver/"
+_OF_HELD_THREAD = frozenset({"read", "put", "put_writes"})
+
+
+class HostedRecall(Recall):
+    """Threads of two spaces may share an id. A job that holds its thread knows what the server has."""
+
+    def base(self, thread: str, ns: str) -> Base:
+        job = current_job.get()
+        if thread == job.thread and job.bases:
+            return job.bases.get(ns) or job.bases.get("", NO_BASE)
+        return super().base(f"{job.space}\n{thread}", ns)
+
+    def keep_base(self, thread: str, base: Base) -> None:
+        job = current_job.get()
+        if thread == job.thread:
+            job.bases[base.ns] = base
+        else:
+            super().keep_base(f"{job.space}\n{thread}", base)
+
+    def keep_for_next(self, job: Job) -> None:
+        """So that the thread's next run here is sent only what is new."""
+        if base := job.bases.get(""):
+            super().keep_base(f"{job.space}\n{job.thread}", base)
+
+    def incarnation(self, thread: str, *checkpoints: str | None) -> int | None:
+        job = current_job.get()
+        if thread == job.thread:
+            return job.incarnation
+        return super().incarnation(f"{job.space}\n{thread}", *checkpoints)
+
+    def keep_incarnation(self, thread: str, checkpoint: str, incarnation: int) -> None:
+        job = current_job.get()
+        if thread == job.thread:
+            job.incarnation = incarnation
+        else:
+            super().keep_incarnation(f"{job.space}\n{thread}", checkpoint, incarnation)
+
+
+class HostedSaver(RespoolSaver):
+    """The saves of a thread that the job holds go straight to its actor, and are not waited for: the server
+    lets nothing of a run out before it is on disk, and ends the run if a save fails.
+    """
+
+    def __init__(self, channel: Channel, serde: SerializerProtocol | None) -> None:
+        self.recall = HostedRecall()
+        super().__init__(ChannelConnection(channel), serde=serde)
+
+    @property
+    def values(self) -> Values:
+        return self._calls.values
+
+    async def aget_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return _as_resumed(await super().aget_tuple(config))
+
+    def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
+        return _as_resumed(super().get_tuple(config))
+
+    def _make_calls(self, recall: Recall) -> Calls:
+        return Calls(Values(self.serde), self.recall)
+
+    def _run(self, steps: Steps[T]) -> T:
+        return run(steps, self._send)
+
+    async def _arun(self, steps: Steps[T]) -> T:
+        return await arun(steps, self._asend)
+
+    def _send(self, request: Request) -> Any:
+        if callable(request):
+            return request()
+        job, (name, body) = current_job.get(), request
+        if not _is_of_held_thread(job, name, body):
+            return self.connection.send("POST", _ROUTES + name, body)
+        if _needs_reply(job, name):
+            return job.channel.ask_blocking("note", job.number, (name,), body).checked()
+        return _saved(job, name, body)
+
+    async def _asend(self, request: Request) -> Any:
+        if callable(request):
+            return await asyncio.to_thread(request)
+        job, (name, body) = current_job.get(), request
+        if not _is_of_held_thread(job, name, body):
+            return await self.connection.asend("POST", _ROUTES + name, body)
+        if _needs_reply(job, name):
+            return (await job.channel.ask("note", job.number, (name,), body)).checked()
+        return _saved(job, name, body)
+
+
+def _is_of_held_thread(job: Job, name: str, body: bytes) -> bool:
+    """A body is the array [thread, call]."""
+    return bool(job.thread) and name in _OF_HELD_THREAD and body.startswith(ormsgpack.packb(job.thread), 1)
+
+
+def _needs_reply(job: Job, name: str) -> bool:
+    return name == "read" or job.saves_in_step
+
+
+def _saved(job: Job, name: str, body: bytes) -> bytes:
+    job.note(name, body)
+    return ormsgpack.packb((True, job.incarnation))
+
+
+def _as_resumed(saved: CheckpointTuple | None) -> CheckpointTuple | None:
+    """LangGraph notes a pause as passed only for the channels that the graph still has. So once a field has
+    been removed from the state, it would pause at the same place for ever.
+    """
+    if saved and current_job.get().is_resuming:
+        saved.checkpoint["versions_seen"]["__interrupt__"] = dict(saved.checkpoint["channel_versions"])
+    return saved
