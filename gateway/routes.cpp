@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "gateway/handlers/gate.h"
 #include "gateway/metered_responder.h"
 
 namespace respool {
@@ -47,19 +48,45 @@ http::Response too_fast(Duration wait) {
   return response;
 }
 
-Result<> serve(const Route& route, Exchange& exchange, const Caller* known) {
-  if (route.needs == Needs::nothing) return route.handle(exchange);
-  RESPOOL_TRY(caller, known ? *known : exchange.access.identify(exchange.request));
-  RESPOOL_CHECK(caller.check(route.needs));
-  exchange.caller = std::move(caller);
-  if (route.takes_json && !exchange.request.body.empty()) {
-    RESPOOL_TRY(body, parse_json(exchange.request.body));
-    exchange.body = std::move(body);
-  }
+Result<> read_body(const Route& route, Exchange& exchange) {
+  if (!route.takes_json || exchange.request.body.empty()) return {};
+  RESPOOL_TRY(body, parse_json(exchange.request.body));
+  exchange.body = std::move(body);
+  return {};
+}
+
+Result<> handle_at_pace(const Route& route, Exchange& exchange) {
   const Duration wait = exchange.access.pace(exchange.caller, exchange.body);
   if (wait == Duration(0)) return route.handle(exchange);
   exchange.responder->respond(too_fast(wait));
   return {};
+}
+
+/// Whoever has no key is a user of the hosted project, if that has handlers to judge them.
+bool is_for_handlers(const Access& access, const Result<Caller>& caller) {
+  return access.has_handlers() && !caller && caller.error().code == Code::unauthorized;
+}
+
+Result<> serve_by_handlers(const Route& route, const AccessRule& rule, Exchange& exchange) {
+  RESPOOL_CHECK(read_body(route, exchange));
+  const auto answer = [responder = exchange.responder](http::Response refusal) { responder->respond(std::move(refusal)); };
+  const auto handle = [&route, answer](Exchange& passed) {
+    if (const auto handled = handle_at_pace(route, passed); !handled) answer(response_for(handled.error()));
+  };
+  pass_gate(std::move(exchange), rule, handle, answer);
+  return {};
+}
+
+Result<> serve(const Route& route, Exchange& exchange, const Caller* known) {
+  if (route.needs == Needs::nothing) return route.handle(exchange);
+  Result<Caller> caller = known ? *known : exchange.access.identify(exchange.request);
+  if (const AccessRule* rule = is_for_handlers(exchange.access, caller) ? rule_of(route.method, route.path) : nullptr)
+    return serve_by_handlers(route, *rule, exchange);
+  if (!caller) return fail(caller.error());
+  RESPOOL_CHECK(caller->check(route.needs));
+  exchange.caller = std::move(*caller);
+  RESPOOL_CHECK(read_body(route, exchange));
+  return handle_at_pace(route, exchange);
 }
 
 }  // namespace
@@ -72,10 +99,12 @@ const Routes& all_routes() {
 Result<> screen(Access& access, const http::Request& request) {
   const Result<Caller> caller = access.identify(request);
   const auto is_open = [&](const Route& route) {
-    return route.needs == Needs::nothing && route.method == request.method && match(route.path, request.path);
+    return route.method == request.method && match(route.path, request.path) &&
+      (route.needs == Needs::nothing || (is_for_handlers(access, caller) && rule_of(route.method, route.path)));
   };
   if (caller || (access.is_locked() && std::ranges::any_of(all_routes(), is_open))) return {};
-  return fail(caller.error());
+  if (!is_for_handlers(access, caller)) return fail(caller.error());
+  return fail(Code::unauthorized, "the project's auth handlers govern no such route, so it needs RESPOOL_API_KEY or a key made with it");
 }
 
 void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder,

@@ -2,6 +2,10 @@
 
 #include <algorithm>
 
+#include <cctype>
+
+#include <fmt/format.h>
+
 #include "gateway/agent_server/streams/wire_names.h"
 #include "graph/run_body.h"
 
@@ -62,6 +66,26 @@ Result<RunRequest> read_run(Exchange& exchange) {
   command.creates_thread = true;
   command.deletes_thread = !request.keeps_thread;
   return request;
+}
+
+Result<> check_batch(const Json& bodies) {
+  if (!bodies.is_array()) return fail(Code::invalid_argument, "the body must be a list of runs");
+  if (bodies.size() <= kMaxBatchRuns) return {};
+  return fail(Code::too_large, fmt::format("a batch is limited to {} runs", kMaxBatchRuns));
+}
+
+Json in_snake_case(Json body) {
+  if (!body.is_object()) return body;
+  Json renamed = Json::object();
+  for (const auto& item : body.items()) {
+    std::string key;
+    for (const unsigned char c : item.key()) {
+      if (std::isupper(c) != 0) key += '_';
+      key += static_cast<char>(std::tolower(c));
+    }
+    renamed[key] = std::move(item.value());
+  }
+  return renamed;
 }
 
 }  // namespace respool

@@ -17,6 +17,11 @@ struct RunRequest {
 /// the run's id, and that becomes the exchange's.
 Result<RunRequest> read_run(Exchange& exchange);
 
+/// Refuses what is not a list of at most kMaxBatchRuns.
+Result<> check_batch(const Json& bodies);
+/// The JavaScript SDK sends a batch's fields under their names in its own style.
+Json in_snake_case(Json body);
+
 /// The space of the assistants that `caller` sees.
 inline std::string assistants_of(const Caller& caller) { return caller.shared_space("assistants"); }
 

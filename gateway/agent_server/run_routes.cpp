@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <cctype>
 
 #include <fmt/format.h>
 
@@ -69,21 +68,6 @@ Result<> create_run(Exchange& exchange) {
   return {};
 }
 
-/// The JavaScript SDK sends a batch's fields under their names in its own style.
-Json in_snake_case(Json body) {
-  if (!body.is_object()) return body;
-  Json renamed = Json::object();
-  for (const auto& item : body.items()) {
-    std::string key;
-    for (const unsigned char c : item.key()) {
-      if (std::isupper(c) != 0) key += '_';
-      key += static_cast<char>(std::tolower(c));
-    }
-    renamed[key] = std::move(item.value());
-  }
-  return renamed;
-}
-
 struct BatchedRun {
   ThreadAddress thread;
   StartRun command;
@@ -122,9 +106,7 @@ void queue_batch(Engine& engine, const std::shared_ptr<std::vector<BatchedRun>>&
 
 Result<> create_batch(Exchange& exchange) {
   Json bodies = std::move(exchange.body);
-  if (!bodies.is_array()) return fail(Code::invalid_argument, "the body must be a list of runs");
-  if (bodies.size() > kMaxBatchRuns)
-    return fail(Code::too_large, fmt::format("a batch is limited to {} runs", kMaxBatchRuns));
+  RESPOOL_CHECK(check_batch(bodies));
   const std::string key(http::find(exchange.request.headers, "idempotency-key"));
   const auto runs = std::make_shared<std::vector<BatchedRun>>();
   for (Json& body : bodies) {

@@ -72,8 +72,8 @@ def everything(client: Api, ids: dict) -> list:
 def values_for(ids: dict) -> dict:
     """By the name of a parameter or a member. One that is not required is sent only if it is here."""
     return {
-        **ids,
         "assistant_id": "echo",
+        **ids,
         "channels": ["values"],
         "entity_name": ids["user_id"],
         "entity_type": "user",

@@ -75,7 +75,7 @@ bool waits_for_answer(const Json& thread) {
 /// On a thread that waits for an answer, the input is that answer, unless the run forks or cuts in.
 Result<Json> start_body(Json params, const Json& thread) {
   if (params.contains("multitaskStrategy")) params.emplace("multitask_strategy", params["multitaskStrategy"]);
-  params["if_not_exists"] = "create";
+  params.emplace("if_not_exists", "create");
   const bool forks = !text_member(member(member(params, "config"), "configurable"), "checkpoint_id").empty();
   if (waits_for_answer(thread) && !forks && !member(params, "input").is_null())
     params["command"] = {{"resume", std::exchange(params["input"], nullptr)}};
@@ -103,7 +103,7 @@ Result<Json> respond_body(Json params, const Json& thread) {
   }
   params["command"] = {
       {"resume", answers}, {"update", member(params, "update")}, {"goto", member(params, "goto")}};
-  params["assistant_id"] = member(member(thread, "metadata"), "assistant_id");
+  params.emplace("assistant_id", member(member(thread, "metadata"), "assistant_id"));
   return params;
 }
 

@@ -94,7 +94,7 @@ class Judge:
         rulings: list[dict[str, Any]] = []
         for question in body["questions"]:
             if question["follows"]:
-                question["value"]["metadata"] = copy.deepcopy(rulings[-1]["value"].get("metadata") or {})
+                _carry_over(copy.deepcopy(rulings[-1]["value"]), question["value"])
             try:
                 rulings.append(await self._ruling(user, question))
             except Exception as error:
@@ -132,6 +132,13 @@ class Judge:
         if shared is not None and value.get("metadata") is shared:
             value["metadata"] = value["payload"].get("metadata")
         return {"value": value, "filter": None if outcome is True else outcome, "is_general": not specific}
+
+
+def _carry_over(earlier: dict[str, Any], value: dict[str, Any]) -> None:
+    """A run's new thread begins with the run's metadata, and a cron's run with all that the cron has."""
+    value["metadata"] = earlier.get("metadata") or {}
+    if "payload" in earlier:
+        value["kwargs"] = {name: earlier["payload"].get(name) for name in value["kwargs"]}
 
 
 def _typed(value: dict[str, Any]) -> dict[str, Any]:
