@@ -244,8 +244,8 @@ def test_a_cron_runs_as_its_user_and_cannot_be_changed_into_another(user):
     path = f"/runs/crons/{ada.call('POST', '/runs/crons', body)['cron_id']}"
     forged = {"configurable": {"langgraph_auth_user": {"identity": "bo"}, "plan": "gold"}}
 
-    ada.call("PATCH", path, {"config": forged, "schedule": "* * * * * *"})
-    (thread, *_) = wait_until(lambda: ada.search(values={"seen": {"identity": ada.name}}))
+    ada.call("PATCH", path, {"config": forged, "schedule": "@every 1s"})
+    (thread, *_) = wait_until(lambda: ada.search(values={"seen": {"identity": ada.name}}), "a firing")
     ada.call("DELETE", path)
 
     seen = ada.state(thread)["values"]["seen"]

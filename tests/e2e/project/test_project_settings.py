@@ -151,9 +151,34 @@ def test_threads_expire_by_default_and_pages_and_headers_get_through(start, proj
     api.http.headers.update({"x-team": "ops", "x-private-note": "no", "x-api-key": "no"})
 
     assert api.run("run", "headers", input={})["seen"] == ["x-team"]
-    wait_until(lambda: api.search() == ["kept"])
+    wait_until(lambda: api.search() == ["kept"], "the other threads to expire")
     asked = api.send("OPTIONS", "/threads", headers={"origin": "https://eu.app.example"}).headers
     assert asked["access-control-allow-methods"] == "GET"
     assert asked["access-control-allow-credentials"] == "true"
     assert asked["access-control-expose-headers"].endswith("x-extra")
     assert api.send("GET", "/info", headers={"origin": "https://eu.app.example.evil.test"}).status_code == 403
+
+
+CALLS_ITS_SERVER = """
+from langgraph_sdk import get_client
+from plain import graph_of
+
+client = get_client()
+
+async def node(state):
+    thread = await get_client().threads.create()
+    events = [event.data async for event in client.runs.stream(thread["thread_id"], "plain", input={})]
+    return {"seen": [thread["thread_id"], events[1:]]}
+
+graph = graph_of(node)
+"""
+
+
+def test_a_client_with_no_url_reaches_the_server_that_hosts_it(start, project):
+    graphs = {"plain": "./plain.py:graph", "caller": "./caller.py:graph"}
+    api = start(*project({"graphs": graphs}, {"caller.py": CALLS_ITS_SERVER}))
+
+    thread, events = api.run(None, "caller", input={})["seen"]
+
+    assert {"seen": "plain"} in events
+    assert api.state(thread)["values"] == {"seen": "plain"}

@@ -1,0 +1,35 @@
+"""The SDK's `get_client()` with no URL, by which a project's own code calls the server that hosts it."""
+
+import sys
+from collections.abc import Awaitable, Callable
+from types import ModuleType
+from typing import Any
+
+import httpx
+
+from respool.hosting.channel import Channel
+from respool.hosting.job import current_job
+
+Event = dict[str, Any]
+
+
+def offer_own_server(channel: Channel) -> None:
+    """The SDK takes its host's ASGI application, and the transport to it, from modules of these names."""
+
+    async def app(
+        scope: Event, receive: Callable[[], Awaitable[Event]], send: Callable[[Event], Awaitable[None]]
+    ) -> None:
+        body = b""
+        while (event := await receive()).get("more_body"):
+            body += event["body"]
+        target = f"{scope['raw_path'].decode()}?{scope['query_string'].decode()}"
+        job = current_job.get(None)
+        reply = await channel.request(job.space if job else "", scope["method"], target, body + event["body"])
+        is_stream = reply.status == 200 and scope["path"].endswith("/stream")
+        kind = b"text/event-stream" if is_stream else b"application/json"
+        await send({"type": "http.response.start", "status": reply.status, "headers": [(b"content-type", kind)]})
+        await send({"type": "http.response.body", "body": reply.body})
+
+    for name, members in {"server": {"app": app}, "asgi_transport": {"ASGITransport": httpx.ASGITransport}}.items():
+        module = sys.modules[f"langgraph_api.{name}"] = ModuleType(f"langgraph_api.{name}")
+        vars(module).update(members)
