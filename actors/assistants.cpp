@@ -79,8 +79,10 @@ Json Assistants::default_for(const std::string& id) const {
   const auto graph = services_.graphs.find(id);
   if (!graph) return nullptr;
   const std::string& name = (*graph)->name;
-  return overlaid(new_assistant(assistant_id_of(name), started_at_),
-                  {{"graph_id", name}, {"name", name}, {"metadata", {{"created_by", "system"}}}});
+  Json fields = {{"graph_id", name}, {"name", name}, {"metadata", {{"created_by", "system"}}}};
+  if (const auto& python = services_.options.python)
+    fields["description"] = member(member(member(python->description(), "graphs"), name), "description");
+  return overlaid(new_assistant(assistant_id_of(name), started_at_), fields);
 }
 
 void Assistants::read(const AssistantAddress& address, bool with_versions, Callback<Standing> done) {

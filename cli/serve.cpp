@@ -30,6 +30,7 @@ std::string describe_model(const EngineOptions& engine) {
 std::string describe_search(const EngineOptions& engine) {
   if (!engine.embedder) return "by keyword; an embedder adds meaning (docs/settings.md#the-embedder)";
   const EmbedderSettings& embedder = *engine.embedder;
+  if (embedder.is_hosted) return "by meaning, with the project's " + embedder.model;
   const bool is_builtin = embedder.base_url.empty();
   return fmt::format("by keyword and meaning, with {} at {}", is_builtin ? "the model" : embedder.model,
                      is_builtin ? embedder.folder.string() : origin_of(embedder.base_url).value_or(""));
@@ -56,7 +57,11 @@ Open that address in a browser for the console.
 Data:   {data}
 Model:  {model}
 Search: {search}{hosted}
-
+)";
+  constexpr std::string_view kAccess =
+      R"(Access: by the project's auth handlers; the console and the command line need RESPOOL_API_KEY
+)";
+  constexpr std::string_view kExamples = R"(
 Try these in another terminal{key_note}:
   {program} chat --url {url} --graph {graph} --thread demo
   curl {url}/threads/demo/runs/wait{key_header} -H 'content-type: application/json' \
@@ -65,7 +70,8 @@ Try these in another terminal{key_note}:
   {program} events demo --url {url} --follow
 )";
   const bool has_key = !options.api_key.empty();
-  return fmt::format(kText, fmt::arg("url", url), fmt::arg("program", shell_word(program)),
+  const std::string text = std::string(kText).append(options.access.has_handlers ? kAccess : kExamples);
+  return fmt::format(fmt::runtime(text), fmt::arg("url", url), fmt::arg("program", shell_word(program)),
                      fmt::arg("data", describe_data(options.engine)),
                      fmt::arg("model", describe_model(options.engine)),
                      fmt::arg("search", describe_search(options.engine)),

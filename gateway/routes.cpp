@@ -69,7 +69,9 @@ bool is_for_handlers(const Access& access, const Result<Caller>& caller) {
 
 Result<> serve_by_handlers(const Route& route, const AccessRule& rule, Exchange& exchange) {
   RESPOOL_CHECK(read_body(route, exchange));
-  const auto answer = [responder = exchange.responder](http::Response refusal) { responder->respond(std::move(refusal)); };
+  const auto answer = [responder = exchange.responder](http::Response refusal) {
+    responder->respond(std::move(refusal));
+  };
   const auto handle = [&route, answer](Exchange& passed) {
     if (const auto handled = handle_at_pace(route, passed); !handled) answer(response_for(handled.error()));
   };
@@ -80,7 +82,8 @@ Result<> serve_by_handlers(const Route& route, const AccessRule& rule, Exchange&
 Result<> serve(const Route& route, Exchange& exchange, const Caller* known) {
   if (route.needs == Needs::nothing) return route.handle(exchange);
   Result<Caller> caller = known ? *known : exchange.access.identify(exchange.request);
-  if (const AccessRule* rule = is_for_handlers(exchange.access, caller) ? rule_of(route.method, route.path) : nullptr)
+  if (const AccessRule* rule =
+          is_for_handlers(exchange.access, caller) ? rule_of(route.method, route.path) : nullptr)
     return serve_by_handlers(route, *rule, exchange);
   if (!caller) return fail(caller.error());
   RESPOOL_CHECK(caller->check(route.needs));
@@ -100,11 +103,14 @@ Result<> screen(Access& access, const http::Request& request) {
   const Result<Caller> caller = access.identify(request);
   const auto is_open = [&](const Route& route) {
     return route.method == request.method && match(route.path, request.path) &&
-      (route.needs == Needs::nothing || (is_for_handlers(access, caller) && rule_of(route.method, route.path)));
+           (route.needs == Needs::nothing ||
+            (is_for_handlers(access, caller) && rule_of(route.method, route.path)));
   };
   if (caller || (access.is_locked() && std::ranges::any_of(all_routes(), is_open))) return {};
   if (!is_for_handlers(access, caller)) return fail(caller.error());
-  return fail(Code::unauthorized, "the project's auth handlers govern no such route, so it needs RESPOOL_API_KEY or a key made with it");
+  return fail(
+      Code::unauthorized,
+      "the project's auth handlers govern no such route, so it needs RESPOOL_API_KEY or a key made with it");
 }
 
 void dispatch(Engine& engine, Access& access, http::Request request, http::ResponderPtr responder,

@@ -10,6 +10,7 @@
 #include "actors/store/search_index.h"
 #include "memory/search/indexing.h"
 #include "memory/search/words.h"
+#include "models/embedding/hosted_embedder.h"
 
 namespace respool {
 namespace {
@@ -110,8 +111,11 @@ Search::Search(Services& services) : services_(services), graphs_(*services.deri
 
 Result<> Search::start() {
   std::unique_ptr<Embedder> embedder;
-  if (services_.options.embedder) {
-    RESPOOL_TRY(opened, open_embedder(*services_.options.embedder, transport_.emplace()));
+  if (const EngineOptions& options = services_.options;
+      options.embedder && options.embedder->is_hosted && options.python) {
+    embedder = open_hosted_embedder(*options.embedder, *options.python);
+  } else if (options.embedder) {
+    RESPOOL_TRY(opened, open_embedder(*options.embedder, transport_.emplace()));
     embedder = std::move(opened);
   }
   const std::string model = embedder ? embedder->name() : "";

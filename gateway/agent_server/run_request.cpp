@@ -1,7 +1,6 @@
 #include "gateway/agent_server/run_request.h"
 
 #include <algorithm>
-
 #include <cctype>
 
 #include <fmt/format.h>

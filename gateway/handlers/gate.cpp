@@ -69,7 +69,8 @@ http::Response response_to_refusal(const Json& refusal) {
   for (const auto& item : member(refusal, "headers").items()) {
     const std::string name = boost::to_lower_copy(item.key(), std::locale::classic());
     if (name == "content-length" || name == "transfer-encoding") continue;
-    response.headers.emplace_back(name, item.value().is_string() ? item.value().get<std::string>() : to_text(item.value()));
+    response.headers.emplace_back(
+        name, item.value().is_string() ? item.value().get<std::string>() : to_text(item.value()));
   }
   return response;
 }
@@ -88,13 +89,15 @@ Result<> take_rulings(Inquiry& inquiry, Json& answer) {
       if (question.on_refused) question.on_refused();
       continue;
     }
-    const Ruling ruling{std::move(given.at("value")), std::move(given.at("filter")), given.at("is_general") == true};
+    const Ruling ruling{std::move(given.at("value")), std::move(given.at("filter")),
+                        given.at("is_general") == true};
     if (question.narrows) RESPOOL_CHECK(filter_on(clearance, question.resource).narrow(ruling.filter));
     if (question.on_granted) RESPOOL_CHECK(question.on_granted(ruling, clearance.user));
   }
   // Users share a space, but not their keys.
   for (auto& [name, value] : inquiry.exchange.request.headers) {
-    if (name == "idempotency-key" && !value.empty()) value = digest_of(to_text(Json::array({clearance.user.at("identity"), value})));
+    if (name == "idempotency-key" && !value.empty())
+      value = digest_of(to_text(Json::array({clearance.user.at("identity"), value})));
   }
   inquiry.exchange.caller.role = Role::service;
   inquiry.exchange.caller.clearance = std::make_shared<const Clearance>(std::move(clearance));
@@ -106,7 +109,10 @@ class Passage : public std::enable_shared_from_this<Passage> {
  public:
   Passage(Exchange exchange, const AccessRule& rule, std::function<void(Exchange&)> on_passed,
           std::function<void(http::Response)> on_refused)
-      : inquiry_{std::move(exchange)}, rule_(rule), on_passed_(std::move(on_passed)), on_refused_(std::move(on_refused)) {}
+      : inquiry_{std::move(exchange)},
+        rule_(rule),
+        on_passed_(std::move(on_passed)),
+        on_refused_(std::move(on_refused)) {}
 
   void begin() {
     const Callback<Json> next = then(&Passage::ask);

@@ -8,8 +8,8 @@ HandlerQuestion& Inquiry::ask(std::string resource, std::string action, Json val
   return questions.emplace_back(HandlerQuestion{std::move(resource), std::move(action), std::move(value)});
 }
 
-HandlerQuestion& Inquiry::ask_about(Json& body, std::string resource, std::string action, const Json& defaults,
-                             const Json& fixed) {
+HandlerQuestion& Inquiry::ask_about(Json& body, std::string resource, std::string action,
+                                    const Json& defaults, const Json& fixed) {
   Json sent = defaults;
   for (const auto& item : sent.items()) {
     if (const Json& given = member(body, item.key()); !given.is_null()) item.value() = given;

@@ -37,7 +37,7 @@ struct Inquiry {
   /// The value is `fixed`, and the members of `body` that `defaults` names. What the handler changes in those
   /// is changed in `body`.
   HandlerQuestion& ask_about(Json& body, std::string resource, std::string action, const Json& defaults,
-                      const Json& fixed = Json::object());
+                             const Json& fixed = Json::object());
   /// Keeps a request that is answered with a thread's contents to the threads that its user may read.
   void keep_to_readable(const Json& thread_id);
 };

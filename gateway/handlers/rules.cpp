@@ -42,7 +42,8 @@ Json run_of(const Inquiry& inquiry) {
 
 Result<> create_thread(Inquiry& inquiry) {
   const Json id = settled_id(inquiry, "thread_id");
-  inquiry.ask_about(body_of(inquiry), "threads", "create", with_metadata({{"if_exists", "raise"}, {"ttl", nullptr}}), id);
+  inquiry.ask_about(body_of(inquiry), "threads", "create",
+                    with_metadata({{"if_exists", "raise"}, {"ttl", nullptr}}), id);
   inquiry.keep_to_readable(id["thread_id"]);
   return {};
 }
@@ -66,7 +67,8 @@ Result<> delete_thread(Inquiry& inquiry) {
 /// What the handler puts in the empty metadata is laid over the original's.
 Result<> copy_thread(Inquiry& inquiry) {
   body_of(inquiry) = Json::object();
-  inquiry.ask_about(body_of(inquiry), "threads", "create", with_metadata(), {{"thread_id", nullptr}}).narrows = false;
+  inquiry.ask_about(body_of(inquiry), "threads", "create", with_metadata(), {{"thread_id", nullptr}})
+      .narrows = false;
   return read_thread(inquiry);
 }
 
@@ -137,7 +139,8 @@ void look_up_assistant(const Exchange& exchange, const Callback<Json>& done) {
   if (text_member(exchange.body, "method") != "input.respond") return done(Json());
   const ThreadAddress thread{exchange.thread().id, exchange.caller.space};
   exchange.engine.send(thread, GetThread{.with_values = false}, [done](const Result<JsonText>& found) {
-    if (!found) return done(found.error().code == Code::not_found ? Result<Json>(Json()) : fail(found.error()));
+    if (!found)
+      return done(found.error().code == Code::not_found ? Result<Json>(Json()) : fail(found.error()));
     done(member(member(from_text(*found), "metadata"), "assistant_id"));
   });
 }
@@ -167,7 +170,11 @@ Json assistant_of(const Inquiry& inquiry) {
 
 Result<> create_assistant(Inquiry& inquiry) {
   const Json id = settled_id(inquiry, "assistant_id");
-  const Json defaults = {{"graph_id", nullptr}, {"name", nullptr}, {"config", Json::object()}, {"context", Json::object()}, {"if_exists", "raise"}};
+  const Json defaults = {{"graph_id", nullptr},
+                         {"name", nullptr},
+                         {"config", Json::object()},
+                         {"context", Json::object()},
+                         {"if_exists", "raise"}};
   inquiry.ask_about(body_of(inquiry), "assistants", "create", with_metadata(defaults), id);
   inquiry.ask("assistants", "read", id).is_required = false;  // one that exists may be the answer
   return {};
@@ -179,7 +186,11 @@ Result<> read_assistant(Inquiry& inquiry) {
 }
 
 Result<> update_assistant(Inquiry& inquiry) {
-  const Json defaults = {{"graph_id", nullptr}, {"name", nullptr}, {"config", nullptr}, {"context", nullptr}, {"version", nullptr}};
+  const Json defaults = {{"graph_id", nullptr},
+                         {"name", nullptr},
+                         {"config", nullptr},
+                         {"context", nullptr},
+                         {"version", nullptr}};
   inquiry.ask_about(body_of(inquiry), "assistants", "update", with_metadata(defaults), assistant_of(inquiry));
   inquiry.ask("assistants", "read", assistant_of(inquiry)).is_required = false;  // it is the answer
   return {};
@@ -187,7 +198,8 @@ Result<> update_assistant(Inquiry& inquiry) {
 
 Result<> delete_assistant(Inquiry& inquiry) {
   inquiry.ask("assistants", "delete", assistant_of(inquiry));
-  if (inquiry.exchange.query_flag("delete_threads")) inquiry.ask("threads", "delete", {{"thread_id", nullptr}});
+  if (inquiry.exchange.query_flag("delete_threads"))
+    inquiry.ask("threads", "delete", {{"thread_id", nullptr}});
   return {};
 }
 
@@ -198,7 +210,9 @@ Result<> search_assistants(Inquiry& inquiry) {
 
 // Crons
 
-Result<> create_cron(Inquiry& inquiry) { return ask_to_schedule(inquiry, "create", nullptr, first_id(inquiry)); }
+Result<> create_cron(Inquiry& inquiry) {
+  return ask_to_schedule(inquiry, "create", nullptr, first_id(inquiry));
+}
 
 Result<> read_cron(Inquiry& inquiry) {
   inquiry.ask("crons", "read", {{"cron_id", first_id(inquiry)}});
@@ -206,12 +220,11 @@ Result<> read_cron(Inquiry& inquiry) {
 }
 
 void look_up_cron(const Exchange& exchange, const Callback<Json>& done) {
-  exchange.engine.crons().list({exchange.caller.space, exchange.parameters.front()},
-                               [done](const Result<std::vector<Json>>& found) {
-                                 done(found.map([](const std::vector<Json>& crons) {
-                                   return crons.size() == 1 ? crons.front() : Json();
-                                 }));
-                               });
+  exchange.engine.crons().list(
+      {exchange.caller.space, exchange.parameters.front()}, [done](const Result<std::vector<Json>>& found) {
+        done(found.map(
+            [](const std::vector<Json>& crons) { return crons.size() == 1 ? crons.front() : Json(); }));
+      });
 }
 
 /// The cron is judged whole, as it is to be, and from now on its runs are this user's.
@@ -223,7 +236,8 @@ Result<> update_cron(Inquiry& inquiry) {
   }
   body["metadata"] = overlaid(member(payload, "metadata"), member(body, "metadata"));
   body["assistant_id"] = member(payload, "assistant_id");
-  if (member(body, "on_run_completed").is_null()) body["on_run_completed"] = member(inquiry.stored, "on_run_completed");
+  if (member(body, "on_run_completed").is_null())
+    body["on_run_completed"] = member(inquiry.stored, "on_run_completed");
   RESPOOL_CHECK(ask_to_schedule(inquiry, "update", first_id(inquiry), member(inquiry.stored, "thread_id")));
   inquiry.ask("crons", "read", {{"cron_id", first_id(inquiry)}}).is_required = false;  // it is the answer
   return {};
@@ -235,7 +249,8 @@ Result<> delete_cron(Inquiry& inquiry) {
 }
 
 Result<> search_crons(Inquiry& inquiry) {
-  inquiry.ask_about(body_of(inquiry), "crons", "search", with_page({{"assistant_id", nullptr}, {"thread_id", nullptr}}));
+  inquiry.ask_about(body_of(inquiry), "crons", "search",
+                    with_page({{"assistant_id", nullptr}, {"thread_id", nullptr}}));
   return {};
 }
 
@@ -263,7 +278,8 @@ Result<> ask_of_store(Inquiry& inquiry, const char* action, const char* key, Jso
   defaults["namespace"] = nullptr;
   HandlerQuestion& question = inquiry.ask_about(body, "store", action, defaults);
   question.narrows = false;
-  question.on_granted = [&body, key, take = std::move(question.on_granted)](const Ruling& ruling, const Json& user) {
+  question.on_granted = [&body, key, take = std::move(question.on_granted)](const Ruling& ruling,
+                                                                            const Json& user) {
     body[key] = member(ruling.value, "namespace");
     return take(ruling, user).and_then([&] { return check_is_scoped(ruling, user); });
   };
@@ -271,24 +287,30 @@ Result<> ask_of_store(Inquiry& inquiry, const char* action, const char* key, Jso
 }
 
 Result<> put_item(Inquiry& inquiry) {
-  return ask_of_store(inquiry, "put", "namespace", {{"key", nullptr}, {"value", nullptr}, {"index", nullptr}});
+  return ask_of_store(inquiry, "put", "namespace",
+                      {{"key", nullptr}, {"value", nullptr}, {"index", nullptr}});
 }
 
 Result<> get_item(Inquiry& inquiry) {
   const http::Fields& query = inquiry.exchange.request.query;
   const std::string_view dotted = http::find(query, "namespace");
-  body_of(inquiry) = {{"namespace", dotted.empty() ? Labels() : dotted_labels(dotted)}, {"key", http::find(query, "key")}};
+  body_of(inquiry) = {{"namespace", dotted.empty() ? Labels() : dotted_labels(dotted)},
+                      {"key", http::find(query, "key")}};
   return ask_of_store(inquiry, "get", "namespace", {{"key", nullptr}});
 }
 
-Result<> delete_item(Inquiry& inquiry) { return ask_of_store(inquiry, "delete", "namespace", {{"key", nullptr}}); }
+Result<> delete_item(Inquiry& inquiry) {
+  return ask_of_store(inquiry, "delete", "namespace", {{"key", nullptr}});
+}
 
 Result<> search_items(Inquiry& inquiry) {
-  return ask_of_store(inquiry, "search", "namespace_prefix", {{"filter", nullptr}, {"query", nullptr}, {"limit", 10}, {"offset", 0}});
+  return ask_of_store(inquiry, "search", "namespace_prefix",
+                      {{"filter", nullptr}, {"query", nullptr}, {"limit", 10}, {"offset", 0}});
 }
 
 Result<> list_namespaces(Inquiry& inquiry) {
-  return ask_of_store(inquiry, "list_namespaces", "prefix", {{"suffix", nullptr}, {"max_depth", nullptr}, {"limit", 100}, {"offset", 0}});
+  return ask_of_store(inquiry, "list_namespaces", "prefix",
+                      {{"suffix", nullptr}, {"max_depth", nullptr}, {"limit", 100}, {"offset", 0}});
 }
 
 std::vector<AccessRule> all() {
@@ -366,7 +388,8 @@ std::vector<AccessRule> all() {
 
 const AccessRule* rule_of(std::string_view method, std::string_view path) {
   static const std::vector<AccessRule> all = rules::all();
-  const auto found = std::ranges::find_if(all, [&](const AccessRule& rule) { return rule.method == method && rule.path == path; });
+  const auto found = std::ranges::find_if(
+      all, [&](const AccessRule& rule) { return rule.method == method && rule.path == path; });
   return found == all.end() ? nullptr : &*found;
 }
 

@@ -7,7 +7,7 @@ namespace respool {
 namespace {
 
 const Names& run_arguments() {
-  static const Names names = {"input",   "command",          "config",          "context",    "stream_mode",
+  static const Names names = {"input",   "command",          "config",          "context",   "stream_mode",
                               "webhook", "interrupt_before", "interrupt_after", "durability"};
   return names;
 }
@@ -31,10 +31,10 @@ Result<> fill_in_run(Json& run) {
 }
 
 Json value_of_run(const Inquiry& inquiry, const Json& run, const Json& thread_id) {
-  Json value = {{"thread_id", thread_id},       {"assistant_id", assistant_named_in(inquiry, run)},
-                {"run_id", nullptr},            {"status", "pending"},
-                {"metadata", run["metadata"]},  {"multitask_strategy", "enqueue"},
-                {"if_not_exists", "reject"},    {"after_seconds", 0}};
+  Json value = {{"thread_id", thread_id},      {"assistant_id", assistant_named_in(inquiry, run)},
+                {"run_id", nullptr},           {"status", "pending"},
+                {"metadata", run["metadata"]}, {"multitask_strategy", "enqueue"},
+                {"if_not_exists", "reject"},   {"after_seconds", 0}};
   for (const char* key : {"multitask_strategy", "if_not_exists", "after_seconds"}) {
     if (!member(run, key).is_null()) value[key] = run[key];
   }
@@ -43,7 +43,8 @@ Json value_of_run(const Inquiry& inquiry, const Json& run, const Json& thread_id
   return value;
 }
 
-/// Whatever the client has sent under these names is replaced. `user_id` is the client's word, as in LangGraph.
+/// Whatever the client has sent under these names is replaced. `user_id` is the client's word, as in
+/// LangGraph.
 Result<> name_user(Json& run, const Json& user) {
   RESPOOL_CHECK(fill_in_run(run));
   Json& configurable = run["config"]["configurable"];
@@ -56,7 +57,8 @@ Result<> name_user(Json& run, const Json& user) {
 
 /// A run whose thread is deleted afterwards needs no leave to make it.
 void ask_to_make_thread(Inquiry& inquiry, Json& run, const Json& thread_id, bool is_kept) {
-  HandlerQuestion& question = inquiry.ask("threads", "create", {{"thread_id", thread_id}, {"if_exists", "do_nothing"}});
+  HandlerQuestion& question =
+      inquiry.ask("threads", "create", {{"thread_id", thread_id}, {"if_exists", "do_nothing"}});
   question.is_required = thread_id.is_null() && is_kept;
   question.narrows = false;
   question.follows = true;
@@ -95,18 +97,19 @@ Result<> ask_to_run(Inquiry& inquiry, Json& run, const Json& thread_id) {
   return ask_to_run_as(inquiry, run, thread_id, false);
 }
 
-Result<> ask_to_schedule(Inquiry& inquiry, const std::string& action, const Json& cron_id, const Json& thread_id) {
+Result<> ask_to_schedule(Inquiry& inquiry, const std::string& action, const Json& cron_id,
+                         const Json& thread_id) {
   Json& cron = inquiry.exchange.body;
   RESPOOL_CHECK(fill_in_run(cron));
   Json payload = {{"assistant_id", assistant_named_in(inquiry, cron)}};
   for (const std::string& key : run_arguments()) payload[key] = member(cron, key);
   HandlerQuestion& question = inquiry.ask("crons", action,
-                                   {{"cron_id", cron_id},
-                                    {"thread_id", thread_id},
-                                    {"schedule", member(cron, "schedule")},
-                                    {"end_time", member(cron, "end_time")},
-                                    {"metadata", cron["metadata"]},
-                                    {"payload", payload}});
+                                          {{"cron_id", cron_id},
+                                           {"thread_id", thread_id},
+                                           {"schedule", member(cron, "schedule")},
+                                           {"end_time", member(cron, "end_time")},
+                                           {"metadata", cron["metadata"]},
+                                           {"payload", payload}});
   question.on_granted = [&cron, sent = question.value](const Ruling& ruling, const Json& /*user*/) {
     take_changes(cron, {"schedule", "end_time"}, sent, ruling.value);
     take_changes(cron, run_arguments(), sent["payload"], member(ruling.value, "payload"));

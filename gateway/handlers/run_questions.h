@@ -11,6 +11,7 @@ namespace respool {
 Result<> ask_to_run(Inquiry& inquiry, Json& run, const Json& thread_id);
 
 /// Asks `crons.<action>` of the exchange's body, and then whether its user may make its runs.
-Result<> ask_to_schedule(Inquiry& inquiry, const std::string& action, const Json& cron_id, const Json& thread_id);
+Result<> ask_to_schedule(Inquiry& inquiry, const std::string& action, const Json& cron_id,
+                         const Json& thread_id);
 
 }  // namespace respool

@@ -42,7 +42,8 @@ class ThreadSocket : public std::enable_shared_from_this<ThreadSocket> {
     exchange.body = std::move(command);
     const bool is_for_handlers = exchange.caller.clearance != nullptr;
     if (!is_for_handlers) RESPOOL_CHECK(exchange.access.identify(exchange.request));
-    if (*unanswered_ > kMaxCommandsPerSocket || exchange.access.pace(exchange.caller, member(exchange.body, "params")) > Duration(0))
+    if (*unanswered_ > kMaxCommandsPerSocket ||
+        exchange.access.pace(exchange.caller, member(exchange.body, "params")) > Duration(0))
       return fail(Code::overloaded, "too many commands have come too fast; try again shortly");
     if (!is_for_handlers) return take(exchange, done);
     const auto go_on = [socket = weak_from_this(), done](Exchange& passed) {

@@ -58,7 +58,9 @@ def status(client: Api, method: str, path: str, body=None) -> int:
 
 def socket_of(client: Api, thread: str):
     url = f"{client.server.url.replace('http', 'ws')}/threads/{thread}/stream/events"
-    return open_socket(url, additional_headers={"authorization": client.http.headers["authorization"]}, proxy=None)
+    return open_socket(
+        url, additional_headers={"authorization": client.http.headers["authorization"]}, proxy=None
+    )
 
 
 def command(socket, method: str, **params) -> dict:
@@ -164,7 +166,9 @@ def test_contains_looks_in_lists_and_never_in_text(user):
         "text": {"readers": f"not {bo.name}", "open": True},
         "none": {},
     }
-    ids = {name: ada.call("POST", "/threads", {"metadata": each})["thread_id"] for name, each in metadata.items()}
+    ids = {
+        name: ada.call("POST", "/threads", {"metadata": each})["thread_id"] for name, each in metadata.items()
+    }
     assert bo.search() == [ids["shared"]]
     assert [name for name in ids if status(bo, "GET", f"/threads/{ids[name]}") == 200] == ["shared"]
 
@@ -267,6 +271,8 @@ def test_the_store_is_where_the_handler_says(api, user):
 
 def test_cookies_count_only_from_the_projects_own_pages(user):
     def from_page(origin: str) -> int:
-        return user("ada").send("POST", "/threads", {}, headers={"origin": origin, "cookie": "a=b"}).status_code
+        return (
+            user("ada").send("POST", "/threads", {}, headers={"origin": origin, "cookie": "a=b"}).status_code
+        )
 
     assert [from_page("https://app.example"), from_page("https://other.example")] == [200, 403]

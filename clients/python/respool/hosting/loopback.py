@@ -27,9 +27,14 @@ def offer_own_server(channel: Channel) -> None:
         reply = await channel.request(job.space if job else "", scope["method"], target, body + event["body"])
         is_stream = reply.status == 200 and scope["path"].endswith("/stream")
         kind = b"text/event-stream" if is_stream else b"application/json"
-        await send({"type": "http.response.start", "status": reply.status, "headers": [(b"content-type", kind)]})
+        await send(
+            {"type": "http.response.start", "status": reply.status, "headers": [(b"content-type", kind)]}
+        )
         await send({"type": "http.response.body", "body": reply.body})
 
-    for name, members in {"server": {"app": app}, "asgi_transport": {"ASGITransport": httpx.ASGITransport}}.items():
+    for name, members in {
+        "server": {"app": app},
+        "asgi_transport": {"ASGITransport": httpx.ASGITransport},
+    }.items():
         module = sys.modules[f"langgraph_api.{name}"] = ModuleType(f"langgraph_api.{name}")
         vars(module).update(members)

@@ -34,12 +34,14 @@ def main(folder: Path) -> None:
 
     try:
         from respool.hosting.channel import Channel
+        from respool.hosting.loopback import offer_own_server
         from respool.hosting.project import Project
         from respool.hosting.worker import Worker
     except ImportError as error:
         sys.exit(f"{sys.executable} lacks LangGraph ({error}); give the project's interpreter with --python")
 
     channel = Channel(link, loop)
+    offer_own_server(channel)
     try:
         worker = Worker(Project.load(folder), channel)
     except ProjectError as error:

@@ -1,6 +1,7 @@
 """A project's own code: its graphs, auth handlers and embedding model. The server has read its settings."""
 
 import json
+import math
 import os
 from collections.abc import Awaitable, Callable
 from pathlib import Path
@@ -70,6 +71,8 @@ def _embedding_handler(given: Any, dimensions: int) -> Handler:
 
     async def embed(body: dict[str, Any]) -> list[list[float]]:
         vectors = [list(map(float, vector)) for vector in await model.aembed_documents(body["texts"])]
+        if len(vectors) != len(body["texts"]) or not all(math.isfinite(sum(vector)) for vector in vectors):
+            raise ValueError("the model must give one vector of finite numbers for each text")
         if wrong := [len(vector) for vector in vectors if len(vector) != dimensions]:
             raise ValueError(f'"store.index.dims" is {dimensions}, but the model gave {wrong[0]} numbers')
         return vectors

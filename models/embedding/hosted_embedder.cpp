@@ -1,9 +1,7 @@
-#include "models/embedding/function_embedder.h"
+#include "models/embedding/hosted_embedder.h"
 
 #include <list>
 #include <mutex>
-
-#include <fmt/format.h>
 
 #include "models/embedding/pending_text.h"
 
@@ -12,24 +10,22 @@ namespace {
 
 using PendingTexts = std::vector<PendingText>;
 
-Result<> settle_texts(const PendingTexts& texts, Result<std::vector<Vector>> vectors) {
-  if (!vectors) return fail(vectors.error());
-  if (vectors->size() != texts.size())
-    return fail(Code::model_failed,
-                fmt::format("got {} embeddings for {} texts", vectors->size(), texts.size()));
+/// The worker has checked the number of vectors, and their length.
+Result<> settle_texts(const PendingTexts& texts, const Result<Json>& vectors) {
+  if (!vectors) return fail(Code::model_failed, "the project's embedding model: " + vectors.error().message);
   for (std::size_t i = 0; i < texts.size(); ++i) {
-    RESPOOL_TRY(vector, to_unit_length(std::move((*vectors)[i])));
+    RESPOOL_TRY(vector, to_unit_length(vectors->at(i).get<Vector>()));
     texts[i].succeed(std::move(vector));
   }
   return {};
 }
 
-class FunctionEmbedder final : public Embedder {
+class HostedEmbedder final : public Embedder {
  public:
-  FunctionEmbedder(EmbedderSettings settings, EmbedFunction embed)
-      : settings_(std::move(settings)), embed_(std::move(embed)) {}
+  HostedEmbedder(EmbedderSettings settings, Workers& workers)
+      : settings_(std::move(settings)), workers_(workers) {}
 
-  ~FunctionEmbedder() override {
+  ~HostedEmbedder() override {
     const std::scoped_lock lock(calls_->mutex);
     for (const PendingTexts& texts : calls_->open)
       texts.front().fail({Code::cancelled, "the embedder was closed"});
@@ -51,11 +47,10 @@ class FunctionEmbedder final : public Embedder {
     std::unique_lock lock(calls_->mutex);
     const auto call = calls_->open.insert(calls_->open.end(), std::move(pending));
     lock.unlock();
-    embed_(std::move(cut), [calls = calls_, call](Result<std::vector<Vector>> vectors) {
+    workers_.call("embed", {{"texts", cut}}, [calls = calls_, call](const Result<Json>& vectors) {
       const std::scoped_lock held(calls->mutex);
       if (calls->is_closed) return;
-      if (const auto settled = settle_texts(*call, std::move(vectors)); !settled)
-        call->front().fail(settled.error());
+      if (const auto settled = settle_texts(*call, vectors); !settled) call->front().fail(settled.error());
       calls->open.erase(call);
     });
   }
@@ -69,14 +64,14 @@ class FunctionEmbedder final : public Embedder {
   };
 
   EmbedderSettings settings_;
-  EmbedFunction embed_;
+  Workers& workers_;
   std::shared_ptr<Calls> calls_ = std::make_shared<Calls>();
 };
 
 }  // namespace
 
-std::unique_ptr<Embedder> open_function_embedder(const EmbedderSettings& settings, EmbedFunction embed) {
-  return std::make_unique<FunctionEmbedder>(settings, std::move(embed));
+std::unique_ptr<Embedder> open_hosted_embedder(const EmbedderSettings& settings, Workers& workers) {
+  return std::make_unique<HostedEmbedder>(settings, workers);
 }
 
 }  // namespace respool
