@@ -16,6 +16,12 @@ void tell_thread(Services& services, const std::string& space, const ThreadId& i
       make_letter({space, StreamKind::thread, id.text}, {}, std::move(command), std::move(done), clearance));
 }
 
+/// A thread that has just been deleted, or is damaged, must not fail a search for the others.
+template <class T>
+bool is_left_out(const Result<T>& reply) {
+  return !reply && (reply.error().code == Code::not_found || reply.error().code == Code::corrupt_data);
+}
+
 /// Asks the index's candidates, in order and in ever longer rounds, until the page is full.
 class ValueSearch : public std::enable_shared_from_this<ValueSearch> {
  public:
@@ -40,7 +46,8 @@ class ValueSearch : public std::enable_shared_from_this<ValueSearch> {
     round_ = std::move(ids);
     const auto ask_one = [this](std::size_t index, const Callback<>& done) {
       tell_thread(services_, query_.space, round_[index], HasValues{query_.values},
-                  [this, index, done](const Result<bool>& has) {
+                  [this, index, done](Result<bool> has) {
+                    if (is_left_out(has)) has = false;
                     if (has && !*has) round_[index] = {};
                     done(has.map([](bool /*has*/) {}));
                   });
@@ -89,8 +96,7 @@ void Threads::search(ThreadQuery query, GetThread view, Callback<JsonText> done)
       tell_thread(
           services_, space, (*ids)[i], view,
           [gathering, i](Result<JsonText> thread) {
-            const bool was_deleted = !thread && thread.error().code == Code::not_found;
-            gathering->set(i, was_deleted ? "" : std::move(thread));
+            gathering->set(i, is_left_out(thread) ? "" : std::move(thread));
           },
           clearance);
     }

@@ -44,3 +44,8 @@ endif()
 
 # The wrapped symbol is system_clock::now; see simulation/faulty_clock.cpp.
 respool_tests(simulation respool::actors spdlog::spdlog -Wl,--wrap=_ZNSt6chrono3_V212system_clock3nowEv)
+
+# Preloaded by tests/faults. A sanitizer's runtime is in the server, and not in what the server starts.
+add_library(faulty_disk MODULE faults/faulty_disk.cpp)
+target_compile_options(faulty_disk PRIVATE -fno-sanitize=all)
+target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
