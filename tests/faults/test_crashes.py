@@ -122,6 +122,7 @@ def test_kill_9_loses_and_repeats_nothing(api, rounds):
     for seed in rounds:
         kill_under_load(api, writers, random.Random(seed).randint(2, 20), compacts=seed % 2 == 0)
         restart_and_check(api, writers)
+    assert api.call("POST", "/respool/verify", {})["problems"] == []
 
 
 @pytest.mark.parametrize("rounds", rounds_from("RESPOOL_POWER_CUTS"))
@@ -136,6 +137,7 @@ def test_a_power_cut_loses_and_repeats_nothing(start, disk, rounds):
             assert disk.has_cut_power, api.server.log()
         disk.lose_unsynced(chance.choice([0.1, 0.5, 1.0]), chance)
         restart_and_check(api, writers)
+    assert api.call("POST", "/respool/verify", {})["problems"] == []
 
 
 def test_without_syncing_the_same_check_fails_after_a_power_cut_though_not_after_a_kill(start, disk):

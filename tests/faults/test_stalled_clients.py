@@ -1,4 +1,4 @@
-"""Clients that stop in the midst of a request or its answer. tests/http shows that they are dropped in time."""
+"""Clients that stop in the midst of a request or its answer. tests/http shows that they are dropped."""
 
 import json
 import socket

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/upkeep/upkeep.h"
 #include "memory/item_json.h"
 
 namespace respool::simulation {
@@ -61,6 +62,13 @@ void audit_item(World& world, std::size_t item, const ItemLedger& ledger) {
   ledger.check_history(history);
 }
 
+/// Every chain of records, and every derived row against one made anew from the log.
+void audit_storage(World& world) {
+  const auto found =
+      fetch<Verification>(world, [&](auto done) { world.engine().upkeep().verify(false, done); });
+  if (!found.value().is_sound()) throw Broken(found->problems.at(0).what);
+}
+
 /// What each projection answers. A search of threads also gives each one as its actor has it.
 std::vector<std::string> projected(World& world) {
   Engine& engine = world.engine();
@@ -83,6 +91,7 @@ std::vector<std::string> projected(World& world) {
 void audit(World& world, const Clients& clients) {
   for (std::size_t i = 0; i < Clients::kThreads; ++i) audit_thread(world, i, clients.thread(i));
   for (std::size_t i = 0; i < Clients::kItems; ++i) audit_item(world, i, clients.item(i));
+  audit_storage(world);
   const std::vector<std::string> live = projected(world);
   world.crash();
   const std::vector<std::string> rebuilt = projected(world);

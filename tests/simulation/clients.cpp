@@ -1,5 +1,7 @@
 #include "tests/simulation/clients.h"
 
+#include "actors/upkeep/upkeep.h"
+
 namespace respool::simulation {
 namespace {
 
@@ -24,7 +26,7 @@ void Clients::send_any() {
   if (roll < 80) return put_item(item);
   if (roll < 92) return read_item(item);
   if (roll < 98) return (void)repeat_runs();
-  world_.engine().compact(on_success<Compaction>([](const Compaction& /*sizes*/) {}));
+  world_.engine().upkeep().compact(on_success<Compaction>([](const Compaction& /*sizes*/) {}));
 }
 
 bool Clients::repeat_runs() {

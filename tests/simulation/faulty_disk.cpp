@@ -35,7 +35,12 @@ class FaultyDisk::Front final : public Journal {
   Position end(StreamKind kind) const override { return real_.end(kind); }
   Result<Position> end(const StreamKey& stream) const override { return real_.end(stream); }
   Result<std::vector<StreamKey>> due(Time from, Time until) const override { return real_.due(from, until); }
-  Result<> compact(Position followed) override { return real_.compact(followed); }
+  Result<> compact(const CompactionPlan& plan) override { return real_.compact(plan); }
+  Result<Compacted> last_compaction() const override { return real_.last_compaction(); }
+  Result<Verification> verify(const std::stop_token& stop) const override { return real_.verify(stop); }
+  Result<std::string> backup_piece(const std::string& cursor) const override {
+    return real_.backup_piece(cursor);
+  }
   std::uint64_t stored_bytes() const override { return real_.stored_bytes(); }
 
  private:
