@@ -1,4 +1,4 @@
-"""The `respool` command, which is also `python -m respool`: the server's own, with two that need Python."""
+"""The `respool` command, which is also `python -m respool`: the server's own, with those that need Python."""
 
 import os
 import sys
@@ -8,6 +8,7 @@ from respool.local import LocalServerError, program, program_environment
 
 _MORE_HELP = """
 With the Python package:
+  embedder                    Set up the built-in embedder
   migrate SOURCE TARGET       Copy threads and items from or to LangGraph's savers and stores
   replay THREAD --python MODULE:GRAPH
                               Replay a thread of a Python graph"""
@@ -16,7 +17,7 @@ With the Python package:
 def main() -> None:
     words = sys.argv[1:]
     is_python_replay = words[:1] == ["replay"] and any(word.partition("=")[0] == "--python" for word in words)
-    if words[:1] == ["migrate"] or is_python_replay:
+    if words[:1] in (["embedder"], ["migrate"]) or is_python_replay:
         sys.exit(import_module(f"respool.commands.{words[0]}").main(words[1:]))
     try:
         server = program()
