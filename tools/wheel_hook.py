@@ -42,13 +42,16 @@ def built_server(root: Path) -> Path:
 
 
 def stage(server: Path, folder: Path) -> None:
-    """Fills bin/, lib/ and, with the libraries' copyright files, licenses/."""
+    """Fills bin/, lib/, zoneinfo/ and, with the libraries' copyright files, licenses/."""
     for part in ("bin", "lib", "licenses"):
         (folder / part).mkdir()
     copy = shutil.copy(server, folder / "bin" / "respool")
     subprocess.run(["strip", copy], check=True)
     # Unlike RUNPATH, the older RPATH also serves the libraries' own needs.
     subprocess.run(["patchelf", "--force-rpath", "--set-rpath", "$ORIGIN/../lib", copy], check=True)
+    # For crons on a system that has no time zones. They are in the public domain.
+    unused = shutil.ignore_patterns("posix", "right", "localtime", "*.*")
+    shutil.copytree("/usr/share/zoneinfo", folder / "zoneinfo", ignore=unused)
     for library in libraries_of(server):
         shutil.copy(library, folder / "lib")
         package = package_of(library)

@@ -15,7 +15,9 @@ def test_the_wheel_carries_a_server_that_needs_only_the_c_and_cpp_runtimes(tmp_p
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=ROOT, check=True
     )
     (wheel,) = tmp_path.glob("*.whl")
-    assert "respool/licenses/libcaf-core0.17" in zipfile.ZipFile(wheel).namelist()
+    assert {"respool/licenses/libcaf-core0.17", "respool/zoneinfo/Europe/Paris"} <= set(
+        zipfile.ZipFile(wheel).namelist()
+    )
     installed = tmp_path / "installed"
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--no-compile"]
     subprocess.run([*pip, "--target", installed, wheel], check=True)

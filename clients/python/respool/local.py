@@ -24,6 +24,7 @@ from respool.connection import Connection
 _READY = "Respool is serving on "
 _SETTINGS = "running-settings.json"
 _ADDRESS_PATIENCE_SECONDS = 30.0
+_SYSTEM_ZONES = Path("/usr/share/zoneinfo")
 _starting_private_server = threading.Lock()
 
 
@@ -51,7 +52,10 @@ def program() -> Path:
 
 def program_environment() -> dict[str, str]:
     """Ours, and where the binary is: in a chroot with no /proc, the loader could not find its libraries."""
-    return {**os.environ, "LD_ORIGIN_PATH": str(program().parent)}
+    environment = {**os.environ, "LD_ORIGIN_PATH": str(program().parent)}
+    if not _SYSTEM_ZONES.is_dir():  # which come first, as they are kept up to date
+        environment.setdefault("TZDIR", str(Path(__file__).parent / "zoneinfo"))
+    return environment
 
 
 def default_address() -> Address:
