@@ -13,7 +13,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools import ROOT
-from tools.sources import with_headers
+from tools.sources import cpp_files, with_headers
+from tools.unused_names import unused_names
 
 TIDY = "clang-tidy-22"
 BUILD = ROOT / "build-lint"
@@ -61,6 +62,13 @@ def check(file: Path, command: str, version: str) -> bool:
     return True
 
 
+def check_names(file: Path) -> bool:
+    unused = list(unused_names(file.read_text()))
+    for line, name in unused:
+        print(f"{file}:{line}: {name} is declared and never used")
+    return not unused
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(prog="./dev lint", description=__doc__)
     parser.add_argument("files", nargs="*", type=Path, help="sources or headers; by default, all")
@@ -75,6 +83,7 @@ def main() -> int:
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         passed = list(pool.map(lambda file: check(file, commands[file], version), files))
     print(f"clang-tidy: {sum(passed)} of {len(files)} batches are clean")
+    passed += [check_names(file) for file in wanted or cpp_files() if file.suffix == ".cpp"]
     return 0 if all(passed) else 1
 
 

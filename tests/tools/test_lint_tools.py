@@ -1,4 +1,4 @@
-"""The include check fails when it should, and the clang-tidy cache forgets a pass when it should."""
+"""The checks of includes and names fail, and the clang-tidy cache forgets a pass, when they should."""
 
 import shutil
 
@@ -6,7 +6,8 @@ import pytest
 
 from tools import ROOT
 from tools.check_includes import allowed_folders, violations
-from tools.tidy import fingerprint
+from tools.tidy import check_names, fingerprint
+from tools.unused_names import unused_names
 
 
 def write(root, name, text=""):
@@ -91,3 +92,26 @@ def test_a_tidy_pass_carries_over_to_another_clone(tmp_path):
 )
 def test_a_tidy_pass_is_forgotten_when_an_input_changes(tmp_path, change):
     assert tidy_key(tmp_path) != tidy_key(tmp_path, **change)
+
+
+DECLARATIONS = "// A file.\nusing testing::Each;\nnamespace fs = std::filesystem;\n"
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "",
+        "// Each fs::path\n/* Each\nfs::path */",
+        'f("Each \\" fs::path", \'"\', R"x(" Each)" fs::path)x");',
+        "testing::Each(a.Each, b->Each, EachOne, other::fs::path, fs);",
+    ],
+)
+def test_an_unused_declaration_is_reported_with_its_line(code):
+    assert list(unused_names(DECLARATIONS + code)) == [(2, "Each"), (3, "fs")]
+
+
+def test_only_a_file_that_uses_its_declarations_passes(tmp_path, capsys):
+    code = "struct B : A {\n  using A::A;\n};\nf(1'000, \"//\", Each(fs::path()), 2'000);"
+    assert check_names(write(tmp_path, "used.cpp", DECLARATIONS + code))
+    assert not check_names(write(tmp_path, "unused.cpp", DECLARATIONS))
+    assert "unused.cpp:3: fs" in capsys.readouterr().out
