@@ -27,6 +27,7 @@ from langgraph.types import Command
 from bench.peer.postgres import postgres
 from bench.plan import Plan
 from respool import RespoolSaver, RespoolStore, migrate
+from respool.moving.lives import minutes_until
 from respool.moving.report import CopyError
 from tests.e2e.waiting import wait_until
 from tests.python.graphs import errands, fill, texts, thread
@@ -204,17 +205,87 @@ def old_items():
         yield store
 
 
-@pytest.mark.parametrize(("refreshes", "minutes"), [(False, 5), (True, 60)])
-def test_an_item_keeps_the_time_it_had_left_unless_reads_renew_it(old_items, server, refreshes, minutes):
-    now = datetime.now(UTC)
-    for key, left in [("soon", 5), ("over", -5)]:
-        old_items.put(("a",), key, {}, ttl=60)
-        end = now + timedelta(minutes=left)
-        old_items.conn.execute("UPDATE store SET expires_at = ? WHERE key = ?", [end.isoformat(), key])
-    store = RespoolStore(server.url, ttl={"refresh_on_read": refreshes})
+def minutes_left(store, key) -> int | None:
+    """It is a read, so it starts the TTL again."""
+    (item,) = store.send([{"op": "get", "namespace": ["a"], "key": key}])
+    return round(minutes_until(item["expires_at"]) / 10) * 10 if "expires_at" in item else None
+
+
+def let_expire(items, key, minutes) -> None:
+    end = datetime.now(UTC) + timedelta(minutes=minutes)
+    items.conn.execute("UPDATE store SET expires_at = ? WHERE key = ?", [end.isoformat(), key])
+
+
+def test_an_item_keeps_the_time_it_had_left_and_the_time_that_a_read_gives_it(old_items, server):
+    for key, left in [("soon", 20), ("over", -5)]:
+        old_items.put(("a",), key, {}, ttl=600)
+        let_expire(old_items, key, left)
+    store = RespoolStore(server.url)
     assert migrate(old_items, store).copied == 1
-    (copy,) = store.send([{"op": "get", "namespace": ["a"], "key": "soon"}])
-    assert round((datetime.fromisoformat(copy["expires_at"]) - now) / timedelta(minutes=1)) == minutes
+    server.restart()
+    store = RespoolStore(server.url)
+    assert minutes_left(store, "soon") == 20
+    wait_until(lambda: minutes_left(store, "soon") == 600, "the read to renew the item")
+
+
+def test_a_second_run_extends_the_lives_that_the_source_has(old_items, server):
+    for key in ["renewed", "made permanent"]:
+        old_items.put(("a",), key, {}, ttl=600)
+        let_expire(old_items, key, 20)
+    store = RespoolStore(server.url)
+    migrate(old_items, store)
+    let_expire(old_items, "renewed", 300)
+    old_items.put(("a",), "made permanent", {})
+    assert migrate(old_items, store).failures == {}
+    assert (minutes_left(store, "renewed"), minutes_left(store, "made permanent")) == (300, None)
+
+
+NAMES = ["deleted/ é", "changed", "stays", "stays too"]
+
+
+def write_each(saver, store, names) -> None:
+    for name in names:
+        errands().compile(saver).invoke({"messages": ["hi"]}, thread(name))
+        store.put(("a",), name, {"writer": type(store).__name__})
+
+
+def delete_each(old, names) -> None:
+    for name in names:
+        old.saver.delete_thread(name)
+        old.store.delete(("a",), name)
+
+
+def held_by(server) -> set[str]:
+    threads = {each.config["configurable"]["thread_id"] for each in RespoolSaver(server.url).list(None)}
+    assert threads == {item.key for item in RespoolStore(server.url).search(("a",))}
+    return threads
+
+
+def test_a_second_run_deletes_the_untouched_copies_of_what_the_source_has_deleted(old, server):
+    write_each(old.saver, old.store, NAMES)
+    command(old.name, server.url)
+    write_each(RespoolSaver(server.url), RespoolStore(server.url), ["changed", "own"])
+    delete_each(old, NAMES[:2])
+    counts = json.loads(command(old.name, server.url, "--json"))
+    assert [each["deleted"] for each in counts.values()] == [1, 1]
+    assert held_by(server) == {*NAMES[1:], "own"}
+
+
+def test_neither_a_cleared_source_nor_another_deletes_a_copy(old, server, tmp_path):
+    write_each(old.saver, old.store, NAMES)
+    saver, store = RespoolSaver(server.url), RespoolStore(server.url)
+
+    def move(source) -> list[int]:
+        return [migrate(source.saver, saver).kept, migrate(source.store, store).kept]
+
+    move(old)
+    others = list("vwxyz")
+    with opened(str(tmp_path / "other.sqlite"), SqliteSaver, SqliteStore) as other:
+        write_each(other.saver, other.store, others)
+        assert move(other) == move(other) == [0, 0]
+    delete_each(old, NAMES[:3])
+    assert move(old) == [3, 3]
+    assert held_by(server) == {*NAMES, *others}
 
 
 def test_an_overwritten_item_does_not_come_back_when_its_new_value_expires(old_items, server):

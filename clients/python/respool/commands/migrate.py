@@ -32,7 +32,7 @@ _HELP = """Each of SOURCE and TARGET is one of:
   FOLDER              a Respool data folder
   MODULE:NAME         your own saver or store, with its serializer or its embedding model
 
-The source is only read. Run it again to copy what has changed since."""
+The source is only read. Run it again to copy what has changed since, deletions included."""
 _OBJECT = re.compile(r"[\w.]+:[\w.]+")
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _NO_VECTORS = (
@@ -168,4 +168,6 @@ def _print(reports: dict[str, Report], as_json: bool) -> None:
         if any("Unknown serialization type" in reason for reason in report.failures.values()):
             print("For an encrypting or custom serializer, give your saver by MODULE:NAME.", file=sys.stderr)
         counts = f"{report.copied} copied and verified, {report.unchanged} up to date"
-        print(f"{kind.capitalize()}: {counts}, {len(report.failures)} failed")
+        print(f"{kind.capitalize()}: {counts}, {report.deleted} deleted, {len(report.failures)} failed")
+        if report.kept:
+            print(f"{report.kept} that the source no longer has were kept, as it seems to have been cleared.")

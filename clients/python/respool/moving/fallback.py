@@ -64,5 +64,6 @@ class CallsWithFallback(Calls):
         self._mover.finish(thread)
 
     def _copy_all(self) -> None:
-        for thread, reason in migrate_threads(self._mover.source, self._mover.target).failures.items():
+        report = migrate_threads(self._mover.source, self._mover.target, follows_deletions=False)
+        for thread, reason in report.failures.items():
             raise CopyError(f"thread {thread!r} could not be copied: {reason}")

@@ -3,7 +3,8 @@
 import hashlib
 import json
 from collections.abc import Iterator, Sequence
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import datetime, timedelta
 from itertools import takewhile
 from typing import Any, NamedTuple
 
@@ -11,7 +12,9 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 from tqdm import tqdm
 
 from respool.errors import ConflictError, RespoolError, UnavailableError
-from respool.moving.official import select
+from respool.moving.deletions import follow_item_deletions
+from respool.moving.lives import Life, lives_of, minutes_until
+from respool.moving.official import aware, identity, rows_of, select
 from respool.moving.report import CopyError, Report
 from respool.store import RespoolStore
 
@@ -21,8 +24,6 @@ _PAGE = 200
 _EVERYTHING = 2**31 - 1
 # Between the source's clock and the target's, and between reading an item and writing its copy.
 _SLACK = timedelta(minutes=1)
-# The life, in minutes, of the copy of an item that has expired: it only takes an older copy with it.
-_MOMENT = 1e-6
 # An item that expires takes its history along, so notes here say which of the source's it had replaced.
 _REPLACED = ("respool_moved", "items")
 
@@ -38,11 +39,13 @@ class Change(NamedTuple):
 def migrate_items(source: BaseStore, target: BaseStore, *, progress: bool = False) -> Report:
     """Brings every item of `source` up to date in `target`. One that fails does not stop the rest."""
     report = Report()
+    follow_item_deletions(source, target, report)
     namespaces = source.list_namespaces(limit=_EVERYTHING)
     for labels in tqdm(namespaces, desc="Namespaces", unit="", disable=None if progress else True):
         try:
             for page in _pages(source, labels):
                 _copy_page(source, target, page, report)
+                _extend_lives(source, target, page)
         except Exception as error:
             report.failures[".".join(labels)] = f"{type(error).__name__}: {error}"
     return report
@@ -110,17 +113,20 @@ def copy_items(source: BaseStore, target: BaseStore, items: Sequence[Item]) -> i
         ]
         histories = [(item, _history(target, item, present)) for item, present in differing]
         due = [(item, history) for item, history in histories if _is_newer(item, history)]
-        lives = _minutes_to_live(source, [item for item, _ in due], _is_refreshed(target)) if due else {}
+        lives = lives_of(source, [item for item, _ in due]) if due else {}
+        expired = {key for key, life in lives.items() if life.is_over}
         due = [
             (item, history)
             for item, history in due
-            if history or not (lives.get(item.key) == _MOMENT or _was_replaced(target, item))
+            if history or not (item.key in expired or _was_replaced(target, item))
         ]
         if not due:
             return 0
-        puts = [PutOp(item.namespace, item.key, item.value, ttl=lives.get(item.key)) for item, _ in due]
+        versions = [
+            history[0].version if history and history[0].value is not None else 0 for _, history in due
+        ]
         try:
-            _write(target, puts, [history for _, history in due])
+            _write(source, target, [item for item, _ in due], lives, versions)
         except ConflictError:
             continue  # the program that uses the target wrote first
         _verify(target, [item for item, _ in due])
@@ -141,7 +147,7 @@ def _pages(store: BaseStore, labels: Labels) -> Iterator[Sequence[Item]]:
 
 def _read(store: BaseStore, labels: Labels, keys: Sequence[str]) -> list[Item]:
     # PostgresStore's own get is an UPDATE, even if it refreshes nothing.
-    rows = _rows_of(store, "value, created_at, updated_at", labels, keys)
+    rows = rows_of(store, "value, created_at, updated_at", labels, keys)
     if rows is None:
         found: list[Any] = store.batch([GetOp(labels, key, False) for key in keys])
         return [item for item in found if item]
@@ -157,30 +163,22 @@ def _read(store: BaseStore, labels: Labels, keys: Sequence[str]) -> list[Item]:
     ]
 
 
-def _rows_of(
-    store: BaseStore, columns: str, labels: Labels, keys: Sequence[str]
-) -> list[tuple[Any, ...]] | None:
-    marks = ", ".join("?" * len(keys))
-    query = f"SELECT key, {columns} FROM store WHERE prefix = ? AND key IN ({marks}) ORDER BY updated_at"
-    return select(store, query, [".".join(labels), *keys])
-
-
 def _history(store: BaseStore, item: Item, present: Item | None) -> list[Change]:
     """Newest first. Other stores than Respool's know only the present."""
     if not isinstance(store, RespoolStore):
-        return [Change(present.value, _aware(present.updated_at))] if present else []
+        return [Change(present.value, aware(present.updated_at))] if present else []
     return _changes(store, item.namespace, item.key)
 
 
 def _changes(store: RespoolStore, labels: Labels, key: str) -> list[Change]:
     place = {"namespace": labels, "key": key, "limit": 1000}
     changes = store.connection.request("POST", "/respool/store/history", place)["items"]
-    return [Change(each["value"], _aware(each["updated_at"]), each["version"]) for each in changes]
+    return [Change(each["value"], aware(each["updated_at"]), each["version"]) for each in changes]
 
 
 def _note_key(item: Item) -> str:
     """Names one version of the source's item, so that a later one is still copied."""
-    version = [item.namespace, str(item.key), _aware(item.updated_at).timestamp()]
+    version = [item.namespace, str(item.key), aware(item.updated_at).timestamp()]
     return hashlib.sha256(json.dumps(version).encode()).hexdigest()
 
 
@@ -199,44 +197,46 @@ def _is_newer(item: Item, history: Sequence[Change]) -> bool:
     if not history:
         return True
     was_copied = any(change.value == item.value for change in history)
-    return _aware(item.updated_at) > history[0].at - (timedelta(0) if was_copied else _SLACK)
+    return aware(item.updated_at) > history[0].at - (timedelta(0) if was_copied else _SLACK)
 
 
-def _is_refreshed(store: BaseStore) -> bool:
-    return (store.ttl_config or {}).get("refresh_on_read", True)
-
-
-def _minutes_to_live(store: BaseStore, items: Sequence[Item], is_copy_refreshed: bool) -> dict[str, float]:
-    """By key, for those that expire. An item that the source has only not swept yet gets a moment."""
-    labels, keys = items[0].namespace, [item.key for item in items]
-    now = datetime.now(UTC)
-    if isinstance(store, RespoolStore):
-        gets = store.send(store.operations_of([GetOp(labels, key, False) for key in keys]))
-        ends = {each["key"]: _aware(each["expires_at"]) for each in gets if each and "expires_at" in each}
-        return {key: _life(None, end - now) for key, end in ends.items()}
-    rows = _rows_of(store, "ttl_minutes, expires_at", labels, keys)
-    if rows is None:
-        default = (store.ttl_config or {}).get("default_ttl")
-        return dict.fromkeys(keys, default) if default else {}
-    slides = is_copy_refreshed and _is_refreshed(store)
-    return {key: _life(minutes if slides else None, _aware(end) - now) for key, minutes, end in rows if end}
-
-
-def _life(minutes: float | None, left: timedelta) -> float:
-    """The time left, or the whole TTL if reads extend the item: by less, it could expire while in use."""
-    if left <= timedelta(0):
-        return _MOMENT
-    return max(minutes or 0, left.total_seconds() / 60)
-
-
-def _write(store: BaseStore, puts: Sequence[PutOp], histories: Sequence[Sequence[Change]]) -> None:
-    if not isinstance(store, RespoolStore):
-        store.batch(puts)
+def _write(
+    source: BaseStore,
+    target: BaseStore,
+    items: Sequence[Item],
+    lives: dict[str, Life],
+    versions: Sequence[int],
+) -> None:
+    """`versions` are those that the items must still have in Respool."""
+    ttls = {key: life.as_one_ttl(source, target) for key, life in lives.items()}
+    puts = [PutOp(item.namespace, item.key, item.value, ttl=ttls.get(item.key)) for item in items]
+    if not isinstance(target, RespoolStore):
+        target.batch(puts)
         return
-    operations = store.operations_of(puts)
-    for operation, history in zip(operations, histories, strict=True):
-        operation["if_version"] = history[0].version if history and history[0].value is not None else 0
-    store.send(operations)
+    operations, origin = target.operations_of(puts), identity(source, "store")
+    for operation, version in zip(operations, versions, strict=True):
+        operation.update(if_version=version, moved_from=origin)
+        if life := lives.get(operation["key"]):
+            operation.update(ttl=life.ttl, ttl_left=life.left)
+    target.send(operations)
+
+
+def _extend_lives(source: BaseStore, target: BaseStore, items: Sequence[Item]) -> None:
+    """The source may have renewed an item, or made it permanent, since its value was copied."""
+    if not isinstance(target, RespoolStore) or not items:
+        return
+    copies = target.send(target.operations_of([GetOp(item.namespace, item.key, False) for item in items]))
+    expiring = [
+        (item, copy)
+        for item, copy in zip(items, copies, strict=True)
+        if copy and {"expires_at", "moved_from"} <= copy.keys() and copy["value"] == item.value
+    ]
+    lives = lives_of(source, items) if expiring else {}
+    for item, copy in expiring:
+        life = lives.get(item.key)
+        if not life or timedelta(minutes=life.left - minutes_until(copy["expires_at"])) > _SLACK:
+            with suppress(ConflictError):  # the program that uses the target wrote first
+                _write(source, target, [item], lives, [copy["version"]])
 
 
 def _verify(store: BaseStore, items: Sequence[Item]) -> None:
@@ -249,8 +249,3 @@ def _verify(store: BaseStore, items: Sequence[Item]) -> None:
             and all(c.value != item.value for c in _history(store, item, copy))
         ):
             raise CopyError(f"item {item.key!r} reads back with another value")
-
-
-def _aware(time: datetime | str) -> datetime:
-    parsed = datetime.fromisoformat(time) if isinstance(time, str) else time
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)

@@ -1,7 +1,11 @@
 """What LangGraph's interfaces do not tell, read from the tables of its PostgreSQL and SQLite classes."""
 
 import asyncio
+import hashlib
+import platform
 from collections.abc import Sequence
+from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 _SQL_CLASSES = {"PostgresSaver", "SqliteSaver", "PostgresStore", "SqliteStore"}
@@ -28,6 +32,33 @@ def select(backend: Any, query: str, parameters: Sequence[str] = ()) -> list[tup
         with open_cursor() as cursor:
             rows = cursor.execute(query, parameters).fetchall()
     return [tuple(row.values() if isinstance(row, dict) else row) for row in rows]
+
+
+def rows_of(
+    store: object, columns: str, labels: Sequence[str], keys: Sequence[str]
+) -> list[tuple[Any, ...]] | None:
+    marks = ", ".join("?" * len(keys))
+    query = f"SELECT key, {columns} FROM store WHERE prefix = ? AND key IN ({marks}) ORDER BY updated_at"
+    return select(store, query, [".".join(labels), *keys])
+
+
+def identity(backend: object, table: str) -> str:
+    """A name that no other table has, not even a restored copy of this one; empty if there is none to give.
+
+    It may change while the table stays, as when PostgreSQL restarts.
+    """
+    if any("Postgres" in name for name in _class_names(backend)):
+        started = "extract(epoch FROM pg_postmaster_start_time())::text"
+        facts = select(backend, f"SELECT {started} AS started, current_database(), '{table}'::regclass::oid")
+    else:
+        files = select(backend, "SELECT file FROM pragma_database_list WHERE name = 'main' AND file != ''")
+        facts = [(platform.node(), file, Path(file).stat().st_ino) for (file,) in files or ()]
+    return hashlib.sha256(repr(facts).encode()).hexdigest()[:16] if facts else ""
+
+
+def aware(time: datetime | str) -> datetime:
+    parsed = datetime.fromisoformat(time) if isinstance(time, str) else time
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
 
 
 async def _fetch(open_cursor: Any, query: str, parameters: Sequence[str]) -> Any:

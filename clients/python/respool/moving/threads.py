@@ -14,10 +14,10 @@ from langgraph.checkpoint.base import (
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import RESUME
-from langgraph.store.base import BaseStore
 from tqdm import tqdm
 
-from respool.moving.official import select
+from respool.moving.deletions import ThreadMarks, is_cleared_out
+from respool.moving.official import identity, select
 from respool.moving.report import CopyError, Report
 from respool.moving.unopened import unopening
 from respool.store import RespoolStore
@@ -39,19 +39,47 @@ class Place(NamedTuple):
     ns: str
 
 
-def migrate_threads(source: Saver, target: Saver, *, progress: bool = False) -> Report:
+def migrate_threads(
+    source: Saver, target: Saver, *, progress: bool = False, follows_deletions: bool = True
+) -> Report:
     """Brings every thread of `source` up to date in `target`. One that fails does not stop the rest."""
     report = Report()
     mover = ThreadMover(source, target)
-    for thread in tqdm(_thread_ids(source), desc="Threads", unit="", disable=None if progress else True):
+    marks = _marks_of_copies(source, target) if follows_deletions else None
+    threads = _thread_ids(source)
+    if marks:
+        _follow_deletions(marks, marks.extents.keys() - threads, target, report)
+    for thread in tqdm(threads, desc="Threads", unit="", disable=None if progress else True):
         try:
             has_changed = mover.copy(thread)
+            if marks and (extent := _extent(source, thread)):
+                marks.mark(thread, extent)
         except Exception as error:
             report.failures[thread] = f"{type(error).__name__}: {error}"
         else:
             report.copied += has_changed
             report.unchanged += not has_changed
     return report
+
+
+def _marks_of_copies(source: Saver, target: Saver) -> ThreadMarks | None:
+    notes = _notes_beside(target)
+    name = notes and identity(source, "checkpoints")
+    return ThreadMarks(notes.connection, name) if notes and name else None
+
+
+def _follow_deletions(marks: ThreadMarks, gone: set[str], target: Saver, report: Report) -> None:
+    if is_cleared_out(len(gone), len(marks.extents), report):
+        return
+    for thread in gone:
+        if _extent(target, thread) == marks.extents[thread]:
+            target.delete_thread(thread)
+            report.deleted += 1
+
+
+def _extent(saver: Saver, thread: str) -> str:
+    places = _places(saver, thread)
+    return f"{places[-1].id} ({len(places)} checkpoints)" if places else ""
 
 
 class ThreadMover:
@@ -253,7 +281,7 @@ def _with_serde(saver: Saver, serde: SerializerProtocol) -> Saver:
     return changed
 
 
-def _notes_beside(saver: Saver) -> BaseStore | None:
+def _notes_beside(saver: Saver) -> RespoolStore | None:
     from respool.saver import RespoolSaver  # it imports this module
 
     return RespoolStore(saver.connection) if isinstance(saver, RespoolSaver) else None
