@@ -17,6 +17,7 @@ from respool import RespoolStore
 from respool.connection import Connection
 from respool.errors import RespoolError
 from tests.e2e.waiting import wait_until
+from tests.python.proxy import Proxy
 
 
 def letters(texts):
@@ -198,6 +199,16 @@ def test_a_batch_of_any_size_reads_before_it_writes(store):
     for everything, namespaces, some in (store.batch(reads), asyncio.run(store.abatch(reads))):
         assert sorted(item.value["n"] for item in everything) == list(range(2100))
         assert (len(set(namespaces)), len(some)) == (2050, 2000)
+
+
+def test_concurrent_calls_share_requests(server):
+    async def together(store):
+        await asyncio.gather(*(store.aput(("u", str(n)), "k", {"n": n}) for n in range(64)))
+        return await asyncio.gather(*(store.aget(("u", str(n)), "k") for n in range(64)))
+
+    with Proxy(server) as proxy, RespoolStore(proxy.url) as store:
+        assert [item.value["n"] for item in asyncio.run(together(store))] == list(range(64))
+        assert proxy.requests == 4
 
 
 def test_calls_that_share_a_request_do_not_share_a_mistake(store):

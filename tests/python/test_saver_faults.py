@@ -15,10 +15,11 @@ from zoneinfo import ZoneInfo
 import httpx
 import pytest
 from langchain_core.messages import HumanMessage
+from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 from langgraph.graph import START, MessagesState, StateGraph
 
-from respool import ConflictError, RespoolSaver
+from respool import ConflictError, RespoolError, RespoolSaver
 from tests.e2e.files import files_holding, size_of
 from tests.e2e.waiting import PATIENCE_SECONDS
 from tests.python.proxy import Proxy
@@ -291,3 +292,21 @@ def test_parallel_writes_to_a_delta_channel_keep_their_order_through_restart_and
     saver.prune(["t"])
 
     assert live == reloaded == graph.get_state(on("t")).values == {"log": ["n1", "n2", "n3", "n4", "n5"]}
+
+
+def test_writes_share_the_record_of_the_next_checkpoint_but_not_a_mistake(server, saver):
+    first, second = empty_checkpoint(), empty_checkpoint()
+    at_first = {"configurable": {"thread_id": "t", "checkpoint_id": first["id"]}}
+
+    async def save_both():
+        await saver.aput(await saver.aput(on("t"), first, {}, {}), second, {}, {})
+
+    async def save_all():
+        writes = [saver.aput_writes(at_first, [("log", task)], task) for task in "ab"]
+        nowhere = saver.aput_writes(on("t"), [("log", "c")], "c")
+        return await asyncio.gather(save_both(), *writes, nowhere, return_exceptions=True)
+
+    assert [type(each) for each in asyncio.run(save_all()) if each] == [RespoolError]
+    assert saver.get_tuple(at_first).pending_writes == [("a", "log", "a"), ("b", "log", "b")]
+    assert saver.get_tuple(on("t")).checkpoint["id"] == second["id"]
+    assert len(httpx.get(f"{server.url}/respool/threads/t/events").json()) == 2
