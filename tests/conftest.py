@@ -1,5 +1,10 @@
 import os
 import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.e2e.stand_ins import ScriptedModel, SearchStandIn
 
 _MEM0_FOLDER = tempfile.TemporaryDirectory(prefix="respool-mem0-")
 
@@ -11,3 +16,20 @@ def pytest_configure() -> None:
 
 def pytest_unconfigure() -> None:
     _MEM0_FOLDER.cleanup()
+
+
+@pytest.fixture
+def data(tmp_path) -> Path:
+    return tmp_path / "data"
+
+
+@pytest.fixture
+def model():
+    with ScriptedModel() as scripted:
+        yield scripted
+
+
+@pytest.fixture
+def search():
+    with SearchStandIn() as stand_in:
+        yield stand_in

@@ -9,7 +9,7 @@ from tests.e2e.api import Api
 from tests.e2e.blocking import Blocking
 from tests.e2e.facts import Facts
 from tests.e2e.files import EXAMPLE_GRAPHS, NESTED_GRAPHS
-from tests.e2e.stand_ins import Receiver, ScriptedModel, SearchStandIn, WordEmbedder
+from tests.e2e.stand_ins import Receiver, WordEmbedder
 from tests.e2e.store import Store
 from tools.servers import serve
 
@@ -21,27 +21,10 @@ def keep_traffic_local(monkeypatch):
 
 
 @pytest.fixture
-def model():
-    with ScriptedModel() as scripted:
-        yield scripted
-
-
-@pytest.fixture
-def search():
-    with SearchStandIn() as stand_in:
-        yield stand_in
-
-
-@pytest.fixture
 def embedder():
     with WordEmbedder() as embedder:
         yield embedder
         embedder.release.set()
-
-
-@pytest.fixture
-def data(tmp_path) -> Path:
-    return tmp_path / "data"
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
 import os
 from contextlib import ExitStack
-from pathlib import Path
 
 import pytest
 
@@ -24,11 +23,6 @@ def environment(monkeypatch):
         monkeypatch.delenv(name)
     for name, value in wanted.items():
         monkeypatch.setenv(name, value)
-
-
-@pytest.fixture
-def data(tmp_path) -> Path:
-    return tmp_path / "data"
 
 
 @pytest.fixture

@@ -12,22 +12,10 @@ import pytest
 
 from respool import RespoolSaver, RespoolStore
 from tests.e2e.facts import remembering, updating
-from tests.e2e.stand_ins import ScriptedModel, SearchStandIn, ToolCall, adding, page_about, patching, reply_to
+from tests.e2e.stand_ins import ToolCall, adding, page_about, patching, reply_to
 from tools import ROOT
 
 EXAMPLES = ROOT / "examples" / "python"
-
-
-@pytest.fixture
-def model():
-    with ScriptedModel() as scripted:
-        yield scripted
-
-
-@pytest.fixture
-def search():
-    with SearchStandIn() as stand_in:
-        yield stand_in
 
 
 @pytest.fixture

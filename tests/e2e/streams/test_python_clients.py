@@ -128,23 +128,28 @@ def test_parallel_answers_stay_apart(in_thread, model):
     assert sorted(in_thread("twins", asking("hi"))[0]) == ["left " * 4, "right " * 4]
 
 
+async def words_across_a_cut(messages, proxy, model) -> list[str]:
+    """The link breaks after the first word of what the model dictates."""
+    words = []
+
+    async def read(message):
+        async for word in message.text:
+            words.append(word)
+            if len(words) == 1:
+                proxy.replies_to_lose = 1
+                model.let_go()
+
+    model.let_go(1)
+    await asyncio.gather(*[asyncio.create_task(read(message)) async for message in messages])
+    return words
+
+
 def test_a_session_reconnects_in_the_middle_of_a_message(in_thread, proxy, model):
     model.dictate("a b c d")
 
     async def work(thread):
         await thread.run.start(input=saying("hi"))
-        model.let_go(1)
-        pieces = []
-
-        async def read(message):
-            async for piece in message.text:
-                pieces.append(piece)
-                if len(pieces) == 1:
-                    proxy.replies_to_lose = 1
-                    model.let_go()
-
-        await asyncio.gather(*[asyncio.create_task(read(message)) async for message in thread.messages])
-        return pieces
+        return await words_across_a_cut(thread.messages, proxy, model)
 
     assert (in_thread("chatbot", work), proxy.replies_to_lose) == (["a ", "b ", "c ", "d"], 0)
 
@@ -259,19 +264,8 @@ def test_remote_graph_reconnects_over_the_thread_protocol(remote, proxy, model):
     model.dictate("a b c d")
 
     async def listen():
-        words = []
-
-        async def read(message):
-            async for word in message.text:
-                words.append(word)
-                if len(words) == 1:
-                    proxy.replies_to_lose = 1
-                    model.let_go()
-
         async with await remote.astream_events(saying("hi"), CONFIG, version="v3") as run:
-            model.let_go(1)
-            await asyncio.gather(*[asyncio.create_task(read(message)) async for message in run.messages])
-        return words
+            return await words_across_a_cut(run.messages, proxy, model)
 
     words = asyncio.run(asyncio.wait_for(listen(), PATIENCE_SECONDS))
     assert (words, proxy.replies_to_lose) == (["a ", "b ", "c ", "d"], 0)
