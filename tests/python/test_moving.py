@@ -240,7 +240,7 @@ def test_a_second_run_extends_the_lives_that_the_source_has(old_items, server):
     assert (minutes_left(store, "renewed"), minutes_left(store, "made permanent")) == (300, None)
 
 
-NAMES = ["deleted/ é", "changed", "stays", "stays too"]
+NAMES = ["deleted/ é", "changed", "stays", "also", "stays too"]
 
 
 def write_each(saver, store, names) -> None:
@@ -265,10 +265,12 @@ def test_a_second_run_deletes_the_untouched_copies_of_what_the_source_has_delete
     write_each(old.saver, old.store, NAMES)
     command(old.name, server.url)
     write_each(RespoolSaver(server.url), RespoolStore(server.url), ["changed", "own"])
+    RespoolSaver(server.url).copy_thread(NAMES[0], "twin")
+    RespoolStore(server.url).put(("a",), "twin", {})
     delete_each(old, NAMES[:2])
     counts = json.loads(command(old.name, server.url, "--json"))
     assert [each["deleted"] for each in counts.values()] == [1, 1]
-    assert held_by(server) == {*NAMES[1:], "own"}
+    assert held_by(server) == {*NAMES[1:], "own", "twin"}
 
 
 def test_neither_a_cleared_source_nor_another_deletes_a_copy(old, server, tmp_path):
@@ -279,13 +281,14 @@ def test_neither_a_cleared_source_nor_another_deletes_a_copy(old, server, tmp_pa
         return [migrate(source.saver, saver).kept, migrate(source.store, store).kept]
 
     move(old)
-    others = list("vwxyz")
+    others = list("uvwxyz")
     with opened(str(tmp_path / "other.sqlite"), SqliteSaver, SqliteStore) as other:
         write_each(other.saver, other.store, others)
         assert move(other) == move(other) == [0, 0]
     delete_each(old, NAMES[:3])
-    assert move(old) == [3, 3]
-    assert held_by(server) == {*NAMES, *others}
+    write_each(old.saver, old.store, ["later", "latest"])
+    assert move(old) == move(old) == [3, 3]  # also once they are no longer most of the copies
+    assert held_by(server) == {*NAMES, *others, "later", "latest"}
 
 
 def test_an_overwritten_item_does_not_come_back_when_its_new_value_expires(old_items, server):

@@ -13,37 +13,42 @@ from urllib.parse import quote
 
 from langgraph.store.base import BaseStore
 
-from respool.connection import Connection
 from respool.errors import ConflictError, NotFoundError
 from respool.moving.official import identity, select
 from respool.moving.report import Report
 from respool.store import RespoolStore
 
+_CLEARED = ("respool_moved", "cleared")
 _PAGE = 1000
 _EVERYTHING = 2**31 - 1
 
 
 class ThreadMarks:
-    """In a thread's metadata. An extent is any text that changes when a thread gains a checkpoint."""
+    """In a thread's metadata. An extent is text that names a thread together with its checkpoints."""
 
-    def __init__(self, connection: Connection, source: str) -> None:
-        self._connection = connection
-        self._source = source
+    def __init__(self, notes: RespoolStore, source: str) -> None:
+        self.notes = notes
+        self.source = source
         query = {"metadata": {"moved_from": source}, "select": ["thread_id", "metadata"], "sort_order": "asc"}
-        found = _each(lambda page: connection.request("POST", "/threads/search", query | page))
+        found = _each(lambda page: notes.connection.request("POST", "/threads/search", query | page))
         self.extents = {thread["thread_id"]: thread["metadata"].get("moved_through") for thread in found}
 
     def mark(self, thread: str, extent: str) -> None:
         if self.extents.get(thread) == extent:
             return
-        mark = {"metadata": {"moved_from": self._source, "moved_through": extent}}
+        mark = {"metadata": {"moved_from": self.source, "moved_through": extent}}
         with suppress(NotFoundError):  # it has been deleted in Respool
-            self._connection.request("PATCH", f"/threads/{quote(thread, safe='')}", mark)
+            self.notes.connection.request("PATCH", f"/threads/{quote(thread, safe='')}", mark)
 
 
-def is_cleared_out(gone: int, copies: int, report: Report) -> bool:
-    """A source that has lost most of what was copied was more likely emptied because it had been copied."""
-    if 2 * gone <= copies:
+def is_cleared_out(notes: RespoolStore, source: str, gone: int, copies: int, report: Report) -> bool:
+    """A source that has lost most of what was copied was more likely emptied because it had been copied.
+
+    That is noted for good, or those copies would go once later ones had come to outnumber them.
+    """
+    if 2 * gone > copies:
+        notes.put(_CLEARED, source, {}, index=False, ttl=None)
+    elif not notes.get(_CLEARED, source):
         return False
     report.kept = gone
     return True
@@ -66,7 +71,7 @@ def follow_item_deletions(source: BaseStore, target: BaseStore, report: Report) 
         rows = marked and select(source, "SELECT key FROM store WHERE prefix = ?", [".".join(labels)])
         keys = {key for (key,) in rows or ()}
         gone += [item for item in marked if item["key"] not in keys]
-    if is_cleared_out(len(gone), copies, report):
+    if is_cleared_out(target, name, len(gone), copies, report):
         return
     for item in gone:
         place = {"namespace": item["namespace"], "key": item["key"]}

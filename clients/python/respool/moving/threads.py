@@ -1,6 +1,7 @@
 """Copies threads between any two savers, through their own methods. The source is only read."""
 
 import copy
+import hashlib
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
@@ -65,11 +66,11 @@ def migrate_threads(
 def _marks_of_copies(source: Saver, target: Saver) -> ThreadMarks | None:
     notes = _notes_beside(target)
     name = notes and identity(source, "checkpoints")
-    return ThreadMarks(notes.connection, name) if notes and name else None
+    return ThreadMarks(notes, name) if notes and name else None
 
 
 def _follow_deletions(marks: ThreadMarks, gone: set[str], target: Saver, report: Report) -> None:
-    if is_cleared_out(len(gone), len(marks.extents), report):
+    if is_cleared_out(marks.notes, marks.source, len(gone), len(marks.extents), report):
         return
     for thread in gone:
         if _extent(target, thread) == marks.extents[thread]:
@@ -78,8 +79,9 @@ def _follow_deletions(marks: ThreadMarks, gone: set[str], target: Saver, report:
 
 
 def _extent(saver: Saver, thread: str) -> str:
+    """It covers the thread's id, since a thread that is copied within Respool takes the mark along."""
     places = _places(saver, thread)
-    return f"{places[-1].id} ({len(places)} checkpoints)" if places else ""
+    return hashlib.sha256(ascii((thread, places)).encode()).hexdigest()[:16] if places else ""
 
 
 class ThreadMover:
