@@ -30,6 +30,11 @@ def heap_megabytes(pid: int) -> float:
     return _bytes(_proc_fields(f"{pid}/status")["RssAnon"]) / MEGABYTE
 
 
+def peak_megabytes(pid: int) -> float:
+    """The most that has been resident at once, mapped files included, as a cgroup would count it."""
+    return _bytes(_proc_fields(f"{pid}/status")["VmHWM"]) / MEGABYTE
+
+
 def thread_count(pid: int) -> int:
     return int(_proc_fields(f"{pid}/status")["Threads"])
 

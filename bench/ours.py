@@ -45,11 +45,17 @@ class Client:
         return state
 
     def request(self, method: str, path: str, body: bytes | None) -> Any:
-        self._connection.request(method, path, body, self._headers)
-        response = self._connection.getresponse()
-        reply = response.read()
-        require(response.status == 200, f"{method} {path} gave {response.status}: {reply[:300]!r}")
+        status, reply = self.attempt(method, path, body)
+        require(status == 200, f"{method} {path} gave {status}: {reply[:300]!r}")
         return json.loads(reply)
+
+    def attempt(
+        self, method: str, path: str, body: bytes | None, headers: dict[str, str] | None = None
+    ) -> tuple[int, bytes]:
+        """The status and the body, whatever they are."""
+        self._connection.request(method, path, body, self._headers | (headers or {}))
+        response = self._connection.getresponse()
+        return response.status, response.read()
 
 
 def load(
@@ -62,12 +68,19 @@ def load(
 
 def load_report(server: Server, *options: str | Path) -> dict[str, Any]:
     """The report of `respool load`, whose data stays. Raises if a turn fails or is lost."""
+    report = try_load(server, *options)
+    is_sound = report["passed"] and report["errors"] == report["lost"] == report["unchecked"] == 0
+    require(is_sound, f"respool load reported {report}")
+    return report
+
+
+def try_load(server: Server, *options: str | Path) -> dict[str, Any]:
+    """The same, whatever became of the turns."""
     command: list[str | Path] = [respool_binary(), "load", "--json", "--keep", "--url", server.url]
     command += ["--message-bytes", str(MESSAGE_CHARACTERS), *options]
     done = subprocess.run(command, env=clean_env(), capture_output=True, text=True)
-    require(done.returncode == 0, f"respool load failed: {done.stderr}")
+    require(bool(done.stdout), f"respool load failed: {done.stderr}")
     report: dict[str, Any] = json.loads(done.stdout)
-    require(report["errors"] == report["lost"] == report["unchecked"] == 0, f"respool load reported {report}")
     return report
 
 

@@ -10,6 +10,7 @@ namespace {
 // Each of these takes a share of the limit. The rest is for what they grow into, and for the page cache.
 constexpr std::size_t kLimitPerIdleStateByte = 8;
 constexpr std::size_t kLimitPerBodyByte = 16;
+constexpr std::size_t kLimitPerByteOfOneBody = 32;  // JSON of tiny values takes about that when parsed
 constexpr std::size_t kLimitPerRequest = 65'536;
 
 std::size_t read_mebibytes(Fields& top, std::string_view key, std::int64_t least, std::size_t fallback) {
@@ -24,6 +25,7 @@ void read_budgets(Fields& top, ServerSettings& settings) {
   engine.memory_budget_bytes = read_mebibytes(
       top, "memory_budget_mb", 1, std::min(engine.memory_budget_bytes, limit / kLimitPerIdleStateByte));
   engine.requests_in_all = std::min(kMaxRequestsInFlight, limit / kLimitPerRequest);
+  settings.service.max_body_bytes = std::min(kMaxBodyBytes, limit / kLimitPerByteOfOneBody);
   settings.service.body_budget_bytes = limit / kLimitPerBodyByte;
 }
 

@@ -12,6 +12,23 @@
 namespace respool {
 namespace {
 
+Error page_too_large() {
+  return {Code::too_large,
+          fmt::format("the reply would pass {} MiB; ask for a smaller page", kMaxPageBytes / kMebibyte)};
+}
+
+/// Checkpoints share their values, so a small thread can make a huge page. This tells before it is built.
+bool has_too_many_bytes(const std::vector<const Checkpoint*>& page) {
+  std::size_t bytes = 0;
+  return std::ranges::any_of(page, [&](const Checkpoint* checkpoint) {
+    for (const auto& [channel, value] : checkpoint->values) {
+      bytes += value.blob.size();
+      value.list.for_each([&](const Blob& piece) { bytes += piece.size(); });
+    }
+    return bytes > kMaxPageBytes;
+  });
+}
+
 /// Writes a reply about a thread that must exist.
 template <class Write>
 Result<JsonText> view_of(const Thread& thread, const Setting& setting, Write write) {
@@ -20,8 +37,7 @@ Result<JsonText> view_of(const Thread& thread, const Setting& setting, Write wri
   ThreadView view(out, setting.thread_id, thread, setting.graphs.find(thread.about.graph).value_or(nullptr));
   write(view, out);
   if (out.size() <= kMaxPageBytes) return out.take();
-  return fail(Code::too_large,
-              fmt::format("the reply would pass {} MiB; ask for a smaller page", kMaxPageBytes / kMebibyte));
+  return fail(page_too_large());
 }
 
 bool has_metadata(const Thread& thread, const ThreadId& id, const Checkpoint& checkpoint,
@@ -95,9 +111,11 @@ Result<JsonText> look_up(const Thread& thread, const GetState& query, const Sett
 }
 
 Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Setting& setting) {
+  const std::vector<const Checkpoint*> page = history_page(thread, setting.thread_id, query);
+  if (has_too_many_bytes(page)) return fail(page_too_large());
   return view_of(thread, setting, [&](ThreadView& view, JsonWriter& out) {
     out.begin_array();
-    for (const Checkpoint* checkpoint : history_page(thread, setting.thread_id, query)) {
+    for (const Checkpoint* checkpoint : page) {
       if (out.size() <= kMaxPageBytes) view.write_state(checkpoint, {});
     }
     out.end_array();

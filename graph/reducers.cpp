@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <boost/range/irange.hpp>
 #include <fmt/format.h>
 
 #include "events/fields.h"
@@ -65,8 +66,44 @@ Json combine(const Channel& channel, Json current, const Json& written) {
   return current;
 }
 
+/// Of a member of a large object, which is kept as `"key":value`.
+std::string key_of_member(const Blob& member) {
+  const std::string_view text = member.bytes();
+  std::size_t end = 1;
+  while (text[end] != '"') end += text[end] == '\\' ? 2 : 1;
+  return from_text(text.substr(0, end + 1)).get<std::string>();
+}
+
+/// The members of a large object are in the order of their keys, so a write finds its own and reads no other.
+void merge_in_place(const std::string& name, ChannelEditor& state, const Json& written) {
+  for (const auto& item : written.items()) {
+    const List members = state.find(name)->list;
+    const auto places = boost::irange(members.size());
+    const auto key_at = [&](std::size_t place) { return key_of_member(members.at(place)); };
+    const auto is_before = [&](std::size_t place) { return key_at(place) < item.key(); };
+    const auto at = static_cast<std::size_t>(std::partition_point(places.begin(), places.end(), is_before) -
+                                             places.begin());
+    const bool is_known = at < members.size() && key_at(at) == item.key();
+    const Blob member(JsonWriter().key(item.key()).json(item.value()).take());
+    if (!is_known || members.at(at) != member) state.splice(name, at, is_known ? 1 : 0, List({&member, 1}));
+  }
+}
+
+/// Whether that is quicker than reading the whole object and writing it again.
+bool is_small_merge(const Value* current, const ChannelWrites& writes) {
+  constexpr std::size_t kMembersReadPerSplice = 16;
+  if (!current || current->shape != Shape::object) return false;
+  std::size_t written = 0;
+  for (const Write* write : writes) written += write->value.to_json().size();
+  return written * kMembersReadPerSplice <= current->list.size();
+}
+
 Result<> fold(const std::string& name, const Channel& channel, ChannelEditor& state,
               const ChannelWrites& writes) try {
+  if (channel.reducer == Reducer::merge && is_small_merge(state.find(name), writes)) {
+    for (const Write* write : writes) merge_in_place(name, state, write->value.to_json());
+    return {};
+  }
   std::optional<Json> value;
   if (const Value* current = state.find(name)) value = current->to_json();
   for (const Write* write : writes) {

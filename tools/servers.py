@@ -118,6 +118,10 @@ class Server:
         if status:
             raise self._failure(f"exited with status {status}")
 
+    def await_exit(self) -> None:
+        """As `stop`, for a process that has been told to stop already. Signal 0 is no signal."""
+        self.stop(0)
+
     def kill(self) -> None:
         """Ends the process at once, as `kill -9` does."""
         self._end(signal.SIGKILL)
@@ -137,7 +141,7 @@ class Server:
                 return process.wait(_PATIENCE_SECONDS)
             except subprocess.TimeoutExpired:
                 process.kill()
-                raise self._failure(f"ignored {signal.Signals(signal_number).name}") from None
+                raise self._failure(f"did not end after signal {signal_number}") from None
 
     def _failure(self, what: str) -> ServerError:
         return ServerError(f"{' '.join(self.command)} {what}\n{self.log()[-_LOG_TAIL_CHARACTERS:]}")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <stop_token>
 
@@ -59,7 +60,7 @@ class Feed {
   std::vector<Entry> followers_;
   Topics topics_;  // of them all
   std::uint64_t position_ = 0;
-  Moments undurable_;  // and the tokens behind them
+  std::list<MomentPtr> undurable_;  // and the tokens behind them; a list, since they leave a few at a time
   std::vector<TokensStreamed> unlogged_;
   std::size_t unlogged_count_ = 0;
 };

@@ -1,9 +1,9 @@
 """Looks at the product's files from outside."""
 
-import re
 from pathlib import Path
 
 from tools import ROOT
+from tools.limits import limits
 
 EXAMPLE_GRAPHS = ROOT / "examples" / "graphs"
 NESTED_GRAPHS = Path(__file__).with_name("nested_graphs")
@@ -24,6 +24,4 @@ def size_of(folder: Path) -> int:
 
 def limit(name: str) -> int:
     """A constant of events/limits.h, so that the tests stay on both sides of it when it moves."""
-    header = (ROOT / "events" / "limits.h").read_text()
-    number, mebibytes = re.search(rf"\b{name} =\s+([\d']+)( \* kMebibyte)?;", header).groups()
-    return int(number.replace("'", "")) * (2**20 if mebibytes else 1)
+    return limits()[name]

@@ -1,11 +1,13 @@
 """A thread's files grow with its content, not with its content times its checkpoints."""
 
+import json
 import random
 
 import pytest
 
 from tests.e2e.api import texts
 from tests.e2e.files import TEST_GRAPHS, size_of
+from tools import ROOT
 
 FIXED = random.Random("fixed").randbytes(50_000).hex()
 
@@ -55,3 +57,20 @@ def test_twice_the_turns_take_about_twice_the_disk(start, model, tmp_path, graph
             whole[: 1 + 2 * turn + messages_of_turn] if steps[-1] >= 0 else []
         )
     assert steps == list(range(3 * 400 - 2, -2, -1))
+
+
+def test_a_write_to_a_large_object_stores_only_its_own_members(start):
+    api = start("--graphs", ROOT / "bench" / "graphs")
+    chance = random.Random(1)
+    keys = [first + str(number) for first in ["", "a", '"', "\\", "\n", "é", "z"] for number in range(100)]
+    members = dict.fromkeys(chance.sample(keys, 400), 0)
+    api.run("t", "collect", input={"members": members})
+
+    for number in range(50):
+        written = dict.fromkeys(chance.sample(keys, 3), number % 2)
+        members |= written
+        stored = api.run("t", "collect", input={"members": written})["members"]
+        assert list(stored.items()) == sorted(members.items())
+
+    first, *later = (len(json.dumps(record)) for record in api.call("GET", "/respool/threads/t/events"))
+    assert max(later) < first / 2

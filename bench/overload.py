@@ -1,0 +1,89 @@
+"""A few users offer three times what the server can serve, for ten minutes, while another chats quietly.
+
+The generator shares the server's cores, and sending a request costs it about as much as refusing one costs
+the server. Three times the peak of `echo` would leave no core to serve with, so each request is a run of
+STEPS steps.
+"""
+
+import json
+import statistics
+import time
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from bench import machine, ours
+from bench.plan import Plan, require
+from bench.report import Row, at_least, at_most
+from bench.text import turn_input
+from tools.limits import limits
+from tools.servers import Server, serve
+
+STEPS = 100
+FLOODERS = 4
+CLIENTS = 64
+EXCESS = 3
+QUIET_PAUSE_SECONDS = 0.1
+
+
+def flood(plan: Plan, server: Server, *pace: str) -> dict[str, Any]:
+    run = {"assistant_id": "loop", "input": {"limit": STEPS}}
+    bodies = [{**run, "config": {"configurable": {"user_id": f"flood-{n}"}}} for n in range(FLOODERS)]
+    mix = [{"action": "request", "method": "POST", "path": "/runs/wait", "body": body} for body in bodies]
+    scenario = plan.new_folder() / "scenario.json"
+    scenario.write_text(json.dumps({"mix": mix}))
+    return ours.try_load(server, "--scenario", scenario, *pace)
+
+
+def quiet_turn(client: ours.Client, number: int) -> float:
+    """Its milliseconds. A refusal breaks the run."""
+    started = time.perf_counter()
+    client.run(f"quiet-{number // 10}", "echo", turn_input(number), config={"configurable": {"user_id": "q"}})
+    return 1000 * (time.perf_counter() - started)
+
+
+def run(plan: Plan) -> list[Row]:
+    peak_seconds, seconds = (3, 8) if plan.quick else (30, 600)
+    connections = (FLOODERS + 1) * limits()["kMaxRequestsPerSubject"]  # more than can be admitted
+    with serve(plan.new_folder(), "--graphs", ours.GRAPH_FILES) as server, ours.Client(server) as client:
+        unhurried = flood(plan, server, "--users", str(CLIENTS), "--duration", str(peak_seconds))
+        require(unhurried["errors"] == 0, f"the closed loop failed: {unhurried['first_error']}")
+        peak = unhurried["turns_per_second"]
+        pace = ["--rate", str(EXCESS * peak), "--users", str(connections), "--duration", str(seconds)]
+        quiet: list[float] = []
+        with (
+            ThreadPoolExecutor(1) as pool,
+            machine.sampling(lambda: machine.heap_megabytes(server.pid)) as heap,
+        ):
+            flooding = pool.submit(flood, plan, server, *pace)
+            while not flooding.done():
+                quiet.append(quiet_turn(client, len(quiet)))
+                time.sleep(QUIET_PAUSE_SECONDS)
+        report = flooding.result()
+
+    errors = report["errors_by_message"]
+    require(all("requests in progress" in message for message in errors), f"not all were 429: {errors}")
+    fifth = len(heap) // 5
+    early, late = statistics.median(heap[fifth : 2 * fifth]), statistics.median(heap[-fifth:])
+    return [
+        Row(f"Peak of runs of {STEPS} steps, a second", [peak]),
+        Row(
+            "Requests answered over that peak",
+            [(report["turns"] + report["errors"]) / report["seconds"] / peak],
+            target=at_least(0.95 * EXCESS),
+            note=f"{report['turns']:,} were served and {report['errors']:,} got 429, in {seconds} s.",
+        ),
+        Row("Share of the peak that was kept", [report["turns_per_second"] / peak], target=at_least(0.8)),
+        Row(
+            "Heap in the last fifth over the second",
+            [late / early],
+            target=at_most(1.1),
+            note=f"{late:.0f} MB.",
+        ),
+        Row("A flooding user's run, median, ms", [report["p50_ms"]]),
+        Row("The quiet user's turn, median, ms", [statistics.median(quiet)]),
+        Row(
+            "The quiet user's turn, p99, ms",
+            [statistics.quantiles(quiet, n=100, method="inclusive")[-1]],
+            target=at_most(250),
+        ),
+    ]
