@@ -2,6 +2,8 @@
 
 import re
 import socket
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -9,7 +11,7 @@ import pytest
 
 from tests.e2e.api import Api, as_user, echoed, saying, texts
 from tests.e2e.facts import remembering
-from tests.e2e.stand_ins import ToolCall
+from tests.e2e.stand_ins import Refusal, ToolCall
 from tests.e2e.waiting import wait_until
 from tools import ROOT
 from tools.limits import ADMIN_KEY, ENVIRONMENT, EXCESSES, MEMORY_CAP_MEGABYTES, limits
@@ -48,16 +50,16 @@ def test_input_just_past_a_limit_is_refused(excess):
             assert int(peak[1]) * 1024 <= MEMORY_CAP_MEGABYTES * 1e6
 
 
-def test_a_namespace_takes_only_so_many_jobs(api, model):
-    model.hold()
+def test_a_namespace_takes_only_so_many_jobs(start, model):
+    model.script = lambda _: Refusal(503, "later")
+    api = start(folder=None, settings="[models.default]\nbackoff_seconds = 30\nattempts = 100\n")
+    most = limits()["kMaxJobsPerNamespace"]
     job = {"namespace": ["notes"], "schema": {"title": "Note"}, "messages": "hi", "wait": False}
 
-    statuses = [
-        api.send("POST", "/respool/jobs", job).status_code
-        for _ in range(limits()["kMaxJobsPerNamespace"] + 1)
-    ]
+    with ThreadPoolExecutor(8) as pool:
+        responses = pool.map(lambda _: api.send("POST", "/respool/jobs", job), range(most + 1))
 
-    assert statuses == [200] * (len(statuses) - 1) + [429]
+    assert Counter(response.status_code for response in responses) == {200: most, 429: 1}
 
 
 def test_an_answer_with_too_many_calls_or_facts_is_not_taken(api, facts, model):
