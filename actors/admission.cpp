@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include "actors/letter.h"
+
 namespace respool {
 
 struct Admission::Ticket {
@@ -35,8 +37,12 @@ Result<std::shared_ptr<void>> Admission::admit(const std::string& share, bool is
     return fail(Code::overloaded,
                 fmt::format("this user has {} requests in progress; try again shortly", per_subject_));
   }
-  // Near the total, only those with little in flight get in, so that a few floods cannot shut out the rest.
-  if (in_flight() >= (*own < kShareWhenCrowded ? in_all_ : in_all_ / 4 * 3))
+  const Pressures pressures = pressures_;
+  const Pressure pressure = is_share_of_user(share) ? pressures.on_users : pressures.on_streams;
+  const bool is_full = pressure == Pressure::full || in_flight() >= in_all_;
+  // So that a few floods cannot shut out the rest.
+  const bool is_crowded = pressure == Pressure::crowded || in_flight() >= in_all_ / 4 * 3;
+  if (is_full || (is_crowded && *own >= kShareWhenCrowded))
     return fail(Code::overloaded, "the server has too many requests in progress; try again shortly");
   return std::make_shared<Ticket>(totals_, own, is_run);
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <cstdint>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -10,6 +11,15 @@
 #include "events/limits.h"
 
 namespace respool {
+
+/// How far behind the server is. When crowded, it admits only shares that have little in flight.
+enum class Pressure : std::uint8_t { none, crowded, full };
+
+/// For requests that name a user, and for those that name only a stream.
+struct Pressures {
+  Pressure on_users = Pressure::none;
+  Pressure on_streams = Pressure::none;
+};
 
 /// Counts the requests in flight, in all and by share, and refuses those past the limits. Any thread may call
 /// it, so a refusal costs no message to an actor.
@@ -23,6 +33,7 @@ class Admission {
   /// run after `refuse_runs`.
   Result<std::shared_ptr<void>> admit(const std::string& share, bool is_run = false);
   void refuse_runs();
+  void set_pressures(Pressures pressures) { pressures_ = pressures; }
   /// Forgets the shares that have nothing in flight.
   void tidy();
 
@@ -41,6 +52,7 @@ class Admission {
   const std::size_t per_subject_;
   const std::size_t in_all_;
   const std::shared_ptr<Totals> totals_ = std::make_shared<Totals>();
+  std::atomic<Pressures> pressures_;
   std::mutex mutex_;
   std::atomic<bool> refuses_runs_ = false;
   std::unordered_map<std::string, std::shared_ptr<Count>> by_share_;

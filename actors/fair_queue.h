@@ -12,11 +12,13 @@ template <class Entry>
 class FairQueue {
  public:
   bool empty() const { return turns_.empty(); }
+  std::size_t size() const { return size_; }
 
   void push(std::string share, Entry entry) {
     auto& waiting = by_share_[share];
     if (waiting.empty()) turns_.push_back(std::move(share));
     waiting.push_back(std::move(entry));
+    ++size_;
   }
 
   Entry pop() {
@@ -29,12 +31,14 @@ class FairQueue {
       turns_.push_back(std::move(turns_.front()));
     }
     turns_.pop_front();
+    --size_;
     return entry;
   }
 
  private:
   std::unordered_map<std::string, std::deque<Entry>> by_share_;
   std::deque<std::string> turns_;
+  std::size_t size_ = 0;
 };
 
 }  // namespace respool

@@ -77,6 +77,8 @@ class GatewayActor final : public caf::event_based_actor {
     const Step end_round = [this, began = Clock::now()] {
       intake_.end_round(Clock::now() - began);
       while (LetterPtr next = intake_.take()) let_in(std::move(next));
+      if (const auto longest_wait = services_.options.longest_wait)
+        services_.gateway.admission().set_pressures(intake_.measure(Clock::now(), *longest_wait));
     };
     // A new actor joins the scheduler's queue at its end, behind those that the round has woken.
     system().spawn([self = caf::actor(this), end_round] { caf::anon_send(self, Continuation{end_round}); });

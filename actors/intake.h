@@ -1,7 +1,9 @@
 #pragma once
 
 #include <chrono>
+#include <optional>
 
+#include "actors/admission.h"
 #include "actors/fair_queue.h"
 #include "actors/letter.h"
 
@@ -27,6 +29,10 @@ class Intake {
   /// The letter whose turn it is, if one waits and there is room; else null.
   LetterPtr take();
 
+  /// Full where what waits would take longer than `longest_wait` at the recent rate, and crowded from half of
+  /// that. A short queue, or one that has only just formed, is no pressure. Ask after each round.
+  Pressures measure(std::chrono::steady_clock::time_point now, Duration longest_wait);
+
  private:
   bool is_empty() const { return of_users_.empty() && of_streams_.empty(); }
 
@@ -38,6 +44,14 @@ class Intake {
   FairQueue<LetterPtr> of_users_;
   FairQueue<LetterPtr> of_streams_;
   bool is_users_turn_ = false;
+
+  /// Since letters began to wait.
+  struct Backlog {
+    std::chrono::steady_clock::time_point counted_from;
+    std::size_t taken = 0;
+    std::optional<double> per_second;
+  };
+  Backlog backlog_;
 };
 
 }  // namespace respool

@@ -49,7 +49,9 @@ struct EngineOptions {
   std::size_t memory_budget_bytes = 128 * kMebibyte;          // for idle threads and namespaces
   std::size_t requests_per_subject = kMaxRequestsPerSubject;  // in progress at once
   std::size_t requests_in_all = kMaxRequestsInFlight;
-  std::size_t workers = 16;                          // OS threads for C++ nodes and function tools
+  std::optional<Duration>
+      longest_wait;          // for the cores, past which requests are refused; see Intake::measure
+  std::size_t workers = 16;  // OS threads for C++ nodes and function tools
   Duration compact_within = std::chrono::hours(24);  // of a deletion or an expiry
   UserNamespaces user_namespaces;
   /// Takes each call of a node, and answers it or passes it on to `as_usual`. It must not block.

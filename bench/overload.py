@@ -19,7 +19,7 @@ from tools.limits import limits
 from tools.servers import Server, serve
 
 STEPS = 100
-FLOODERS = 4
+FLOODERS = 8
 CLIENTS = 64
 EXCESS = 3
 QUIET_PAUSE_SECONDS = 0.1
@@ -44,7 +44,9 @@ def quiet_turn(client: ours.Client, number: int) -> float:
 def run(plan: Plan) -> list[Row]:
     peak_seconds, seconds = (3, 8) if plan.quick else (30, 600)
     connections = (FLOODERS + 1) * limits()["kMaxRequestsPerSubject"]  # more than can be admitted
-    with serve(plan.new_folder(), "--graphs", ours.GRAPH_FILES) as server, ours.Client(server) as client:
+    usual_wait = {"RESPOOL__LIMITS__WAIT_SECONDS": ""}  # which other servers under test have raised
+    server = serve(plan.new_folder(), "--graphs", ours.GRAPH_FILES, env=usual_wait)
+    with server, ours.Client(server) as client:
         unhurried = flood(plan, server, "--users", str(CLIENTS), "--duration", str(peak_seconds))
         require(unhurried["errors"] == 0, f"the closed loop failed: {unhurried['first_error']}")
         peak = unhurried["turns_per_second"]

@@ -54,6 +54,7 @@ void read_access(Fields& top, const std::filesystem::path& folder, ServiceOption
       limits.integer("requests_at_once", kMaxRequestsPerSubject, 1, kMaxRequestsInFlight);
   options.engine.requests_in_all = limits.integer(
       "requests_in_all", static_cast<std::int64_t>(options.engine.requests_in_all), 1, kMaxRequestsInFlight);
+  options.engine.longest_wait = from_seconds(limits.number("wait_seconds", 3, 0.01, 86'400));
   limits.refuse_unknown();
 }
 

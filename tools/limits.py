@@ -152,11 +152,11 @@ EXCESSES = [
     ),
     Excess("kMaxBatchOperations", 422, lambda n: Request("POST /threads/search", {"ids": _ids(n)}), of="ids"),
     Excess("kMaxBatchOperations", 422, _supersteps, of="supersteps"),
-    # In MessagePack: a list of pairs of an empty name and no bytes.
+    # In MessagePack: a list of pairs of a name and no bytes.
     Excess(
         "kMaxSaverBatch",
         413,
-        lambda n: Request("POST /respool/saver/batch", b"\xdc" + n.to_bytes(2) + b"\x92\xa0\xc4\x00" * n),
+        lambda n: Request("POST /respool/saver/batch", b"\xdc" + n.to_bytes(2) + b"\x92\xa1a\xc4\x00" * n),
     ),
     Excess("kMaxExtractorSchemas", 422, lambda n: _extract(schemas=[{"title": name} for name in _ids(n)])),
     Excess("kMaxExtractorAttempts", 422, lambda n: _extract(max_attempts=n)),

@@ -80,6 +80,31 @@ TEST(Intakes, RoundsShrinkWhileTheyAreSlowAndThenGrowBack) {
   EXPECT_EQ(round_after_many({}), largest);
 }
 
+TEST(Intakes, PressureIsTheWaitThatALastingQueueWouldTake) {
+  using namespace std::chrono_literals;
+  Intake intake(1);
+  for (int i = 0; i < 3000; ++i) hold_from(intake, "flood", "f");
+  for (int i = 0; i < 1000; ++i) intake.take();
+  EXPECT_EQ(intake.measure({}, 1s).on_users, Pressure::none);
+
+  const auto later = std::chrono::steady_clock::now() + 1000s;  // so one a second has passed, and 2,000 wait
+  EXPECT_EQ(intake.measure(later, 1000s).on_users, Pressure::full);
+  EXPECT_EQ(intake.measure(later, 3000s).on_users, Pressure::crowded);
+  EXPECT_EQ(intake.measure(later, 9000s).on_users, Pressure::none);
+  hold_from(intake, "", "s");
+  EXPECT_EQ(intake.measure(later, 0s).on_streams, Pressure::none);
+}
+
+TEST(Admissions, PressureRefusesFloodsFirstAndOnlyThoseOfItsKind) {
+  Admission admission;
+  admission.set_pressures({.on_users = Pressure::crowded, .on_streams = Pressure::full});
+  std::vector<std::shared_ptr<void>> tickets;
+  while (auto ticket = admission.admit(share_of("", "flood", "t"))) tickets.push_back(*ticket);
+  EXPECT_EQ(tickets.size(), kShareWhenCrowded);
+  EXPECT_TRUE(admission.admit(share_of("", "quiet", "t")));
+  EXPECT_FALSE(admission.admit(share_of("", "", "t")));
+}
+
 TEST(Admissions, FloodsAreRefusedAtTheirLimitsWhileAQuietUserGetsIn) {
   Admission admission;
   std::vector<std::shared_ptr<void>> tickets;
