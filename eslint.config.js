@@ -1,7 +1,9 @@
 import js from "@eslint/js";
+import hooks from "eslint-plugin-react-hooks";
 import globals from "globals";
+import typescript from "typescript-eslint";
 
-export default [
+export default typescript.config(
   { ignores: [".cache/", "build/", "build-*/"] },
   js.configs.recommended,
   { languageOptions: { globals: globals.node } },
@@ -9,4 +11,9 @@ export default [
     files: ["**/*.jsx"],
     languageOptions: { globals: globals.browser, parserOptions: { ecmaFeatures: { jsx: true } } },
   },
-];
+  {
+    files: ["console/src/**/*.{ts,tsx}"],
+    extends: [typescript.configs.recommendedTypeChecked, hooks.configs["recommended-latest"]],
+    languageOptions: { parserOptions: { projectService: true } },
+  },
+);

@@ -1,0 +1,63 @@
+// A fact is an item in a namespace of its owner's. All else in the store is a document.
+import { call, path, post } from "../api/client";
+import { asText, isObject, listIn, type JsonObject } from "../api/json";
+import type { Item } from "../api/types";
+import { link } from "../shell/route";
+import type { Arrow } from "../ui/Diagram";
+import { excerpt } from "../ui/format";
+
+type Place = Pick<Item, "namespace" | "key">;
+
+export const FACTS = "_facts";
+
+export const isFact = ({ namespace }: Place) => namespace[0] === FACTS;
+
+/** Tells items apart across namespaces. */
+export const nameOf = ({ namespace, key }: Place) => JSON.stringify([...namespace, key]);
+
+export function namespaceLink(namespace: string[], params = {}) {
+  const [first, kind, owner] = namespace;
+  return first === FACTS && kind === "user"
+    ? link("memory", owner, params)
+    : link("namespace", JSON.stringify(namespace), params);
+}
+
+export const itemLink = (item: Place) => namespaceLink(item.namespace, { item: nameOf(item) });
+
+export function summaryOf({ key, value }: Item) {
+  if (typeof value?.text === "string") return excerpt(value.text);
+  const members = Object.entries(value ?? {}).map(
+    ([name, member]) => `${name}: ${listIn(member).map(asText).join(", ") || asText(member)}`,
+  );
+  return excerpt(members.join(" · ") || key);
+}
+
+export function relationsOf(item: Item): Arrow[] {
+  const relations = isFact(item) ? listIn(item.value?.relations).filter(isObject) : [];
+  return relations.map(({ source, relationship, target }) => ({
+    source: asText(source),
+    target: asText(target),
+    label: asText(relationship).replaceAll("_", " "),
+  }));
+}
+
+export const rewriteFact = (fact: Item, text: string) =>
+  call("PUT", path`/v1/memories/${fact.key}/`, { text });
+
+/** Refused if the item has changed since it was read. A batch, because only that takes a label with a dot. */
+function write({ namespace, key, version }: Item, operation: JsonObject) {
+  return post("/respool/store/batch", {
+    operations: [{ namespace, key, if_version: version, ...operation }],
+  });
+}
+
+/** An item that is due to expire still does so at that time. */
+export function rewriteDocument(item: Item, value: unknown) {
+  const ttl = item.expires_at ? (Date.parse(item.expires_at) - Date.now()) / 60_000 : undefined;
+  return write(item, { op: "put", value, ttl });
+}
+
+export const remove = (item: Item) =>
+  isFact(item) ? call("DELETE", path`/v1/memories/${item.key}/`) : write(item, { op: "delete" });
+
+export const undo = ({ namespace, version }: Item) => post("/respool/store/undo", { namespace, version });

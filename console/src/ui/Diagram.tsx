@@ -1,0 +1,166 @@
+// Boxes and arrows, laid out by dagre and drawn by React Flow.
+import { Graph, layout, type Point } from "@dagrejs/dagre";
+import {
+  BaseEdge,
+  Controls,
+  Handle,
+  MarkerType,
+  Position,
+  ReactFlow,
+  useReactFlow,
+  useStore,
+  type Edge,
+  type EdgeProps,
+  type Node,
+  type NodeProps,
+} from "@xyflow/react";
+import { memo, useEffect, useMemo } from "react";
+
+import { excerpt } from "./format";
+
+export interface Arrow {
+  source: string;
+  target: string;
+  label?: string;
+  conditional?: boolean;
+}
+
+type BoxNode = Node<{ label: string }>;
+type ArrowEdge = Edge<{ points: Point[]; middle: Point }>;
+
+const BOX_HEIGHT = 28;
+const FIT = { padding: 0.08, maxZoom: 1.1 };
+
+const titleOf = (name: string) => excerpt(name.replace(/^__(start|end)__$/, "$1"), 28);
+
+/** Wide scripts take about two columns a character. */
+const widthOf = (text: string) => 7.2 * (text.length + (text.match(/[\u2e80-\uffff]/g)?.length ?? 0));
+
+function laidOut(arrows: Arrow[], direction: "TB" | "LR") {
+  const graph = new Graph({ multigraph: true });
+  graph.setGraph({ rankdir: direction, nodesep: 22, ranksep: 30, edgesep: 14 });
+  // Numbered, because dagre keeps names as members of plain objects.
+  const names = [...new Set(arrows.flatMap(({ source, target }) => [source, target]))];
+  const idOf = (name: string) => String(names.indexOf(name));
+  for (const name of names)
+    graph.setNode(idOf(name), { width: widthOf(titleOf(name)) + 28, height: BOX_HEIGHT });
+  arrows.forEach(({ source, target, label }, index) => {
+    const room = label ? { width: widthOf(titleOf(label)), height: 16, labelpos: "c" } : {};
+    graph.setEdge(idOf(source), idOf(target), room, String(index));
+  });
+  layout(graph);
+
+  const nodes = names.map((name) => {
+    const { x, y, width, height } = graph.node(idOf(name)) as Point & { width: number; height: number };
+    const position = { x: x - width / 2, y: y - height / 2 };
+    return {
+      name,
+      id: idOf(name),
+      type: "box",
+      position,
+      width,
+      height,
+      measured: { width, height },
+      data: { label: titleOf(name) },
+    };
+  });
+  const edges = arrows.map(({ source, target, label, conditional }, index): ArrowEdge => {
+    const { points, x, y } = graph.edge(idOf(source), idOf(target), String(index)) as Point & {
+      points: Point[];
+    };
+    return {
+      id: String(index),
+      type: "arrow",
+      source: idOf(source),
+      target: idOf(target),
+      label: label && titleOf(label),
+      className: conditional ? "conditional" : "",
+      markerEnd: { type: MarkerType.ArrowClosed, color: "var(--faint)" },
+      data: { points, middle: { x, y } },
+    };
+  });
+  return { nodes, edges };
+}
+
+/** Rounds each corner of a line through `points`. */
+function curveThrough(points: Point[]) {
+  const pieces = points.map(({ x, y }, index) => {
+    const next = points[index + 1];
+    if (index === 0 || !next) return `${index === 0 ? "M" : "L"}${x} ${y}`;
+    const end = index + 2 === points.length ? next : { x: (x + next.x) / 2, y: (y + next.y) / 2 };
+    return `Q${x} ${y} ${end.x} ${end.y}`;
+  });
+  return pieces.join("");
+}
+
+const NODE_TYPES = {
+  box: ({ data }: NodeProps<BoxNode>) => (
+    <>
+      <Handle type="target" position={Position.Top} />
+      {data.label}
+      <Handle type="source" position={Position.Bottom} />
+    </>
+  ),
+};
+
+const EDGE_TYPES = {
+  arrow: ({ data, label, markerEnd }: EdgeProps<ArrowEdge>) => (
+    <BaseEdge
+      path={curveThrough(data?.points ?? [])}
+      label={label}
+      labelX={data?.middle.x}
+      labelY={data?.middle.y}
+      markerEnd={markerEnd}
+    />
+  ),
+};
+
+/** Fits the view again when the drawing or its room changes. */
+function KeepInView({ drawing }: { drawing: unknown }) {
+  const { fitView } = useReactFlow();
+  const room = useStore(({ width, height }) => `${width} ${height}`);
+  useEffect(() => void fitView(FIT), [fitView, drawing, room]);
+  return null;
+}
+
+interface Props {
+  label: string;
+  /** Laid out again whenever this is another array. */
+  arrows: Arrow[];
+  direction: "TB" | "LR";
+  /** A CSS class, by the box's name. */
+  marks: Map<string, string>;
+  onPick?: (name: string) => void;
+}
+
+export const Diagram = memo(function Diagram({ label, arrows, direction, marks, onPick }: Props) {
+  const drawing = useMemo(() => laidOut(arrows, direction), [arrows, direction]);
+  const nodes = useMemo(
+    () =>
+      drawing.nodes.map((node) => ({
+        ...node,
+        className: `${/^__(start|end)__$/.test(node.name) ? "terminal" : ""} ${marks.get(node.name) ?? ""}`,
+      })),
+    [drawing, marks],
+  );
+  return (
+    <figure className="diagram" aria-label={label}>
+      <ReactFlow
+        nodes={nodes}
+        edges={drawing.edges}
+        nodeTypes={NODE_TYPES}
+        edgeTypes={EDGE_TYPES}
+        minZoom={0.1}
+        nodesDraggable={false}
+        nodesConnectable={false}
+        nodesFocusable={false}
+        edgesFocusable={false}
+        elementsSelectable={false}
+        onNodeClick={onPick && ((_event, node) => onPick(node.name))}
+      >
+        <KeepInView drawing={drawing} />
+        <Controls showInteractive={false} fitViewOptions={FIT} />
+      </ReactFlow>
+    </figure>
+  );
+});
