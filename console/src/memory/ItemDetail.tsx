@@ -93,11 +93,7 @@ function Provenance({ item: { namespace, key, version } }: { item: Revision }) {
         <h3>Used by{cursor && `, the last ${runs.length} runs`}</h3>
         {runs.length === 0 && <p className="muted">No run has recalled it yet.</p>}
         {runs.map((run) => (
-          <a
-            key={run.run_id}
-            className="line"
-            href={link("threads", run.thread_id, { run: run.run_id, tab: "Calls" })}
-          >
+          <a key={run.run_id} className="line" href={link("threads", run.thread_id, { run: run.run_id })}>
             <ArrowUpRight />
             <span className="clip grow">{run.thread_id}</span>
             <small>

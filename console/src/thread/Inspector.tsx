@@ -83,11 +83,11 @@ interface Props {
 
 export function Inspector({ id, updatedAt, tree, selected, inspection, onSelect, onMore }: Props) {
   const { params } = useRoute();
-  const tab = params.get("tab") ?? "Changes";
+  const tab = params.get("tab") ?? "Calls";
   return (
     <>
       <Tabs
-        names={["Changes", "State", "Calls", "Events"]}
+        names={["Calls", "Changes", "State", "Events"]}
         current={tab}
         onChange={(tab) => setParams({ tab })}
       />

@@ -9,12 +9,16 @@ import { Ago, Status } from "../ui/parts";
 import type { Match } from "./finding";
 
 interface Excerpts {
-  extracted: Record<"first" | "last", unknown>;
+  extracted: Record<"first" | "last" | "tool", unknown>;
 }
 
 /** Read again only when the thread has changed. */
 function usePreview(id: string, updatedAt: string) {
-  const extract = { first: "values.messages[0].content", last: "values.messages[-1].content" };
+  const extract = {
+    first: "values.messages[0].content",
+    last: "values.messages[-1].content",
+    tool: "values.messages[-1].tool_calls[0].name",
+  };
   const read = async () => {
     const [[thread], page] = await Promise.all([
       post<Excerpts[]>("/threads/search", { ids: [id], select: ["thread_id"], extract }),

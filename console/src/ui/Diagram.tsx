@@ -25,10 +25,10 @@ export interface Arrow {
   conditional?: boolean;
 }
 
-type BoxNode = Node<{ label: string }>;
+type BoxNode = Node<{ name: string }>;
 type ArrowEdge = Edge<{ points: Point[]; middle: Point }>;
 
-const BOX_HEIGHT = 28;
+const GAP = 4; // between a box and its arrows
 const FIT = { padding: 0.08, maxZoom: 1.1 };
 
 const titleOf = (name: string) => excerpt(name.replace(/^__(start|end)__$/, "$1"), 28);
@@ -36,33 +36,29 @@ const titleOf = (name: string) => excerpt(name.replace(/^__(start|end)__$/, "$1"
 /** Wide scripts take about two columns a character. */
 const widthOf = (text: string) => 7.2 * (text.length + (text.match(/[\u2e80-\uffff]/g)?.length ?? 0));
 
+const sizeOf = (name: string) => ({ width: widthOf(titleOf(name)) + 24, height: 28 });
+
 function laidOut(arrows: Arrow[], direction: "TB" | "LR") {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: direction, nodesep: 22, ranksep: 30, edgesep: 14 });
+  graph.setGraph({ rankdir: direction, nodesep: 18, ranksep: 26, edgesep: 14 });
   // Numbered, because dagre keeps names as members of plain objects.
   const names = [...new Set(arrows.flatMap(({ source, target }) => [source, target]))];
   const idOf = (name: string) => String(names.indexOf(name));
-  for (const name of names)
-    graph.setNode(idOf(name), { width: widthOf(titleOf(name)) + 28, height: BOX_HEIGHT });
+  for (const name of names) {
+    const { width, height } = sizeOf(name);
+    graph.setNode(idOf(name), { width: width + 2 * GAP, height: height + 2 * GAP });
+  }
   arrows.forEach(({ source, target, label }, index) => {
     const room = label ? { width: widthOf(titleOf(label)), height: 16, labelpos: "c" } : {};
     graph.setEdge(idOf(source), idOf(target), room, String(index));
   });
   layout(graph);
 
-  const nodes = names.map((name) => {
-    const { x, y, width, height } = graph.node(idOf(name)) as Point & { width: number; height: number };
-    const position = { x: x - width / 2, y: y - height / 2 };
-    return {
-      name,
-      id: idOf(name),
-      type: "box",
-      position,
-      width,
-      height,
-      measured: { width, height },
-      data: { label: titleOf(name) },
-    };
+  const nodes = names.map((name): BoxNode => {
+    const { x, y } = graph.node(idOf(name)) as Point;
+    const size = sizeOf(name);
+    const position = { x: x - size.width / 2, y: y - size.height / 2 };
+    return { id: idOf(name), type: "box", position, ...size, measured: size, data: { name } };
   });
   const edges = arrows.map(({ source, target, label, conditional }, index): ArrowEdge => {
     const { points, x, y } = graph.edge(idOf(source), idOf(target), String(index)) as Point & {
@@ -75,7 +71,7 @@ function laidOut(arrows: Arrow[], direction: "TB" | "LR") {
       target: idOf(target),
       label: label && titleOf(label),
       className: conditional ? "conditional" : "",
-      markerEnd: { type: MarkerType.ArrowClosed, color: "var(--faint)" },
+      markerEnd: { type: MarkerType.ArrowClosed, color: "var(--faint)", width: 15, height: 15 },
       data: { points, middle: { x, y } },
     };
   });
@@ -97,7 +93,7 @@ const NODE_TYPES = {
   box: ({ data }: NodeProps<BoxNode>) => (
     <>
       <Handle type="target" position={Position.Top} />
-      {data.label}
+      {titleOf(data.name)}
       <Handle type="source" position={Position.Bottom} />
     </>
   ),
@@ -139,13 +135,13 @@ export const Diagram = memo(function Diagram({ label, arrows, direction, marks, 
     () =>
       drawing.nodes.map((node) => ({
         ...node,
-        className: `${/^__(start|end)__$/.test(node.name) ? "terminal" : ""} ${marks.get(node.name) ?? ""}`,
+        className: `${/^__(start|end)__$/.test(node.data.name) ? "terminal" : ""} ${marks.get(node.data.name) ?? ""}`,
       })),
     [drawing, marks],
   );
   return (
     <figure className="diagram" aria-label={label}>
-      <ReactFlow
+      <ReactFlow<BoxNode, ArrowEdge>
         nodes={nodes}
         edges={drawing.edges}
         nodeTypes={NODE_TYPES}
@@ -156,7 +152,7 @@ export const Diagram = memo(function Diagram({ label, arrows, direction, marks, 
         nodesFocusable={false}
         edgesFocusable={false}
         elementsSelectable={false}
-        onNodeClick={onPick && ((_event, node) => onPick(node.name))}
+        onNodeClick={onPick && ((_event, node) => onPick(node.data.name))}
       >
         <KeepInView drawing={drawing} />
         <Controls showInteractive={false} fitViewOptions={FIT} />

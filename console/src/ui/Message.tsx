@@ -57,7 +57,8 @@ export function Message({
             <div key={index} className="tool-call">
               <Wrench />
               <span>
-                <b>{asText(call.name)}</b> <Text>{asText(call.args)}</Text>
+                <b>{asText(call.name)}</b>{" "}
+                <Text>{JSON.stringify(call.args ?? {}, null, 1).replace(/\n */g, " ")}</Text>
               </span>
             </div>
           ))}
