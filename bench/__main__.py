@@ -14,6 +14,7 @@ from pathlib import Path
 
 from bench import (
     auth,
+    console,
     crowd,
     debugging,
     extraction,
@@ -66,6 +67,7 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "replay": debugging.replay,
     "history": debugging.history,
     "find_run": debugging.find_run,
+    "console": console.run,
     "store": store.run,
     "vectors": vectors.run,
     "facts": facts.run,

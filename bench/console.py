@@ -17,7 +17,8 @@ SCREEN_MS = 1000 / 60
 
 # Milliseconds from the navigation's start to the frame after the one that first has `selector`.
 OPENED = """async (selector) => {
-  while (!document.querySelector(selector) && performance.now() < 60000) await new Promise(requestAnimationFrame);
+  while (!document.querySelector(selector) && performance.now() < 60000)
+    await new Promise(requestAnimationFrame);
   await new Promise(requestAnimationFrame);
   return performance.now();
 }"""

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 from langgraph_sdk import get_client, get_sync_client
+from playwright.sync_api import expect
 
 from tests.e2e.api import Api
 from tests.e2e.blocking import Blocking
@@ -11,6 +12,8 @@ from tests.e2e.facts import Facts
 from tests.e2e.files import EXAMPLE_GRAPHS, NESTED_GRAPHS
 from tests.e2e.stand_ins import Receiver, WordEmbedder
 from tests.e2e.store import Store
+from tests.e2e.waiting import PATIENCE_SECONDS
+from tools.browser import chromium
 from tools.servers import serve
 
 
@@ -74,6 +77,13 @@ def nested(start) -> Api:
 def receiver():
     with Receiver() as stand_in:
         yield stand_in
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=1000 * PATIENCE_SECONDS)
+    with chromium() as launched:
+        yield launched
 
 
 @pytest.fixture(params=["sync", "async"])

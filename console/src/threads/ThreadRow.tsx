@@ -24,11 +24,8 @@ function usePreview(id: string, updatedAt: string) {
       post<Excerpts[]>("/threads/search", { ids: [id], select: ["thread_id"], extract }),
       post<RunPage>("/respool/runs/search", { thread_id: id, limit: 1 }).catch(() => null), // a token may not
     ]);
-    return {
-      first: textOf(thread?.extracted.first),
-      last: textOf(thread?.extracted.last),
-      run: page?.runs[0],
-    };
+    const { first, last, tool } = thread?.extracted ?? {};
+    return { first: textOf(first), last: tool ? `Calls ${textOf(tool)}` : textOf(last), run: page?.runs[0] };
   };
   return useQuery({
     queryKey: ["preview", id, updatedAt],
