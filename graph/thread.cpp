@@ -134,6 +134,11 @@ void on(Thread& thread, const TaskPaused& event) {
 void on(Thread& thread, const TaskFailed& event) {
   Progress& progress = progress_at(thread, event.task);
   progress.failure = event.failure;
+  // A job that is retried reads its messages from this record, so it stays as a call about to be made.
+  for (auto& [key, effect] : progress.effects) {
+    const bool has_failed = effect.error && effect.error->code != Code::cancelled;
+    if (key.kind == EffectKind::extraction && has_failed) effect.error.reset();
+  }
   std::erase_if(progress.effects, [](const auto& entry) {
     const auto& [key, effect] = entry;
     if (effect.error) return effect.error->code != Code::cancelled;

@@ -45,7 +45,7 @@ void TaskRun::make_call(Call call) {
     if (was_made) return on_answer(key, std::move(effect), fail(cut_off), {});
     scope_.host.commit(EffectRecorded{reference(), key, effect});
   }
-  if (key.kind == EffectKind::extraction && !was_made)
+  if (key.kind == EffectKind::extraction && (!was_made || progress().failure))
     scope_.host.commit(EffectRecorded{reference(), key, effect});
 
   if (const auto* tool = std::get_if<ToolRequest>(&call.request); tool && !tool->call_id.empty())
