@@ -106,6 +106,7 @@ def test_threads_are_found_by_user_text_error_status_and_time(console, demo):
     console.fill("Until", f"{datetime.now() - timedelta(days=2):%Y-%m-%dT%H:%M}")
     expect(console.page.get_by_text("No thread matches")).to_be_visible()
     console.page.get_by_role("link", name="Clear the filters").click()
+    expect(console.page.locator(".thread-row")).to_have_count(7)
 
     console.fill("Text, or a thread's id", "龙井")
     console.lists("hangzhou")

@@ -39,7 +39,8 @@ function writeAddress() {
   if (pause) history.replaceState(null, "", hash);
 }
 
-addEventListener("hashchange", () => show(location.hash));
+// Not `location`, which a pending write may have changed back by now.
+addEventListener("hashchange", ({ newURL }) => show(new URL(newURL).hash));
 
 export const useRoute = () => useSyncExternalStore(subscribe, () => route);
 
@@ -53,7 +54,6 @@ export function link(page: string, id = "", params: Params = {}) {
 
 export function go(hash: string) {
   location.hash = hash;
-  show(hash);
 }
 
 /** Changes the view without adding to the browser's history. An empty value removes its parameter. */
