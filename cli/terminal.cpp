@@ -92,4 +92,8 @@ std::string excerpt(std::string_view text, std::size_t max_bytes) {
   return size < text.size() ? line + "..." : line;
 }
 
+std::string counted(std::size_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 }  // namespace respool::cli

@@ -38,4 +38,7 @@ class ProgressLine {
 /// `text` on one line, cut to about `max_bytes`.
 std::string excerpt(std::string_view text, std::size_t max_bytes);
 
+/// Such as "3 runs".
+std::string counted(std::size_t count, std::string_view noun);
+
 }  // namespace respool::cli

@@ -78,6 +78,10 @@ Result<BackupMade> copy_backup(const fs::path& from, const fs::path& folder) {
   if (!fs::exists(from / "FORMAT", unreadable) || !fs::exists(from / kLogFile, unreadable))
     return fail(Code::not_found, fmt::format("there is no finished backup at {}", from.string()));
   RESPOOL_CHECK(guarded([&] { check_format(from); }));
+  // A backup has no lock, and may be on a disk that is read-only. A folder that has been served needs its
+  // own.
+  RESPOOL_TRY(lock, fs::exists(from / "LOCK", unreadable) ? DataFolder::open(from) : nullptr);
+  (void)lock;
   RESPOOL_TRY(log, guarded([&] {
                 return std::make_shared<Environment>(DatabaseOptions{
                     .path = from / kLogFile, .tables = log_tables::names(), .is_read_only = true});

@@ -19,7 +19,7 @@ struct BackupMade {
 /// earlier than this call. It is synced, and appears whole or not at all. Blocks.
 Result<BackupMade> write_backup(const std::filesystem::path& folder, const BackupSource& source);
 
-/// The same, from a data folder that no process is using, which is left as it is.
+/// The same, from a backup or a data folder that no process is using. Its log is left as it is.
 Result<BackupMade> copy_backup(const std::filesystem::path& from, const std::filesystem::path& folder);
 
 }  // namespace respool

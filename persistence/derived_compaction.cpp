@@ -102,6 +102,7 @@ void DerivedStore::rewrite(const Redaction& redaction, const std::stop_token& st
     }
   }
   copied = project_until(copy, copied, cursor_, stop);
+  const auto old = database_.current();  // freeing a large file is slow, and must come after the lock
   const std::scoped_lock no_projections(write_mutex_);
   project_until(copy, copied, cursor_, stop);
   // The copy's last commit may be undone by a power cut, so it must be one that holds no rows.

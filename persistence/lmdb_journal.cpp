@@ -160,6 +160,7 @@ class LmdbJournal final : public Journal {
       write_piece(copy, piece);
     };
     const CopyPlace near_end = sift_to_end(start, plan, write);
+    const auto old = database_.current();  // freeing a large file is slow, and must come after the lock
     const std::scoped_lock no_commits(commit_mutex_);
     sift_to_end(near_end, plan, write);
     database_.replace_with(std::move(copy));

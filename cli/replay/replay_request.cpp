@@ -25,8 +25,4 @@ Result<Json> json_option(std::string_view option, const std::string& given) {
   });
 }
 
-std::string counted(std::size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 }  // namespace respool::cli

@@ -11,7 +11,4 @@ Result<Json> replay_request(const ReplayArguments& arguments);
 /// An option's JSON, or that of the file that it names as "@FILE".
 Result<Json> json_option(std::string_view option, const std::string& given);
 
-/// Such as "3 runs".
-std::string counted(std::size_t count, std::string_view noun);
-
 }  // namespace respool::cli

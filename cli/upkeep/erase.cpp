@@ -17,10 +17,12 @@ std::string receipt_entry(const Json& entry) {
 
 std::string describe_receipt(const Json& receipt) {
   const auto size = [&](std::string_view key) { return member(receipt, key).size(); };
-  std::string text = fmt::format(
-      "{} {} threads, {} crons, {} namespaces, {} items with their history, and {} jobs.\n",
-      member(receipt, "dry_run") == true ? "This would erase" : "Erased", size("threads"), size("crons"),
-      size("namespaces"), to_text(member(receipt, "items")), to_text(member(receipt, "jobs")));
+  const auto total = [&](std::string_view key) { return member(receipt, key).get<std::size_t>(); };
+  std::string text = fmt::format("{} {}, {}, {}, {} and {}.\n",
+                                 member(receipt, "dry_run") == true ? "This would erase" : "Erased",
+                                 counted(size("threads"), "thread"), counted(size("crons"), "cron"),
+                                 counted(size("namespaces"), "namespace"), counted(total("items"), "item"),
+                                 counted(total("jobs"), "job"));
   const auto list = [&](std::string_view key, std::string_view heading) {
     if (size(key) > 0) text += fmt::format("{}:\n", heading);
     for (const Json& entry : member(receipt, key)) text += fmt::format("  {}\n", receipt_entry(entry));

@@ -27,10 +27,10 @@ void print_findings(const Json& report) {
                       member(problem, "repaired") == true ? " (repaired)" : ""));
   }
   if (!report.contains("records")) return;
-  const auto count = [&](std::string_view key) { return to_text(member(report, key)); };
-  print(fmt::format("Checked {} records of {} streams, and {} derived rows: {} problems, {} repaired.\n",
-                    count("records"), count("streams"), count("derived_rows"), count("found"),
-                    count("repaired")));
+  const auto count = [&](std::string_view key) { return member(report, key).get<std::size_t>(); };
+  print(fmt::format("Checked {} of {}, and {}: {}, {} repaired.\n", counted(count("records"), "record"),
+                    counted(count("streams"), "stream"), counted(count("derived_rows"), "derived row"),
+                    counted(count("found"), "problem"), count("repaired")));
 }
 
 std::string_view remedy_for(const Json& report, bool has_tried_repair) {

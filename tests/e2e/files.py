@@ -1,5 +1,6 @@
 """Looks at the product's files from outside."""
 
+import contextlib
 from pathlib import Path
 
 from tools import ROOT
@@ -14,8 +15,15 @@ def files_in(folder: Path) -> list[Path]:
     return sorted(path for path in folder.rglob("*") if path.is_file())
 
 
+def contents_of(folder: Path) -> dict[Path, bytes]:
+    """If a compaction moves a file meanwhile, all are read again."""
+    while True:
+        with contextlib.suppress(FileNotFoundError):
+            return {path: path.read_bytes() for path in files_in(folder)}
+
+
 def files_holding(folder: Path, text: str) -> list[str]:
-    return [path.name for path in files_in(folder) if text.encode() in path.read_bytes()]
+    return [path.name for path, data in contents_of(folder).items() if text.encode() in data]
 
 
 def size_of(folder: Path) -> int:

@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include "persistence/backup.h"
 #include "persistence/lmdb_journal.h"
 #include "tests/support/temporary_folder.h"
 
@@ -124,6 +125,38 @@ TEST_F(JournalTest, AppendsDuringCompactionAreKept) {
   reopen();
   EXPECT_EQ(texts({.name = "a"}).size(), kCount);
   EXPECT_EQ(must(journal_->due(kDueAtRestart, at_second(kCount))).size(), 1U);
+}
+
+TEST_F(JournalTest, AStreamThatEndsDuringCompactionIsLeftWholeUntilTheNext) {
+  must(append(record_for("a", 1, std::string(5 * kMebibyte, 'x')), at_second(1)));  // fills the first piece
+  must(append(record_for("a", 2, "in the second piece"), at_second(2)));
+  const auto end_it_meanwhile = [&](Record& record) {
+    if (record.version.sequence == 1) must(append(end_for("a", 3)));
+    return false;
+  };
+  must(journal_->compact({journal_->end(), end_it_meanwhile}));
+  EXPECT_EQ(must(journal_->follow(0, 8 * kMebibyte)).records.size(), 3U);
+  EXPECT_EQ(must(journal_->version({.name = "a"})).sequence, 0U);
+  EXPECT_THAT(must(journal_->due(kDueAtRestart, at_second(9))), IsEmpty());
+  must(journal_->compact({journal_->end()}));
+  EXPECT_THAT(must(journal_->follow(0, 8 * kMebibyte)).records, IsEmpty());
+}
+
+TEST_F(JournalTest, ABackupThatACompactionInterruptsStartsAgain) {
+  must(append(record_for("gone", 1, "text")));
+  const TemporaryFolder target;
+  int pieces = 0;
+  must(write_backup(target.path(), [&](const std::string& cursor) {
+    if (++pieces == 2) {  // the heads have been copied
+      must(append(end_for("gone", 2)));
+      must(journal_->compact({journal_->end()}));
+    }
+    return journal_->backup_piece(cursor);
+  }));
+  const auto folder = must(DataFolder::open(target.path()));
+  const auto copy = must(open_lmdb_journal(*folder));
+  EXPECT_EQ(must(copy->version({.name = "gone"})).sequence, 0U);
+  EXPECT_EQ(copy->end(), journal_->end());
 }
 
 TEST_F(JournalTest, AFlippedByteIsNamedAndHarmsNoOtherStream) {

@@ -1,12 +1,15 @@
 """Compaction removes what was deleted, and nothing else."""
 
 import itertools
+import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.e2e.api import as_user, echoed
-from tests.e2e.files import files_holding
+from tests.e2e.api import as_user, echoed, saying
+from tests.e2e.files import files_holding, size_of
 from tests.e2e.stand_ins import ToolCall
+from tests.e2e.store import Store
+from tests.e2e.upkeep.people import check
 from tests.e2e.waiting import wait_until
 
 
@@ -90,7 +93,57 @@ def test_compaction_under_load_loses_nothing(api):
 
     api.server.kill()
     api.server.start()
+    check(api)
     assert sorted(api.search()) == sorted(acknowledged)
     for user, said in acknowledged.items():
         assert api.texts(user) == echoed(said)
         assert api.item(["counts", user], "turns") == {"last": len(said) - 1}
+
+
+def test_deleted_expired_and_stateless_threads_leave_nothing_and_give_their_space_back(nested, data):
+    api = nested
+    api.say("kept", "hello")
+    api.compact()
+    baseline, size = check(api), size_of(data)
+    bulk = "doomed " + random.Random(1).randbytes(500_000).hex()
+    api.run("deleted", "order", input={"customer": bulk}, stream_resumable=True)
+    api.run("deleted", "order", command={"resume": "yes"}, stream_resumable=True)
+    api.say("expired", bulk)
+    api.say(None, bulk)
+    assert size_of(data) > size + 3_000_000
+
+    api.call("DELETE", "/threads/deleted")
+    api.call("PATCH", "/threads/expired", {"ttl": {"ttl": 0.0001}})
+    wait_until(lambda: api.search() == ["kept"], "the thread to expire")
+    api.compact()
+
+    assert check(api) == baseline  # it counts every record, stream and row
+    assert [files_holding(data, text) for text in ("doomed", "deleted", "expired")] == [[], [], []]
+    assert size_of(data) < size + 200_000
+
+
+def test_what_is_deleted_pruned_rolled_back_or_expired_goes_unasked(start, model, data):
+    api = start(settings="compact_within_hours = 0")
+    store = Store(api)
+    api.say("deleted", "doomed-deleted")
+    api.call("DELETE", "/threads/deleted")
+    api.run("pruned", "echo", input={"messages": [{"id": "m", "role": "user", "content": "hello"}]})
+    for text in ("doomed-pruned", "replaced"):
+        api.update_state("pruned", {"messages": [{"id": "m", "role": "user", "content": text}]})
+    api.call("POST", "/threads/prune", {"thread_ids": ["pruned"], "strategy": "keep_latest"})
+    gate = model.hold()
+    api.start_run("rolled", "chatbot", input=saying("doomed-rolled"))
+    gate.wait_for()
+    api.say("rolled", "instead", multitask_strategy="rollback")
+    store.put(["notes"], "brief", {"text": "doomed-earlier"})
+    store.put(["notes"], "brief", {"text": "doomed-expired"}, ttl=0.0001)
+    store.put(["notes"], "deleted", {"text": "history"})
+    last = store.put(["notes"], "deleted", None)
+
+    wait_until(lambda: not files_holding(data, "doomed"), "compaction")
+
+    assert (api.texts("pruned"), api.texts("rolled")) == (["replaced", "hello"], echoed(["instead"]))
+    assert [item["value"] for item in store.history(["notes"], "deleted")] == [None, {"text": "history"}]
+    check(api)
+    api.server.restart()
+    assert store.put(["notes"], "brief", {}, if_version=0) > last

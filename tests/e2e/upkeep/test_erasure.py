@@ -1,0 +1,257 @@
+"""An erasure removes all of one user or thread from the files, and nothing of anybody else."""
+
+import json
+import shutil
+
+import pytest
+
+from tests.e2e.api import as_user, at_once, echoed, saying
+from tests.e2e.command import complaint_of, respool
+from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
+from tests.e2e.every_route import NEVER, NOTE
+from tests.e2e.facts import Facts
+from tests.e2e.files import files_holding
+from tests.e2e.store import Store
+from tests.e2e.upkeep.people import (
+    GRAPHS,
+    NOTHING,
+    check,
+    erase,
+    live_a_little,
+    repeat_the_secret,
+    secret_of,
+    settle,
+    traces_of,
+    view_of,
+)
+from tests.e2e.upkeep.stored_folder import hold_off_compaction
+from tests.e2e.waiting import wait_until
+
+ADA, BOB = "adelheid", "bartholomew"
+
+
+def pin(api, user: str, key: str, text: str, thread: str | None = None) -> None:
+    api.run(thread, "pin", input={"key": key, "note": {"text": text}}, config=as_user(user))
+
+
+def test_a_user_is_gone_from_every_door_and_file_and_another_is_untouched(start, model, embedder, data):
+    model.script = repeat_the_secret
+    api = start("--graphs", GRAPHS, settings=embedder.settings())
+    for user in (ADA, BOB):
+        live_a_little(api, user)
+    before = {user: view_of(api, user) for user in (ADA, BOB)}
+    api.server.restart()  # so that snapshots have been written too
+    files = [f"{what} in {file}" for what in ("id", "text", "vector") for file in ("log.mdb", "derived.mdb")]
+    assert traces_of(ADA, data) == {*files, "deflated text in log.mdb"}
+    assert all(part and part != [None, None] for part in before[ADA])
+
+    preview = erase(api, user_id=ADA, dry_run=True)
+    assert view_of(api, ADA) == before[ADA]
+    receipt = erase(api, user_id=ADA)
+
+    assert traces_of(ADA, data) == set()
+    assert {**preview, "dry_run": False} == receipt
+    assert receipt["threads"] == [f"{kind}-{ADA}" for kind in ("agent", "idle", "long", "profile", "python")]
+    assert sorted(receipt["namespaces"]) == [
+        ["_facts", "user", ADA],
+        [ADA, "jottings"],
+        ["memory", ADA],
+        ["notes", ADA],
+        ["vectors", ADA],
+    ]
+    assert (len(receipt["crons"]), receipt["jobs"]) == (2, 5)
+    assert (view_of(api, ADA), view_of(api, BOB)) == (NOTHING, before[BOB])
+    assert ADA not in str(Store(api).changes([], limit=1000))
+    check(api)
+
+    api.server.kill()
+    (data / "derived.mdb").unlink()
+    api.server.start()
+    assert (view_of(api, ADA), view_of(api, BOB)) == (NOTHING, before[BOB])
+
+    live_a_little(api, ADA)
+    assert len(view_of(api, ADA)[2]) == 2
+    check(api)
+
+
+def test_a_token_users_own_space_goes_too_and_another_tenants_namesake_stays(start, data):
+    api = start(settings=TOKENS, env=LOCKED)
+    ada, bob = holding(api, token(ADA)), holding(api, token(BOB))
+    backend, shop = (holding(api, new_key(api, "service", space)["key"]) for space in ("", "shop"))
+    for client, text in [(ada, secret_of(ADA)), (bob, "kept")]:
+        client.say("t", text)
+        client.put_item(["anything"], "k", {"text": text})
+        client.call("POST", "/runs/crons", {"assistant_id": "echo", "schedule": NEVER, "input": saying(text)})
+    backend.say("t", secret_of(ADA), config=as_user(ADA))
+    shop.say("t", "kept", config=as_user(ADA))
+
+    for refused in (ada, holding(api, new_key(api, "read_only")["key"])):
+        assert refused.send("POST", "/respool/erase", {"user_id": ADA}).status_code == 403
+    as_bob = holding(api, ADMIN_KEY, x_respool_user=BOB)
+    assert as_bob.send("POST", "/respool/erase", {"user_id": ADA}).status_code == 403
+    receipt = erase(backend, user_id=ADA)
+
+    assert (receipt["threads"], receipt["namespaces"]) == (["t", "t"], [["anything"]])
+    assert not files_holding(data, secret_of(ADA))
+    assert (ada.search(), ada.call("POST", "/runs/crons/search", {})) == ([], [])
+    assert bob.texts("t") == shop.texts("t") == echoed(["kept"])
+    assert bob.item(["anything"], "k") == {"text": "kept"}
+
+
+def test_the_receipt_names_what_is_shared_and_who_has_read_the_memory(api):
+    pin(api, ADA, "hers", "one")
+    pin(api, ADA, "both", "two")
+    pin(api, BOB, "both", "three")
+    api.say("reader", "hello", "peek", config=as_user(BOB))
+    api.say("own-reader", "hello", "peek", config=as_user(ADA))
+    api.say("group", "first", config=as_user(BOB))
+    api.say("group", "second", config=as_user(ADA))
+
+    receipt = erase(api, user_id=ADA)
+
+    assert receipt["read_by"] == [{"thread_id": "reader", "user_id": BOB}]
+    assert receipt["shared_threads"] == ["group"]
+    assert receipt["shared_items"] == [{"namespace": ["board"], "key": "both"}]
+    assert (api.item(["board"], "hers"), api.item(["board"], "both")) == (None, {"text": "three"})
+    assert sorted(api.search()) == ["group", "reader"]
+
+
+def test_a_user_who_is_named_like_a_shared_label_takes_nobody_with_them(api):
+    api.say("t", secret_of(BOB), "profile", config=as_user(BOB))
+    Facts(api).note("Keeps bees", user_id=BOB)
+    settle(api)
+
+    assert erase(api, user_id="memory")["shared_namespaces"] == [["memory", BOB]]
+    assert erase(api, user_id="user")["namespaces"] == []
+
+    assert api.item(["memory", BOB], "user_memory")
+    assert Facts(api).texts({"user_id": BOB}) == ["Keeps bees"]
+
+
+def test_patterns_in_the_settings_say_exactly_which_namespaces_are_a_users(start, tmp_path, data):
+    api = start(settings='user_namespaces = ["*.people.{{user_id}}"]')
+    own = [["app", "people", "7"], ["app", "people", "7", "more"]]
+    others = [["app", "people", "70"], ["projects", "7"]]
+    for namespace in own + others:
+        api.put_item(namespace, "k", {})
+    api.server.stop()
+
+    printed = respool(
+        "erase", "--user", "7", "-y", "--json", "--data", data, "--config", tmp_path / "respool.toml"
+    )
+
+    api.server.start()
+    assert (json.loads(printed)["namespaces"], Store(api).namespaces()) == (own, others)
+
+
+def test_a_thread_takes_its_own_memories_and_jobs_and_leaves_the_users_others(api, data):
+    for thread in ("doomed", "kept"):
+        api.say(thread, secret_of(thread), "memory_agent", config=as_user(ADA))
+        settle(api)
+        pin(api, ADA, secret_of(thread), "text", thread=f"{thread}-pins")
+    job = {"namespace": ["minutes"], "key": "k", "schema": NOTE, "messages": secret_of("doomed")}
+    api.call("POST", "/respool/jobs", {**job, "thread_id": "doomed"})
+    api.call("DELETE", "/threads/doomed-pins")
+    last = Store(api).put(["board"], "other", {})
+
+    assert erase(api, thread_id="doomed")["read_by"] == []
+    assert erase(api, thread_id="doomed-pins")["items"] == 1
+
+    assert not files_holding(data, secret_of("doomed"))
+    assert Facts(api).texts({"user_id": ADA}) == [f"Said {secret_of('kept')}"]
+    assert [job["thread_id"] for job in api.call("POST", "/respool/jobs/search", {})["jobs"]] == ["kept"]
+    check(api)
+    api.server.restart()
+    assert Store(api).put(["board"], secret_of("doomed"), {}, if_version=0) == last + 1
+    assert api.call("POST", "/respool/jobs", job)["status"] == "succeeded"  # its task was in the erased job
+
+
+def test_work_in_flight_cannot_bring_the_user_back_and_others_jobs_go_on(api, model, data):
+    def submit(user: str) -> str:
+        job = {"namespace": ["minutes"], "key": f"of-{user}", "schema": NOTE, "messages": secret_of(user)}
+        return api.call("POST", "/respool/jobs", {**job, "user_id": user, "wait": False})["job_id"]
+
+    gate = model.hold()
+    hers, his = submit(ADA), submit(BOB)
+    api.start_run("t", "profile", input=saying(secret_of(ADA)), config=as_user(ADA))
+    Facts(api).add(secret_of(ADA), user_id=ADA, wait=False)
+    gate.wait_for(3)
+
+    erase(api, user_id=ADA)
+    gate.open()
+    settle(api)
+
+    assert api.send("GET", f"/respool/jobs/{hers}").status_code == 404
+    assert api.call("GET", f"/respool/jobs/{his}")["changes"][0]["after"] == {"text": secret_of(BOB)}
+    api.server.restart()
+    assert traces_of(ADA, data) == set()
+    check(api)
+
+
+def test_erasures_at_once_each_wait_for_their_own_bytes(api, data):
+    users = [f"user-{letter * 6}" for letter in "abcdef"]
+    for user in users:
+        api.say(user, secret_of(user), config=as_user(user))
+
+    def erase_and_look(user: str) -> bool:
+        erase(api, user_id=user)
+        return secret_of(user).encode() in (data / "log.mdb").read_bytes()
+
+    assert at_once(erase_and_look, users) == [False] * len(users)
+
+
+def test_an_erasure_that_cannot_compact_says_so_and_finishes_by_itself(api, data):
+    api.say("t", secret_of(ADA), config=as_user(ADA))
+    obstacle = hold_off_compaction(data)
+
+    refused = api.send("POST", "/respool/erase", {"user_id": ADA})
+
+    assert (refused.status_code, api.search()) == (500, [])
+    assert "will leave the files" in refused.text
+    api.server.kill()
+    shutil.rmtree(obstacle)
+    api.server.start()
+    wait_until(lambda: not files_holding(data, ADA), "the erasure to finish")
+
+
+@pytest.mark.parametrize(
+    "body", [{}, {"user_id": ""}, {"user_id": ADA, "thread_id": "t"}, {"user_id": ADA, "dryrun": True}]
+)
+def test_an_unclear_order_erases_nothing(api, body):
+    api.say("t", "hello", config=as_user(ADA))
+    assert api.send("POST", "/respool/erase", body).status_code == 422
+    assert api.search() == ["t"]
+
+
+def test_the_command_asks_first(api):
+    api.say("t", "hello", config=as_user(ADA))
+    command = ["erase", "--user", ADA, "--url", api.server.url]
+
+    assert "--yes" in complaint_of(*command)
+    assert "would erase 1 thread," in respool(*command, "--dry-run")
+    assert api.search() == ["t"]
+    assert "Erased 1 thread," in respool(*command, "--yes")
+    assert api.search() == []
+
+
+def test_an_export_holds_all_of_a_users_data_and_nobody_elses(api):
+    for user in (ADA, BOB):
+        live_a_little(api, user)
+    pin(api, BOB, "both", secret_of(BOB))
+    pin(api, ADA, "both", "hers")
+
+    text = respool("export", "--user", ADA, "--url", api.server.url)
+
+    lines = [json.loads(line) for line in text.splitlines()]
+
+    def of_type(kind: str) -> list[dict]:
+        return [line[kind] for line in lines if line["type"] == kind]
+
+    assert BOB not in text and secret_of(BOB) not in text
+    assert [len(of_type(kind)) for kind in ("user", "thread", "cron", "job")] == [1, 5, 2, 5]
+    assert all(secret_of(ADA) in str(each) for each in of_type("thread") + of_type("cron"))
+    assert {item["namespace"][0] for item in of_type("item")} == {
+        *("_facts", ADA, "board", "memory", "minutes", "notes", "vectors")
+    }
+    assert {"text": f"first {secret_of(ADA)}"} in [item["value"] for item in of_type("past_item")]
+    assert f"Also {secret_of(ADA)} here" in str(of_type("job"))
