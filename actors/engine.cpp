@@ -73,6 +73,15 @@ void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<
        });
 }
 
+void Engine::drain(std::chrono::steady_clock::time_point deadline) {
+  Admission& admission = services_->gateway.admission();
+  admission.refuse_runs();
+  while (admission.runs_in_flight() > 0 && std::chrono::steady_clock::now() < deadline)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
+bool Engine::is_draining() const { return services_->gateway.admission().refuses_runs(); }
+
 Store& Engine::store() { return services_->store; }
 
 Jobs& Engine::jobs() { return services_->jobs; }
