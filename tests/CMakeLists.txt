@@ -49,3 +49,7 @@ respool_tests(simulation respool::actors spdlog::spdlog -Wl,--wrap=_ZNSt6chrono3
 add_library(faulty_disk MODULE faults/faulty_disk.cpp)
 target_compile_options(faulty_disk PRIVATE -fno-sanitize=all)
 target_link_libraries(faulty_disk PRIVATE ${CMAKE_DL_LIBS})
+
+if(RESPOOL_SANITIZE MATCHES thread)
+  target_sources(respool_actors PRIVATE actors/tsan/caf_order.cpp)
+endif()
