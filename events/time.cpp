@@ -1,5 +1,7 @@
 #include "events/time.h"
 
+#include <algorithm>
+
 #include <fmt/compile.h>
 #include <toml++/toml.h>
 
@@ -22,9 +24,11 @@ Result<Time> parse_time(std::string_view text) try {
   const auto read = parsed["t"].value<toml::date_time>();
   if (!read || !read->offset || parsed.size() != 1) throw std::invalid_argument("no time with a zone");
   const auto& [date, clock, offset] = *read;
-  return sys_days(year(date.year) / date.month / date.day) + hours(clock.hour) +
-         minutes(clock.minute - offset->minutes) + seconds(clock.second) +
-         microseconds(clock.nanosecond / 1000);
+  const Time time = sys_days(year(date.year) / date.month / date.day) + hours(clock.hour) +
+                    minutes(clock.minute - offset->minutes) + seconds(clock.second) +
+                    microseconds(clock.nanosecond / 1000);
+  // Its zone must not carry it into a year that cannot be written with four digits.
+  return std::clamp<Time>(time, sys_days(year(0) / 1 / 1), sys_days(year(10'000) / 1 / 1) - Duration(1));
 } catch (const std::exception&) {
   return fail(Code::invalid_argument, "must be a time with its zone, such as 2027-01-02T12:00:00Z");
 }

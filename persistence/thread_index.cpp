@@ -94,7 +94,8 @@ void store_places(Transaction& txn, const std::string& space, const std::string&
     const std::string before = key_of(change.before);
     const std::string after = key_of(change.after);
     if (before == after) continue;
-    if (change.before) txn.erase(kThreadOrders, before);
+    // If the clock went back, a thread that took this one's id has come first, and has its place.
+    if (change.before && txn.get(kThreadOrders, before) == entry) txn.erase(kThreadOrders, before);
     if (change.after) txn.put(kThreadOrders, after, entry);
   }
 }

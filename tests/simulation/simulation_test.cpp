@@ -8,6 +8,7 @@
 
 #include "tests/simulation/audit.h"
 #include "tests/simulation/faulty_clock.h"
+#include "tests/support/temporary_folder.h"
 
 namespace respool::simulation {
 namespace {
@@ -76,6 +77,28 @@ TEST(Simulation, NoticesADiskThatLies) {
 TEST(Simulation, NoticesARunThatTakesEffectTwice) {
   EXPECT_THAT(first_problem([](World& /*world*/, Clients& clients) { clients.repeat_under_new_ids(); }),
               testing::Not(testing::IsEmpty()));
+}
+
+TEST(Simulation, AThreadThatTakesADeletedOnesIdAtAnEarlierTimeIsListed) {
+  const TemporaryFolder folder;
+  const ThreadAddress thread{{"t"}};
+  const auto open = [&] { return must(Engine::open({.data = folder.path()})); };
+  const auto listed = [](Engine& engine) {
+    return must(wait_for<std::vector<ThreadId>>(
+        [&](auto done) { engine.threads().find({.order = ThreadOrder::thread_id}, done); }));
+  };
+  auto engine = open();
+  must(engine->ask(thread, CreateThread()));
+  ASSERT_THAT(listed(*engine), testing::ElementsAre(thread.id));
+  must(engine->ask(thread, DeleteThread()));
+  engine.reset();
+
+  set_clock_error(-std::chrono::days(1));
+  engine = open();
+  must(engine->ask(thread, CreateThread()));
+
+  EXPECT_THAT(listed(*engine), testing::ElementsAre(thread.id));
+  set_clock_error({});
 }
 
 TEST(Simulation, ItsClockIsTheOneThatTheEngineReads) {
