@@ -7,6 +7,7 @@ The model is the tests' scripted stand-in.
 
 import json
 import lzma
+import re
 import subprocess
 import sys
 import tarfile
@@ -19,6 +20,7 @@ from tests.e2e.api import Api, as_user, saying
 from tests.e2e.every_route import NOTE
 from tests.e2e.facts import Facts
 from tests.e2e.files import EXAMPLE_GRAPHS, NESTED_GRAPHS
+from tests.e2e.project.conftest import GRAPH
 from tests.e2e.stand_ins import Receiver, Refusal, ScriptedModel, SearchStandIn, ToolCall
 from tests.e2e.store import Store
 from tests.e2e.upkeep.people import GRAPHS, live_a_little, repeat_the_secret, settle
@@ -28,6 +30,8 @@ from tools import ROOT
 from tools.servers import build_folder, serve
 
 CENTURY_MINUTES = 100 * 365 * 24 * 60
+# `add_endings` makes these. No route shows them, since their streams have ended.
+ENDINGS = {"thread_deleted", "cron_deleted", "namespace_erased"}
 
 
 def has_event(api: Api, stream: str, kind: str) -> None:
@@ -79,6 +83,14 @@ def add_custom_event(api: Api) -> None:
             api.call("POST", "/respool/import", other.send("GET", "/respool/threads/custom/export").content)
 
 
+def add_hosted_run(scratch: Path) -> None:
+    (scratch / "plain.py").write_text(GRAPH)
+    (scratch / "langgraph.json").write_text(json.dumps({"graphs": {"plain": "./plain.py:graph"}}))
+    options = ["--project", str(scratch), "--python", sys.executable, "--workers", "1"]
+    with serve(scratch / "data", *options) as server, Api(server) as api:
+        list(api.stream("hosted", "plain", input={"seen": "no"}, stream_mode="updates", stream_resumable=True))
+
+
 def add_memory(api: Api, model: ScriptedModel) -> None:
     store = Store(api)
     store.put(["timed"], "lasting", {"text": "x"}, ttl=CENTURY_MINUTES)
@@ -120,6 +132,7 @@ def add_endings(api: Api) -> None:
 
 def fill(scratch: Path) -> Any:
     """Returns what the folder holds."""
+    add_hosted_run(scratch)
     graphs = scratch / "graphs"
     graphs.mkdir()
     for file in [*GRAPHS.iterdir(), *NESTED_GRAPHS.iterdir(), EXAMPLE_GRAPHS / "search_agent.toml"]:
@@ -146,6 +159,12 @@ def fill(scratch: Path) -> Any:
             return all_in(api)
 
 
+def kinds_missing_from(contents: Any) -> set[str]:
+    headers = "".join(path.read_text() for path in (ROOT / "events").glob("*_events.h"))
+    seen = {event["type"] for events in contents["events"].values() for event in events}
+    return set(re.findall(r'kType = "(\w+)"', headers)) - seen - ENDINGS
+
+
 def as_nobodys(member: tarfile.TarInfo) -> tarfile.TarInfo:
     return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
 
@@ -154,6 +173,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         data = Path(name) / "data"
         contents = fill(Path(name))
+        if missing := kinds_missing_from(contents):
+            sys.exit(f"nothing here makes these events: {sorted(missing)}")
         target = FIXTURES / f"format-{(data / 'FORMAT').read_text().strip()}"
         if target.exists():
             sys.exit(f"{target.relative_to(ROOT)} exists, and stands for the folders that people have")
