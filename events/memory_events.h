@@ -87,9 +87,10 @@ struct ItemsErased {
   static constexpr std::string_view kType = "items_erased";
   std::vector<std::string> keys;
   std::vector<CallId> jobs;
-  std::uint64_t version = 0;  // the namespace's last, which must not be given out again
+  std::uint64_t version = 0;       // the namespace's last, which must not be given out again
+  std::vector<std::string> tasks;  // the hashes of those that no other job has
 };
-BOOST_DESCRIBE_STRUCT(ItemsErased, (), (keys, jobs, version))
+BOOST_DESCRIBE_STRUCT(ItemsErased, (), (keys, jobs, version, tasks))
 
 /// Ends the stream.
 struct NamespaceErased {

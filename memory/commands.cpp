@@ -1,5 +1,7 @@
 #include "memory/commands.h"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "events/limits.h"
@@ -89,7 +91,11 @@ Result<MemoryEvents> decide(const Namespace& space, const RefreshItems& command)
 
 Result<MemoryEvents> decide(const Namespace& space, const EraseItems& command) {
   if (command.is_whole) return MemoryEvents{NamespaceErased()};
-  return MemoryEvents{ItemsErased{command.keys, command.jobs, space.changes}};
+  std::set<std::string> tasks = command.tasks;
+  for (const QueuedJob& job : space.jobs) {
+    if (std::ranges::find(command.jobs, job.id) == command.jobs.end()) tasks.erase(job.task_hash);
+  }
+  return MemoryEvents{ItemsErased{command.keys, command.jobs, space.changes, {tasks.begin(), tasks.end()}}};
 }
 
 MemoryEvents expire_items(const Namespace& space, Time now) {

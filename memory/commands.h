@@ -32,6 +32,7 @@ struct EraseItems {
   bool is_whole = false;
   std::vector<std::string> keys;
   std::vector<CallId> jobs;
+  std::set<std::string> tasks;  // by hash; one that another job has taken up meanwhile stays
 };
 
 Result<MemoryEvents> decide(const Namespace& space, const WriteItems& command);

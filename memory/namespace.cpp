@@ -86,6 +86,7 @@ void on(Namespace& space, const ItemsErased& event, Time /*time*/) {
   const std::set<CallId> jobs(event.jobs.begin(), event.jobs.end());
   std::erase_if(space.jobs, [&](const QueuedJob& job) { return jobs.contains(job.id); });
   for (const CallId& job : jobs) space.calls.erase(job);
+  for (const std::string& task : event.tasks) std::erase(space.tasks, task);
 }
 
 void on(Namespace& space, const NamespaceErased& /*event*/, Time /*time*/) { space = {}; }

@@ -46,7 +46,7 @@ class JobProjector {
     if (event.is<MemoryEvent, JobPostponed>()) change(event.as<JobPostponed>(nullptr), JobStatus::pending);
     if (event.is<MemoryEvent, JobEnded>()) change(event.as<JobEnded>(nullptr), JobStatus::pending);
     if (event.is<MemoryEvent, JobUndone>()) change(event.as<JobUndone>(nullptr), JobStatus::succeeded);
-    if (event.is<MemoryEvent, ItemsErased>()) erase(event.as<ItemsErased>(nullptr).jobs);
+    if (event.is<MemoryEvent, ItemsErased>()) on(event.as<ItemsErased>(nullptr));
     if (event.is<MemoryEvent, NamespaceErased>()) erase_namespace();
   }
 
@@ -75,6 +75,12 @@ class JobProjector {
         txn_.erase(kJobJoins, job_key(stream_.space, handoff.call));
       txn_.erase(kJobs, job_key(stream_.space, id));
     }
+  }
+
+  void on(const ItemsErased& erased) {
+    erase(erased.jobs);
+    for (const std::string& task : erased.tasks)
+      txn_.erase(kJobTasks, place_key(stream_.space, labels_in(stream_.name)) + task);
   }
 
   void erase_namespace() {

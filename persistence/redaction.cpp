@@ -6,7 +6,7 @@ namespace {
 template <class Event, class... Kinds>
 constexpr bool kIsOneOf = (std::is_same_v<Event, Kinds> || ...);
 
-// A job's events stay, since the order of the queue rests on them. So does its task, which other jobs share.
+// A job's events stay, since the order of the queue rests on them.
 void blank_out(JobQueued& event) {
   event.job = {.id = event.job.id, .kind = event.job.kind, .task_hash = event.job.task_hash};
 }
@@ -39,6 +39,7 @@ void Redaction::learn(const Record& record) {
         is_erasure ? event.as<ItemsErased>(nullptr) : ItemsErased{{event.as<ItemExpired>(nullptr).key}};
     for (const std::string& key : gone.keys) removals.keys[key] = place;
     for (const CallId& job : gone.jobs) removals.jobs[job] = place;
+    for (const std::string& task : gone.tasks) removals.tasks[task] = place;
   });
 }
 
@@ -74,6 +75,7 @@ std::optional<MemoryEvent> Redaction::Removals::what_is_left(MemoryEvent event, 
           is_kept = !goes_later(keys, typed.key);
         } else if constexpr (kIsOneOf<Event, JobQueued>) {
           if (goes_later(jobs, typed.job.id)) blank_out(typed);
+          if (goes_later(tasks, typed.job.task_hash)) typed.task.clear();
         } else if constexpr (kIsOneOf<Event, JobPostponed, JobEnded>) {
           if (goes_later(jobs, typed.job)) blank_out(typed);
         } else if constexpr (kIsOneOf<Event, ItemsErased>) {

@@ -26,6 +26,7 @@ class Redaction {
   struct Removals {
     std::map<std::string, Place> keys;
     std::map<CallId, Place> jobs;
+    std::map<std::string, Place> tasks;
     bool has_erasure = false;
     Position last = 0;
 

@@ -88,7 +88,9 @@ def add_hosted_run(scratch: Path) -> None:
     (scratch / "langgraph.json").write_text(json.dumps({"graphs": {"plain": "./plain.py:graph"}}))
     options = ["--project", str(scratch), "--python", sys.executable, "--workers", "1"]
     with serve(scratch / "data", *options) as server, Api(server) as api:
-        list(api.stream("hosted", "plain", input={"seen": "no"}, stream_mode="updates", stream_resumable=True))
+        list(
+            api.stream("hosted", "plain", input={"seen": "no"}, stream_mode="updates", stream_resumable=True)
+        )
 
 
 def add_memory(api: Api, model: ScriptedModel) -> None:

@@ -38,7 +38,7 @@ Result<> remove_holdings(Services& services, const Holdings& holdings) {
   for (const NamespaceHolding& held : holdings.namespaces) {
     if (held.has_own())
       namespaces.push_back({{holdings.space, StreamKind::memory, namespace_name(held.ns)},
-                            {held.is_whole, held.keys, held.jobs}});
+                            {held.is_whole, held.keys, held.jobs, held.tasks}});
   }
   RESPOOL_CHECK(deliver_all(services, crons));
   RESPOOL_CHECK(deliver_all(services, namespaces));

@@ -104,6 +104,18 @@ class HoldingsSearch {
     return whole;
   }
 
+  template <class IsHeld>
+  void sort_out_jobs(NamespaceHolding& held, IsHeld is_held) const {
+    std::set<std::string> others_tasks;
+    for (CallId& id : jobs_in(txn_, found_.space, held.ns)) {
+      const JobSpec job = job_record({txn_, found_.space}, id).spec;
+      const bool is_subjects = is_held(job.subject, job.thread);
+      (is_subjects ? held.tasks : others_tasks).insert(job.task_hash);
+      if (is_subjects) held.jobs.push_back(std::move(id));
+    }
+    for (const std::string& task : others_tasks) held.tasks.erase(task);
+  }
+
   /// Fills in `held`, and returns whether another user has written there.
   bool sort_out(const ItemRows& rows, NamespaceHolding& held) const {
     bool has_strangers = false;
@@ -111,10 +123,7 @@ class HoldingsSearch {
       has_strangers |= !user.empty() && user != subject_.user;
       return held.is_whole || is_own(user, thread);
     };
-    for (CallId& id : jobs_in(txn_, found_.space, held.ns)) {
-      const JobSpec job = job_record({txn_, found_.space}, id).spec;
-      if (is_held(job.subject, job.thread)) held.jobs.push_back(std::move(id));
-    }
+    sort_out_jobs(held, is_held);
     std::set<std::string_view> own;
     std::set<std::string_view> others;
     rows.for_each_revision([&](const ItemRow& row) {

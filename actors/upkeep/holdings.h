@@ -18,6 +18,7 @@ struct NamespaceHolding {
   std::vector<std::string> shared_keys;  // of those that have both
   std::vector<std::uint64_t> versions;   // the subject's revisions of all these
   std::vector<CallId> jobs;
+  std::set<std::string> tasks;  // the hashes of those that only these jobs have
 
   bool has_own() const { return is_whole || !keys.empty() || !jobs.empty(); }
 };

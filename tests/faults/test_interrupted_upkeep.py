@@ -69,7 +69,9 @@ def test_an_erasure_that_loses_power_has_not_begun_or_finishes_by_itself(start, 
 
         api.server.start()
         if has_begun:
-            wait_until(lambda: not files_holding(data, "adelheid"), f"the erasure cut at call {calls} to finish")
+            wait_until(
+                lambda: not files_holding(data, "adelheid"), f"the erasure cut at call {calls} to finish"
+            )
             assert not files_holding(data, secret_of("adelheid"))
             finished += 1
         assert is_whole(api, "bartholomew") and (has_begun or is_whole(api, "adelheid")), calls

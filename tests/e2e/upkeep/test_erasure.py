@@ -11,6 +11,7 @@ from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, t
 from tests.e2e.every_route import NEVER, NOTE
 from tests.e2e.facts import Facts
 from tests.e2e.files import files_holding
+from tests.e2e.stand_ins import Refusal
 from tests.e2e.store import Store
 from tests.e2e.upkeep.people import (
     GRAPHS,
@@ -145,7 +146,7 @@ def test_patterns_in_the_settings_say_exactly_which_namespaces_are_a_users(start
 
 
 def test_a_thread_takes_its_own_memories_and_jobs_and_leaves_the_users_others(api, data):
-    for thread in ("doomed", "kept"):
+    for thread in ("kept", "doomed"):
         api.say(thread, secret_of(thread), "memory_agent", config=as_user(ADA))
         settle(api)
         pin(api, ADA, secret_of(thread), "text", thread=f"{thread}-pins")
@@ -163,7 +164,29 @@ def test_a_thread_takes_its_own_memories_and_jobs_and_leaves_the_users_others(ap
     check(api)
     api.server.restart()
     assert Store(api).put(["board"], secret_of("doomed"), {}, if_version=0) == last + 1
-    assert api.call("POST", "/respool/jobs", job)["status"] == "succeeded"  # its task was in the erased job
+    assert api.call("POST", "/respool/jobs", job)["status"] == "succeeded"
+
+
+def test_a_task_that_an_erased_job_brought_stays_for_those_that_share_it(api, model, data):
+    def submit(user: str) -> dict:
+        job = {"namespace": ["minutes"], "key": "k", "schema": NOTE, "instructions": "shared-wording"}
+        return api.call("POST", "/respool/jobs", {**job, "messages": secret_of(user), "user_id": user})
+
+    model.script = lambda _: Refusal(400, "no")
+    submit(ADA)
+    his = submit(BOB)["job_id"]
+
+    erase(api, user_id=ADA)
+    api.server.stop()
+    (data / "derived.mdb").unlink()
+    api.server.start()
+
+    model.script = repeat_the_secret
+    assert api.call("POST", f"/respool/jobs/{his}/retry")["status"] == "succeeded"
+    erase(api, user_id=BOB)
+    assert not files_holding(data, "shared-wording")
+    assert submit(BOB)["status"] == "succeeded"
+    check(api)
 
 
 def test_work_in_flight_cannot_bring_the_user_back_and_others_jobs_go_on(api, model, data):
