@@ -21,6 +21,8 @@ from tools import ROOT
 
 # A developer's own keys and settings must not reach a server under test.
 _CLEARED_PREFIXES = ("OPENAI_", "RESPOOL_", "TAVILY_")
+# A server must stop while its scripted model is held, and refuse no burst because the machine is slow.
+_PATIENT = {"RESPOOL__DRAIN_SECONDS": "0", "RESPOOL__LIMITS__WAIT_SECONDS": "3600"}
 _FIRST_LINE = re.compile(r"is serving on (http://\S+)")
 # Generous, because sanitizer builds on a busy machine are slow.
 _PATIENCE_SECONDS = 60.0
@@ -46,10 +48,9 @@ def clean_env(overrides: Mapping[str, str] | None = None) -> dict[str, str]:
 
     It turns the embedder off, so that results do not depend on what is installed. To have one, set
     RESPOOL_EMBEDDER to "builtin" or pass a settings file with an `[embedder]` table.
-    It also turns draining off, so that a server stops while its scripted model is held.
     """
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_CLEARED_PREFIXES)}
-    return {**kept, "RESPOOL_EMBEDDER": "none", "RESPOOL__DRAIN_SECONDS": "0", **(overrides or {})}
+    return {**kept, "RESPOOL_EMBEDDER": "none", **_PATIENT, **(overrides or {})}
 
 
 class Server:
