@@ -41,9 +41,13 @@ class LogCheck {
 
   /// In the transaction in which the records came to an end.
   Verification finish(const Transaction& txn) {
-    txn.for_each(kHeads, {}, [&](Row row) {
+    const auto check_stream = [&](Row row) {
       ++result_.streams;
       if (!guarded([&] { check_head(txn, row); })) complain_of_head(row.key);
+    };
+    txn.for_each(kFreshHeads, {}, check_stream);
+    txn.for_each(kHeads, {}, [&](Row row) {
+      if (!txn.get(kFreshHeads, row.key)) check_stream(row);
     });
     txn.for_each(kDue, {}, [&](Row row) {
       const auto is_owed = [&] {

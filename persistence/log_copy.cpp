@@ -14,11 +14,13 @@ std::size_t add_row(std::vector<CopiedRow>& rows, Row row) {
   return row.key.size() + row.value.size();
 }
 
+/// All fresh heads go in the first piece, since one may settle at a place that the copy has passed.
 void read_heads(const Transaction& txn, const std::string& first, LogPiece& piece) {
+  if (first.empty()) txn.for_each(kFreshHeads, {}, [&](Row fresh) { add_row(piece.heads, fresh); });
   Cursor cursor = txn.cursor(kHeads);
   auto row = cursor.at_or_after(first);
   for (std::size_t bytes = 0; row && bytes < kLogPieceBytes; row = cursor.next())
-    bytes += add_row(piece.heads, *row);
+    bytes += add_row(piece.heads, {row->key, txn.get(kFreshHeads, row->key).value_or(row->value)});
   piece.next.next_head = row ? std::optional(std::string(row->key)) : std::nullopt;
 }
 
@@ -30,7 +32,7 @@ void read_records(const Transaction& txn, LogPiece& piece) {
     piece.next.after = leading_number(row->key);
     if (piece.next.after <= piece.next.began) continue;
     if (const auto key = guarded([&] { return encode(decode_record(*row).record.stream); }))
-      add_row(piece.heads, {*key, txn.get(kHeads, *key).value_or("")});
+      add_row(piece.heads, {*key, head_row(txn, *key).value_or("")});
   }
   piece.next.is_at_end = !row;
   // The last records may have been removed, and their positions must not be given out again.

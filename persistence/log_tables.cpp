@@ -9,9 +9,10 @@ namespace {
 
 constexpr std::string_view kEndKey = "end";
 constexpr std::string_view kCompactedKey = "compacted";
+constexpr Position kRecordsPerSettling = 2048;
 
 Head head_at(const Transaction& txn, std::string_view key) {
-  const auto row = txn.get(kHeads, key);
+  const auto row = head_row(txn, key);
   return row ? unseal(*row).read<Head>() : Head{};
 }
 
@@ -23,13 +24,26 @@ bool follows(const StreamVersion& next, const StreamVersion& last) {
 void move_head(Transaction& txn, const std::string& key, const Head& from, const Head& to) {
   if (from.due && from.due != to.due) txn.erase(kDue, due_key(*from.due, key));
   if (to.due && from.due != to.due) txn.put(kDue, due_key(*to.due, key), {});
-  if (to.version.sequence == 0) return txn.erase(kHeads, key);
-  txn.put(kHeads, key, seal(to));
+  if (to.version.sequence > 0) return txn.put(kFreshHeads, key, seal(to));
+  txn.erase(kFreshHeads, key);
+  txn.erase(kHeads, key);
+}
+
+void settle_heads(Transaction& txn) {
+  std::vector<std::pair<std::string, std::string>> fresh;
+  txn.for_each(kFreshHeads, {}, [&](Row row) { fresh.emplace_back(row.key, row.value); });
+  for (const auto& [key, head] : fresh) txn.put(kHeads, key, head);
+  txn.clear(kFreshHeads);
 }
 
 }  // namespace
 
-std::vector<std::string> names() { return {"records", "heads", "due", "meta"}; }
+std::vector<std::string> names() { return {"records", "heads", "due", "meta", "fresh_heads"}; }
+
+std::optional<std::string_view> head_row(const Transaction& txn, std::string_view key) {
+  const auto fresh = txn.get(kFreshHeads, key);
+  return fresh ? fresh : txn.get(kHeads, key);
+}
 
 Head head_of(const Transaction& txn, const StreamKey& stream) { return head_at(txn, encode(stream)); }
 
@@ -76,6 +90,7 @@ bool add_record(Transaction& txn, const Record& record, std::optional<Time> due)
   seal_into(row, head.position, record);
   txn.append(kRecords, ordered(record.position), row);
   move_head(txn, key, head, record.ends_stream ? Head{} : Head{record.version, record.position, due});
+  if (record.position % kRecordsPerSettling == 0) settle_heads(txn);
   return true;
 }
 

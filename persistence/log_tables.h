@@ -7,12 +7,16 @@
 
 // How the log lies in LMDB. Records are appended by position, which is the cheapest write that LMDB has;
 // each points at its stream's previous record, and a head row points at the last.
+//
+// Among a million heads, each one that changes would cost its commit two pages at random places. So a head is
+// written to the small table of fresh heads, where it hides any older one, and those settle now and then.
 namespace respool::log_tables {
 
-inline constexpr Table kRecords = 0;  // position -> previous position, record
-inline constexpr Table kHeads = 1;    // stream -> head
-inline constexpr Table kDue = 2;      // time, stream -> nothing
-inline constexpr Table kMeta = 3;     // "compacted" -> the last compaction; "end" -> the log's end then
+inline constexpr Table kRecords = 0;     // position -> previous position, record
+inline constexpr Table kHeads = 1;       // stream -> head
+inline constexpr Table kDue = 2;         // time, stream -> nothing
+inline constexpr Table kMeta = 3;        // "compacted" -> the last compaction; "end" -> the log's end then
+inline constexpr Table kFreshHeads = 4;  // stream -> head
 
 std::vector<std::string> names();
 
@@ -28,6 +32,8 @@ struct StoredRecord {
   Record record;
 };
 
+/// The head that counts, as it is stored.
+std::optional<std::string_view> head_row(const Transaction& txn, std::string_view key);
 /// At sequence 0 if the stream has no record.
 Head head_of(const Transaction& txn, const StreamKey& stream);
 /// Throws `corrupt_data`, naming the position, if the row is damaged.

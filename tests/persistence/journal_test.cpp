@@ -159,6 +159,37 @@ TEST_F(JournalTest, ABackupThatACompactionInterruptsStartsAgain) {
   EXPECT_EQ(copy->end(), journal_->end());
 }
 
+TEST_F(JournalTest, HeadsThatHaveSettledAreStillReplacedEndedAndCopied) {
+  const auto settle = [this](const std::string& filler) {
+    constexpr std::uint64_t kRecords = 2048;
+    for (std::uint64_t sequence = 1; sequence < kRecords; ++sequence)
+      journal_->append(record_for(filler, sequence, ""), std::nullopt, [](const Result<>& /*outcome*/) {});
+    must(append(record_for(filler, kRecords, "")));
+  };
+  for (const char* name : {"still", "moved", "ended"}) must(append(record_for(name, 1, ""), at_second(1)));
+  settle("before");
+  must(append(record_for("moved", 2, "")));
+  must(append(end_for("ended", 2)));
+  must(append(record_for("new", 1, "")));
+  const auto expect_all_in = [](const Journal& journal) {
+    for (const auto& [name, sequence] : {std::pair("still", 1U), {"moved", 2U}, {"ended", 0U}, {"new", 1U}})
+      EXPECT_EQ(must(journal.version({.name = name})).sequence, sequence) << name;
+    EXPECT_THAT(must(journal.due(kDueAtRestart, at_second(9))), ElementsAre(StreamKey{.name = "still"}));
+    EXPECT_TRUE(must(journal.verify({})).is_sound());
+  };
+  expect_all_in(*journal_);
+
+  const TemporaryFolder target;
+  int pieces = 0;
+  must(write_backup(target.path(), [&](const std::string& cursor) {
+    if (++pieces == 2) settle("meanwhile");
+    return journal_->backup_piece(cursor);
+  }));
+  const auto folder = must(DataFolder::open(target.path()));
+  expect_all_in(*must(open_lmdb_journal(*folder)));
+  expect_all_in(*journal_);
+}
+
 TEST_F(JournalTest, AFlippedByteIsNamedAndHarmsNoOtherStream) {
   must(append(record_for("a", 1, "sound")));
   must(append(record_for("b", 1, "fragile")));
