@@ -1,5 +1,6 @@
 """Opening and scrubbing a long thread and a large memory in the console, in Chromium."""
 
+import re
 import statistics
 
 from playwright.sync_api import Browser
@@ -13,7 +14,7 @@ from tools.servers import Server, serve
 
 CHECKPOINTS_PER_TURN = 3
 FACTS_PER_ADD = 500
-SCREEN_MS = 1000 / 60
+TWO_FRAMES_MS = 34  # at 60 a second
 
 # Milliseconds from the navigation's start to the frame after the one that first has `selector`.
 OPENED = """async (selector) => {
@@ -60,8 +61,7 @@ def visit(plan: Plan, browser: Browser, url: str, content: str, size: int) -> tu
         moments = int(page.get_by_role("slider").get_attribute("max") or 0) + 1
         require(moments >= size, f"the slider of {url} has {moments} moments")
         frames = page.evaluate(SCRUB, plan.size(300))
-        page.locator('[role=option][aria-posinset="1"]').wait_for()
-        require(page.get_by_role("slider").input_value() == "0", "the slider did not reach its start")
+        page.get_by_text(re.compile("^(Step -1|Change 1 of .*)$")).wait_for()
         return opened, statistics.quantiles(frames, n=20)[-1]
 
 
@@ -83,5 +83,5 @@ def run(plan: Plan) -> list[Row]:
             note = "in a new tab, after a restart of the server."
             rows.append(Row(f"The console opens {name}, ms", opened, target=at_most(1000), note=note))
             label = f"Between frames while scrubbing {name}, 95th percentile, ms"
-            rows.append(Row(label, frames, target=at_most(round(2 * SCREEN_MS) + 1)))
+            rows.append(Row(label, frames, target=at_most(TWO_FRAMES_MS)))
     return rows

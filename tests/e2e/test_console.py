@@ -160,7 +160,7 @@ def test_a_run_shows_its_prompts_tokens_tool_calls_state_and_events(console, dem
     expect(asking).to_contain_text("About the traveller: Lives in Lyon")
 
     console.tab("State")
-    expect(console.details).to_contain_text("human: Find me a Saturday train")
+    expect(console.details).to_contain_text("User: Find me a Saturday train")
     console.tab("Events")
     expect(console.details).to_contain_text("run_queued")
 
@@ -350,9 +350,9 @@ def test_a_long_thread_draws_only_what_is_in_view_and_fits_a_phone(console, api)
         api.say("long", f"turn {turn}")
     console.page.set_viewport_size({"width": 360, "height": 700})
     console.open(api, "threads/long")
-    expect(console.messages).to_have_count(30)
-    console.press("Show more of 90 earlier messages")
-    expect(console.messages).to_have_count(120)
+    expect(console.messages).to_have_count(20)
+    console.press("Show more of 100 earlier messages")
+    expect(console.messages).to_have_count(80)
 
     console.tab("History")
     expect(console.checkpoints.last).to_have_attribute("aria-posinset", "180")

@@ -60,7 +60,7 @@ export interface Inspection {
     next: string[];
     metadata: JsonObject;
     interrupts: Interrupt[];
-    tasks: { name: string; error: string | null }[];
+    tasks: { error: string | null }[];
   };
   omitted: Record<string, number>;
   changes: Change[];

@@ -95,7 +95,9 @@ function Provenance({ item: { namespace, key, version } }: { item: Revision }) {
         {runs.map((run) => (
           <a key={run.run_id} className="line" href={link("threads", run.thread_id, { run: run.run_id })}>
             <ArrowUpRight />
-            <span className="clip grow">{run.thread_id}</span>
+            <span className="clip grow">
+              {run.thread_id} <small>run {run.run_id.slice(-6)}</small>
+            </span>
             <small>
               <Ago time={run.created_at} />
             </small>

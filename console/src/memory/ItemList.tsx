@@ -1,3 +1,5 @@
+import { memo } from "react";
+
 import { asText, listIn } from "../api/json";
 import { useKeys } from "../shell/keys";
 import { setParams, useRoute } from "../shell/route";
@@ -9,7 +11,7 @@ import type { Revision } from "./timeline";
 
 export const choose = (item: Revision | undefined) => setParams({ item: item?.name, pane: null });
 
-function Row({ item }: { item: Revision }) {
+const Row = memo(function Row({ item }: { item: Revision }) {
   const kind = isFact(item)
     ? ["fact", ...listIn(item.value?.categories).map(asText)]
     : [item.namespace.join(" / "), item.key];
@@ -22,7 +24,7 @@ function Row({ item }: { item: Revision }) {
       </small>
     </div>
   );
-}
+});
 
 export function ItemList({ items, total, chosen }: { items: Revision[]; total: number; chosen?: string }) {
   const text = useRoute().params.get("text") ?? "";

@@ -93,7 +93,7 @@ export function Portrait({
         {arrows.length >= MOST_RELATIONS && <small>the newest {arrows.length}; search to see others</small>}
       </h2>
       {arrows.length > 0 ? (
-        <Diagram label="Relations" arrows={arrows} direction="LR" marks={marks} onPick={searchFor} />
+        <Diagram label="Relations" arrows={arrows} marks={marks} onPick={searchFor} />
       ) : (
         <Empty title="No relations to draw">
           Facts have them when they are added with <code>enable_graph</code>.

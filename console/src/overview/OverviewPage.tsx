@@ -20,7 +20,7 @@ const CHARTS = [
     of: (from: Scrape, to: Scrape) => rate(from, to, "http_request_seconds_count"),
   },
   {
-    title: "Request time, 99th percentile",
+    title: "Request time, 99th",
     format: duration,
     of: (from: Scrape, to: Scrape) => quantile(from, to, "http_request_seconds", 0.99, isTimed),
   },

@@ -1,6 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { Activity, Brain, Keyboard, KeyRound, MessagesSquare, SunMoon } from "lucide-react";
-import { Fragment, useState } from "react";
+import { Fragment, memo, useState } from "react";
 
 import { get, readSession } from "../api/client";
 import { Dialog } from "../ui/Dialog";
@@ -50,7 +50,7 @@ function ScriptedLabel() {
   );
 }
 
-export function TopBar({ page }: { page: string }) {
+export const TopBar = memo(function TopBar({ page }: { page: string }) {
   const [dialog, setDialog] = useState<"keys" | "session">();
   const close = () => setDialog(undefined);
   const { key, space, user } = readSession();
@@ -104,4 +104,4 @@ export function TopBar({ page }: { page: string }) {
       )}
     </header>
   );
-}
+});

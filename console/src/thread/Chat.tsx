@@ -1,5 +1,5 @@
 import { GitFork, MessagesSquare, Pencil, Play, SendHorizontal, Square } from "lucide-react";
-import { useEffect, useRef, useState, type KeyboardEvent } from "react";
+import { memo, useEffect, useRef, useState, type KeyboardEvent } from "react";
 
 import { path, post } from "../api/client";
 import { isObject, listIn, parseJson } from "../api/json";
@@ -8,7 +8,7 @@ import type { Inspection, Interrupt, Outline } from "../api/types";
 import { count } from "../ui/format";
 import { JsonView } from "../ui/JsonView";
 import { Message } from "../ui/Message";
-import { Empty, Form, IconButton, Problem } from "../ui/parts";
+import { Empty, Form, IconButton, Problem, Text } from "../ui/parts";
 import { useDrafts } from "./reading";
 import { startRun } from "./running";
 
@@ -24,12 +24,39 @@ function answerIn(text: string) {
   }
 }
 
+const Entry = memo(function Entry({
+  message,
+  isMarked,
+  onEdit,
+}: {
+  message: unknown;
+  isMarked: boolean;
+  onEdit?: (message: unknown) => void;
+}) {
+  return (
+    <Message message={message} isMarked={isMarked}>
+      {onEdit && idOf(message) && (
+        <IconButton label="Edit this message" Icon={Pencil} onClick={() => onEdit(message)} />
+      )}
+    </Message>
+  );
+});
+
 function Question({ interrupt, onAnswer }: { interrupt: Interrupt; onAnswer?: (answer: unknown) => void }) {
   const [text, setText] = useState("");
+  const { question, ...rest } = isObject(interrupt.value) ? interrupt.value : { question: interrupt.value };
+  const isWorded = typeof question === "string";
   return (
     <section className="question stack" aria-label="Interrupt">
-      <strong>{onAnswer ? "The run is waiting for an answer" : "The run asked"}</strong>
-      <JsonView value={interrupt.value} depth={2} />
+      <h3>{onAnswer ? "Waiting for an answer" : "The run asked"}</h3>
+      {isWorded && (
+        <strong>
+          <Text>{question}</Text>
+        </strong>
+      )}
+      {(!isWorded || Object.keys(rest).length > 0) && (
+        <JsonView value={isWorded ? rest : interrupt.value} depth={2} />
+      )}
       {onAnswer && (
         <Form className="line wrap" onSubmit={() => onAnswer(answerIn(text))}>
           <button type="button" className="primary" title="Answers true" onClick={() => onAnswer(true)}>
@@ -152,11 +179,12 @@ export function Chat({ id, outline, inspection, isNewest, canRun, marked, onEdit
             </Empty>
           )}
           {messages.map((message, index) => (
-            <Message key={messages.length - index} message={message} isMarked={idOf(message) === marked}>
-              {onEdit && idOf(message) && (
-                <IconButton label="Edit this message" Icon={Pencil} onClick={() => onEdit(message)} />
-              )}
-            </Message>
+            <Entry
+              key={messages.length - index}
+              message={message}
+              isMarked={idOf(message) === marked}
+              onEdit={onEdit}
+            />
           ))}
           {drafts.map(([draft, content]) => (
             <Message key={draft} message={{ type: "ai", content }} />
@@ -173,8 +201,7 @@ export function Chat({ id, outline, inspection, isNewest, canRun, marked, onEdit
             />
           ))}
           {state?.tasks.map(
-            ({ name, error }, index) =>
-              error && <Problem key={index} error={{ message: `${name} failed: ${error}` }} />,
+            ({ error }, index) => error && <Problem key={index} error={{ message: error }} />,
           )}
           {canGoOn && state && state.next.length > 0 && (!isNewest || state.interrupts.length === 0) && (
             <button className="go-on" onClick={() => run.mutate({})}>

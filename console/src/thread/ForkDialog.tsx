@@ -22,7 +22,7 @@ interface Props {
 
 /** Replaces a message and drops those after it. After a user's message, the graph starts over. */
 function rewriting(message: JsonObject, content: unknown, later: unknown[]) {
-  const removals = later.map((each) => ({ type: "remove", id: idOf(each) }));
+  const removals = later.map((each) => ({ type: "remove", id: idOf(each), content: "" }));
   return {
     values: { messages: [{ ...message, content }, ...removals] },
     as_node: speakerOf(message) === "User" ? "__start__" : undefined,

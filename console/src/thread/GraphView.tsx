@@ -59,7 +59,7 @@ export function GraphView({
           up next
         </small>
       </h2>
-      <Diagram label="Graph" arrows={arrows} direction="LR" marks={marks} />
+      {arrows.length > 0 && <Diagram label="Graph" arrows={arrows} marks={marks} />}
     </div>
   );
 }

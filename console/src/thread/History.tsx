@@ -1,3 +1,5 @@
+import { memo } from "react";
+
 import { useKeys } from "../shell/keys";
 import { clock } from "../ui/format";
 import { Badge } from "../ui/parts";
@@ -16,7 +18,7 @@ function lineOf(branch: Branch, row: number) {
   return `M${x} ${row === startOf(branch) ? ROW / 2 : 0}V${row === branch.last ? ROW / 2 : ROW}`;
 }
 
-function Row({ tree, node, isOnPath }: { tree: Tree; node: TreeNode; isOnPath: boolean }) {
+const Row = memo(function Row({ tree, node, isOnPath }: { tree: Tree; node: TreeNode; isOnPath: boolean }) {
   const crossing = tree.branches.filter((branch) => startOf(branch) <= node.row && node.row <= branch.last);
   const lines = new Map(crossing.map((branch) => [lineOf(branch, node.row), branch.lane]));
   return (
@@ -37,7 +39,7 @@ function Row({ tree, node, isOnPath }: { tree: Tree; node: TreeNode; isOnPath: b
       {node.source === "loop" ? <small>{node.step}</small> : <small>{clock(node.created_at)}</small>}
     </div>
   );
-}
+});
 
 export function History({
   tree,

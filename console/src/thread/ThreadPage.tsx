@@ -1,5 +1,5 @@
 import { Brain, GitFork, RotateCcw, SearchX } from "lucide-react";
-import { useMemo, useState } from "react";
+import { useCallback, useMemo, useState } from "react";
 
 import { useInfo } from "../api/queries";
 import type { Outline, Thread } from "../api/types";
@@ -18,7 +18,7 @@ import { ReplayDialog } from "./ReplayDialog";
 import { showLatest } from "./running";
 import { pathTo, type Tree, type TreeNode } from "./tree";
 
-const FIRST_TAIL = 30;
+const FIRST_TAIL = 20;
 
 /** The checkpoint that the address names, by default the newest, and the branch that the scrubber runs along. */
 function useSelection(tree: Tree, params: URLSearchParams) {
@@ -59,10 +59,8 @@ function Workbench({ thread, outline }: { thread: Thread; outline: Outline & { t
   const pane = params.get("pane") ?? "Chat";
 
   const canRun = useInfo().data?.graphs.includes(outline.graph_id ?? "") ?? false;
-  const edit =
-    canRun && inspection.data && !outline.active_run_id
-      ? (message?: unknown) => setEditing({ message })
-      : undefined;
+  const openEditor = useCallback((message?: unknown) => setEditing({ message }), []);
+  const edit = canRun && inspection.data && !outline.active_run_id ? openEditor : undefined;
   const replay = selected && (() => setReplaying(true));
   useKeys({ e: edit, r: replay });
 

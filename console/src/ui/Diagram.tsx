@@ -2,7 +2,9 @@
 import { Graph, layout, type Point } from "@dagrejs/dagre";
 import {
   BaseEdge,
+  ControlButton,
   Controls,
+  getViewportForBounds,
   Handle,
   MarkerType,
   Position,
@@ -13,8 +15,10 @@ import {
   type EdgeProps,
   type Node,
   type NodeProps,
+  type Rect,
 } from "@xyflow/react";
-import { memo, useEffect, useMemo } from "react";
+import { Maximize } from "lucide-react";
+import { memo, useCallback, useEffect, useMemo } from "react";
 
 import { excerpt } from "./format";
 
@@ -29,7 +33,7 @@ type BoxNode = Node<{ name: string }>;
 type ArrowEdge = Edge<{ points: Point[]; middle: Point }>;
 
 const GAP = 4; // between a box and its arrows
-const FIT = { padding: 0.08, maxZoom: 1.1 };
+const LEAST_ZOOM = 0.1;
 
 const titleOf = (name: string) => excerpt(name.replace(/^__(start|end)__$/, "$1"), 28);
 
@@ -38,9 +42,15 @@ const widthOf = (text: string) => 7.2 * (text.length + (text.match(/[\u2e80-\uff
 
 const sizeOf = (name: string) => ({ width: widthOf(titleOf(name)) + 24, height: 28 });
 
-function laidOut(arrows: Arrow[], direction: "TB" | "LR") {
+function boundsOf(points: Point[]): Rect {
+  const [xs, ys] = [points.map(({ x }) => x), points.map(({ y }) => y)];
+  const [x, y] = [Math.min(...xs), Math.min(...ys)];
+  return { x, y, width: Math.max(...xs) - x, height: Math.max(...ys) - y };
+}
+
+function laidOut(arrows: Arrow[]) {
   const graph = new Graph({ multigraph: true });
-  graph.setGraph({ rankdir: direction, nodesep: 18, ranksep: 26, edgesep: 14 });
+  graph.setGraph({ rankdir: "LR", nodesep: 18, ranksep: 26, edgesep: 14 });
   // Numbered, because dagre keeps names as members of plain objects.
   const names = [...new Set(arrows.flatMap(({ source, target }) => [source, target]))];
   const idOf = (name: string) => String(names.indexOf(name));
@@ -75,7 +85,11 @@ function laidOut(arrows: Arrow[], direction: "TB" | "LR") {
       data: { points, middle: { x, y } },
     };
   });
-  return { nodes, edges };
+  const corners = nodes.flatMap(({ position: { x, y }, width = 0, height = 0 }) => [
+    { x, y },
+    { x: x + width, y: y + height },
+  ]);
+  return { nodes, edges, bounds: boundsOf([...corners, ...edges.flatMap(({ data }) => data?.points ?? [])]) };
 }
 
 /** Rounds each corner of a line through `points`. */
@@ -111,26 +125,36 @@ const EDGE_TYPES = {
   ),
 };
 
-/** Fits the view again when the drawing or its room changes. */
-function KeepInView({ drawing }: { drawing: unknown }) {
-  const { fitView } = useReactFlow();
-  const room = useStore(({ width, height }) => `${width} ${height}`);
-  useEffect(() => void fitView(FIT), [fitView, drawing, room]);
-  return null;
+/** Fits the view again when the drawing or its room changes. React Flow's own fit would cut off arrows. */
+function ViewControls({ bounds }: { bounds: Rect }) {
+  const { setViewport } = useReactFlow();
+  const width = useStore((state) => state.width);
+  const height = useStore((state) => state.height);
+  const fit = useCallback(
+    () => void setViewport(getViewportForBounds(bounds, width, height, LEAST_ZOOM, 1.1, 0.12)),
+    [setViewport, bounds, width, height],
+  );
+  useEffect(fit, [fit]);
+  return (
+    <Controls showInteractive={false} showFitView={false}>
+      <ControlButton aria-label="Fit the view" title="Fit the view" onClick={fit}>
+        <Maximize />
+      </ControlButton>
+    </Controls>
+  );
 }
 
 interface Props {
   label: string;
   /** Laid out again whenever this is another array. */
   arrows: Arrow[];
-  direction: "TB" | "LR";
   /** A CSS class, by the box's name. */
   marks: Map<string, string>;
   onPick?: (name: string) => void;
 }
 
-export const Diagram = memo(function Diagram({ label, arrows, direction, marks, onPick }: Props) {
-  const drawing = useMemo(() => laidOut(arrows, direction), [arrows, direction]);
+export const Diagram = memo(function Diagram({ label, arrows, marks, onPick }: Props) {
+  const drawing = useMemo(() => laidOut(arrows), [arrows]);
   const nodes = useMemo(
     () =>
       drawing.nodes.map((node) => ({
@@ -146,7 +170,7 @@ export const Diagram = memo(function Diagram({ label, arrows, direction, marks, 
         edges={drawing.edges}
         nodeTypes={NODE_TYPES}
         edgeTypes={EDGE_TYPES}
-        minZoom={0.1}
+        minZoom={LEAST_ZOOM}
         nodesDraggable={false}
         nodesConnectable={false}
         nodesFocusable={false}
@@ -154,8 +178,7 @@ export const Diagram = memo(function Diagram({ label, arrows, direction, marks, 
         elementsSelectable={false}
         onNodeClick={onPick && ((_event, node) => onPick(node.data.name))}
       >
-        <KeepInView drawing={drawing} />
-        <Controls showInteractive={false} fitViewOptions={FIT} />
+        <ViewControls bounds={drawing.bounds} />
       </ReactFlow>
     </figure>
   );

@@ -1,14 +1,13 @@
-import { asText, hasMembers } from "../api/json";
+import { asText, hasMembers, type JsonObject } from "../api/json";
 import { count, excerpt } from "./format";
-import { isMessage, textOf } from "./Message";
+import { isMessage, speakerOf, textOf } from "./Message";
 import { Fold, Paged, Text } from "./parts";
 
-function summaryOf(value: object) {
+function summaryOf(value: JsonObject) {
   if (Array.isArray(value)) return count(value.length, "item");
-  return excerpt(
-    isMessage(value) ? `${asText(value.type)}: ${textOf(value.content)}` : Object.keys(value).join(", "),
-    80,
-  );
+  const telling = value.memory ?? value.text ?? value.name;
+  const summary = typeof telling === "string" ? telling : Object.keys(value).join(", ");
+  return isMessage(value) ? `${speakerOf(value)}: ${textOf(value.content)}` : summary;
 }
 
 function Member({ name, value, depth }: { name?: string; value: unknown; depth: number }) {
@@ -29,7 +28,7 @@ function Member({ name, value, depth }: { name?: string; value: unknown; depth: 
       summary={
         <>
           {label}
-          <span className="muted clip">{summaryOf(value)}</span>
+          <span className="muted clip">{excerpt(summaryOf(value), 100)}</span>
         </>
       }
     >
