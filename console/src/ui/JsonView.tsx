@@ -39,7 +39,7 @@ function Member({ name, value, depth }: { name?: string; value: unknown; depth: 
   );
 }
 
-function Members({ value, depth }: { value: object; depth: number }) {
+function Members({ value, depth }: { value: JsonObject; depth: number }) {
   return (
     <Paged
       entries={Object.entries(value)}
