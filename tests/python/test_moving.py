@@ -257,7 +257,7 @@ def delete_each(old, names) -> None:
 
 def held_by(server) -> set[str]:
     threads = {each.config["configurable"]["thread_id"] for each in RespoolSaver(server.url).list(None)}
-    assert threads == {item.key for item in RespoolStore(server.url).search(("a",))}
+    assert threads == {item.key for item in RespoolStore(server.url).search(("a",), limit=99)}
     return threads
 
 

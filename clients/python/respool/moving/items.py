@@ -45,7 +45,6 @@ def migrate_items(source: BaseStore, target: BaseStore, *, progress: bool = Fals
         try:
             for page in _pages(source, labels):
                 _copy_page(source, target, page, report)
-                _extend_lives(source, target, page)
         except Exception as error:
             report.failures[".".join(labels)] = f"{type(error).__name__}: {error}"
     return report
@@ -90,6 +89,7 @@ def _copy_page(source: BaseStore, target: BaseStore, items: Sequence[Item], repo
     """A page that the target refuses goes item by item, to name the one at fault and copy the others."""
     try:
         copied = copy_items(source, target, items)
+        _extend_lives(source, target, items)
     except UnavailableError:
         raise
     except (RespoolError, TypeError, ValueError) as error:
@@ -213,7 +213,7 @@ def _write(
     if not isinstance(target, RespoolStore):
         target.batch(puts)
         return
-    operations, origin = target.operations_of(puts), identity(source, "store")
+    operations, origin = target.operations_of(puts), identity(source, "store") or type(source).__name__
     for operation, version in zip(operations, versions, strict=True):
         operation.update(if_version=version, moved_from=origin)
         if life := lives.get(operation["key"]):
