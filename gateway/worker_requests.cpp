@@ -1,5 +1,7 @@
 #include "gateway/worker_requests.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "gateway/routes.h"
@@ -13,18 +15,25 @@ class WorkerResponder final : public http::Responder {
   explicit WorkerResponder(std::function<void(WorkerReply)> reply) : reply_(std::move(reply)) {}
 
   void respond(http::Response response) override { reply_({response.status, std::move(response.body)}); }
-  void begin_events(http::Fields /*headers*/) override {}
+  void begin_events(http::Fields /*headers*/) override { is_streaming_ = true; }
   void begin_socket(std::function<void(std::string_view)> /*on_message*/) override {}
   void send_event(std::string_view name, std::string_view data, std::string_view id) override {
     events_ += fmt::format("event: {}\ndata: {}\nid: {}\n\n", name, data, id);
   }
   bool has_room(const std::function<void()>& /*then*/) override { return true; }
-  void end_events() override { reply_({.body = std::move(events_)}); }
-  void on_disconnect(std::function<void()> /*gone*/) override {}
+  void end_events() override {
+    reply_({.body = std::move(events_)});
+    const auto follower = std::exchange(keeps_follower_, nullptr);
+  }
+  void on_disconnect(std::function<void()> gone) override {
+    if (is_streaming_) keeps_follower_ = std::move(gone);
+  }
 
  private:
   std::function<void(WorkerReply)> reply_;
   std::string events_;
+  bool is_streaming_ = false;
+  std::function<void()> keeps_follower_;  // a stream is owned by its connection, through this
 };
 
 }  // namespace

@@ -54,6 +54,13 @@ bool fits_segment(std::string_view wanted, std::string_view segment) {
   return wanted == segment || wanted == segment.substr(0, segment.find(':'));
 }
 
+/// A message with no content that a node wrote itself, such as a made-up tool call, is only part of the
+/// state.
+bool is_silent_note(const Json& message, const Scene& scene) {
+  const Json& content = member(message, "content");
+  return (content.empty() || content == "") && !from_text(scene.message_metadata).contains("ls_model_type");
+}
+
 }  // namespace
 
 Result<ChannelFilter> ChannelFilter::read(const Json& params) {
@@ -202,6 +209,7 @@ void Subscription::write_message(const StreamMoment& moment) {
   const Json whole = moment.topic == Topic::token ? Json() : from_text(moment.text());
   const std::string_view type = whole.is_null() ? "ai" : text_member(whole, "type");
   if (type != "ai" && type != "human" && type != "system") return;
+  if (moment.topic == Topic::message && is_silent_note(whole, scene)) return;
   const ContentBlocks::Emit emit = [&](std::string_view event, std::string_view members) {
     send(moment, scene, "messages", [&](JsonWriter& out) {
       out.begin_object()
@@ -258,7 +266,7 @@ void Subscription::write_tool(const StreamMoment& moment) {
   send_json(moment, "tools",
             {{"event", has_failed ? "tool-error" : "tool-finished"},
              {"tool_call_id", member(told, "tool_call_id")},
-             {has_failed ? "message" : "output", member(told, "content")}});
+             {has_failed ? "message" : "output", has_failed ? member(told, "content") : told}});
 }
 
 }  // namespace respool

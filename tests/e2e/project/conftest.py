@@ -44,7 +44,7 @@ def project(tmp_path):
 def refusal(start, project):
     """What a server says that will not start with such a project."""
 
-    def refusal(settings: dict, files: dict[str, str] | None = None, **options) -> str:
+    def refusal(settings: dict, files: dict[str, str] | None = None, /, **options) -> str:
         with pytest.raises(ServerError, match="did not start") as failure:
             start(*project(settings, files), **options)
         return str(failure.value)

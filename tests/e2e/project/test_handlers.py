@@ -191,10 +191,11 @@ def test_each_command_of_a_socket_is_judged(api, user, thread, folder):
     ada, bo = user("ada"), user("bo")
     with pytest.raises(InvalidStatus, match="401"):
         socket_of(holding(api, "+"), thread)
-    with socket_of(bo, thread) as his, socket_of(ada, thread) as hers:
-        assert command(his, "subscription.subscribe", **CHANNELS)["type"] == "success"
+    with socket_of(bo, thread) as his, socket_of(bo, thread) as waiting, socket_of(ada, thread) as hers:
+        assert command(waiting, "subscription.subscribe", **CHANNELS)["type"] == "success"
         started = command(hers, "run.start", assistant_id="echo", input=saying(PRIVATE))
         ada.join(thread, started["result"]["run_id"])
+        assert "there is no thread" in waiting.recv(PATIENCE_SECONDS)
         for method, params in (("state.get", {}), ("subscription.subscribe", CHANNELS)):
             assert command(his, method, **params)["type"] == "error"
         assert PRIVATE in str(command(hers, "state.get"))

@@ -175,7 +175,7 @@ def test_subgraphs_and_tool_calls_have_handles(in_thread, model):
     async def tools(thread):
         await thread.run.start(input=saying("hi"))
         [call] = [handle async for handle in thread.tool_calls]
-        return call.name, call.input, page_about("tides") in await call.output
+        return call.name, call.input, page_about("tides") in (await call.output)["content"]
 
     assert in_thread("lobby", subgraphs) == ("desk", "completed", ["Noted: hi"])
     model.answer_in_turn(ToolCall("web_search", {"query": "tides"}), "done")

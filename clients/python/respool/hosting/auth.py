@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import copy
+import importlib.util
 import inspect
 import json
 import logging
@@ -79,6 +80,8 @@ class Judge:
         self._authenticate: Callable[..., Any] = auth._authenticate_handler
         parameters = inspect.signature(self._authenticate).parameters
         self._parameters = [name for name in parameters if name in _ARGUMENTS]
+        if "request" in parameters and not importlib.util.find_spec("starlette"):
+            raise ProjectError(f'the @authenticate handler of {path} takes "request", so install starlette')
         for name, parameter in parameters.items():
             is_required = parameter.default is parameter.empty and parameter.kind is not parameter.VAR_KEYWORD
             if is_required and name not in _ARGUMENTS:
