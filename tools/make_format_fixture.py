@@ -102,9 +102,9 @@ def add_memory(api: Api, model: ScriptedModel) -> None:
     Facts(api).undo(Facts(api).add("Keeps bees", infer=False)["event_id"])
 
     model.script = repeat_the_secret
-    gate = model.hold(lambda asked: "UserProfile" in asked.tool_names)
+    gate = model.hold(lambda asked: "remember" in asked.tool_names)
     for turn in range(3):  # the third joins the second, which waits behind the first
-        api.say("turns", f"turn {turn}", "profile", config=as_user("cy"))
+        api.say("turns", f"turn {turn}", "memory_agent", config=as_user("cy"))
     gate.open()
     api.say("turns", "Said nothing?", "memory_agent", config=as_user("ada"))
     settle(api)
