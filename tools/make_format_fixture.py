@@ -1,4 +1,6 @@
-"""Makes the stored folder that every later build must open: `python -m tools.make_format_fixture`.
+"""Makes the stored folder that every later build must open.
+
+    PYTHONPATH=clients/python .cache/venv/bin/python -m tools.make_format_fixture
 
 Run it once for each new format version, after `./dev test` has built the programs. It drives a real server
 until its log holds every kind of event, and keeps the folder together with all that the server read from it.
@@ -16,6 +18,9 @@ from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
+from langgraph.types import Command, interrupt
+
+from respool import RespoolSaver
 from tests.e2e.api import Api, as_user, saying
 from tests.e2e.every_route import NOTE
 from tests.e2e.facts import Facts
@@ -26,6 +31,7 @@ from tests.e2e.store import Store
 from tests.e2e.upkeep.people import GRAPHS, live_a_little, repeat_the_secret, settle
 from tests.e2e.upkeep.stored_folder import FIXTURES, all_in, hold_off_compaction
 from tests.e2e.waiting import wait_until
+from tests.python.saver_graphs import on, one_node
 from tools import ROOT
 from tools.servers import build_folder, serve
 
@@ -83,6 +89,13 @@ def add_custom_event(api: Api) -> None:
             api.call("POST", "/respool/import", other.send("GET", "/respool/threads/custom/export").content)
 
 
+def add_python_resume(api: Api) -> None:
+    with RespoolSaver.from_conn_string(api.server.url) as saver:
+        graph = one_node(saver, lambda _: saying(interrupt("Go on?")))
+        graph.invoke(saying("Hello"), on("resumed"))
+        graph.invoke(Command(resume="Yes"), on("resumed"))
+
+
 def add_hosted_run(scratch: Path) -> None:
     (scratch / "plain.py").write_text(GRAPH)
     (scratch / "langgraph.json").write_text(json.dumps({"graphs": {"plain": "./plain.py:graph"}}))
@@ -102,9 +115,9 @@ def add_memory(api: Api, model: ScriptedModel) -> None:
     Facts(api).undo(Facts(api).add("Keeps bees", infer=False)["event_id"])
 
     model.script = repeat_the_secret
-    gate = model.hold(lambda asked: "remember" in asked.tool_names)
+    gate = model.hold(lambda asked: "Person" in asked.tool_names)
     for turn in range(3):  # the third joins the second, which waits behind the first
-        api.say("turns", f"turn {turn}", "memory_agent", config=as_user("cy"))
+        api.say("turns", f"turn {turn}", "contacts", config=as_user("cy"))
     gate.open()
     api.say("turns", "Said nothing?", "memory_agent", config=as_user("ada"))
     settle(api)
@@ -137,7 +150,7 @@ def fill(scratch: Path) -> Any:
     add_hosted_run(scratch)
     graphs = scratch / "graphs"
     graphs.mkdir()
-    for file in [*GRAPHS.iterdir(), *NESTED_GRAPHS.iterdir(), EXAMPLE_GRAPHS / "search_agent.toml"]:
+    for file in [*GRAPHS.iterdir(), *NESTED_GRAPHS.iterdir(), *EXAMPLE_GRAPHS.glob("*.toml")]:
         (graphs / file.name).write_bytes(file.read_bytes())
     with ScriptedModel() as model, SearchStandIn() as search, Receiver() as receiver:
         settings = scratch / "respool.toml"
@@ -151,6 +164,7 @@ def fill(scratch: Path) -> Any:
                 api.call("PATCH", f"/runs/crons/{cron['cron_id']}", {"enabled": False})
             add_runs(api, model, receiver)
             add_custom_event(api)
+            add_python_resume(api)
             add_memory(api, model)
             add_cron(api)
             add_endings(api)
