@@ -170,7 +170,7 @@ def test_a_thread_takes_its_own_memories_and_jobs_and_leaves_the_users_others(ap
 def test_a_task_that_an_erased_job_brought_stays_for_those_that_share_it(api, model, data):
     def submit(user: str) -> dict:
         job = {"namespace": ["minutes"], "key": "k", "schema": NOTE, "instructions": "shared-wording"}
-        return api.call("POST", "/respool/jobs", {**job, "messages": secret_of(user), "user_id": user})
+        return api.send("POST", "/respool/jobs", {**job, "messages": secret_of(user), "user_id": user}).json()
 
     model.script = lambda _: Refusal(400, "no")
     submit(ADA)
