@@ -171,8 +171,8 @@ def fill(scratch: Path) -> Any:
             wait_until(
                 lambda: not [thread for thread in api.search() if len(thread) == 36], "the firings to end"
             )
-            server.restart()
-            return all_in(api)
+    with serve(scratch / "data") as server, Api(server) as api:  # with no graphs, as in the test
+        return all_in(api)
 
 
 def kinds_missing_from(contents: Any) -> set[str]:
@@ -182,7 +182,9 @@ def kinds_missing_from(contents: Any) -> set[str]:
 
 
 def as_nobodys(member: tarfile.TarInfo) -> tarfile.TarInfo:
-    return member.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    member.uid = member.gid = member.mtime = 0
+    member.uname = member.gname = ""
+    return member
 
 
 def main() -> None:
