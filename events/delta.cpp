@@ -57,6 +57,9 @@ void ChannelEditor::become(const Channels& wanted) {
 }
 
 void ChannelEditor::record(Delta delta) {
+  // Written out as a list, an object's members would not be JSON.
+  const Value* spliced = delta.edit == Edit::splice ? find(delta.channel) : nullptr;
+  if (spliced && spliced->shape == Shape::object) delta.value.shape = Shape::object;
   apply_delta(channels_, delta);
   deltas_.push_back(std::move(delta));
 }
