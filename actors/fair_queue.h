@@ -13,6 +13,8 @@ class FairQueue {
  public:
   bool empty() const { return turns_.empty(); }
   std::size_t size() const { return size_; }
+  /// How many have something waiting, and so how many go before a newcomer.
+  std::size_t shares() const { return turns_.size(); }
 
   void push(std::string share, Entry entry) {
     auto& waiting = by_share_[share];

@@ -53,7 +53,7 @@ Pressures Intake::measure(std::chrono::steady_clock::time_point now, Duration lo
   if (!backlog_.per_second) return {};
   const auto most = static_cast<std::size_t>(*backlog_.per_second * Seconds(longest_wait).count());
   const auto pressure_of = [most = std::max(2 * kShortQueue, most)](const FairQueue<LetterPtr>& queue) {
-    if (queue.size() > most) return Pressure::full;
+    if (queue.shares() > most) return Pressure::full;
     return queue.size() > most / 2 ? Pressure::crowded : Pressure::none;
   };
   return {pressure_of(of_users_), pressure_of(of_streams_)};

@@ -29,8 +29,9 @@ class Intake {
   /// The letter whose turn it is, if one waits and there is room; else null.
   LetterPtr take();
 
-  /// Full where what waits would take longer than `longest_wait` at the recent rate, and crowded from half of
-  /// that. A short queue, or one that has only just formed, is no pressure. Ask after each round.
+  /// Full where even a newcomer's turn would take longer than `longest_wait` at the recent rate, and crowded
+  /// where all that waits would take half of that. A short queue, or one that has only just formed, is no
+  /// pressure. Ask after each round.
   Pressures measure(std::chrono::steady_clock::time_point now, Duration longest_wait);
 
  private:

@@ -88,11 +88,13 @@ TEST(Intakes, PressureIsTheWaitThatALastingQueueWouldTake) {
   EXPECT_EQ(intake.measure({}, 1s).on_users, Pressure::none);
 
   const auto later = std::chrono::steady_clock::now() + 1000s;  // so one a second has passed, and 2,000 wait
-  EXPECT_EQ(intake.measure(later, 1000s).on_users, Pressure::full);
+  EXPECT_EQ(intake.measure(later, 1000s).on_users, Pressure::crowded);
   EXPECT_EQ(intake.measure(later, 3000s).on_users, Pressure::crowded);
   EXPECT_EQ(intake.measure(later, 9000s).on_users, Pressure::none);
   hold_from(intake, "", "s");
   EXPECT_EQ(intake.measure(later, 0s).on_streams, Pressure::none);
+  for (int i = 0; i < 1000; ++i) hold_from(intake, std::to_string(i), "t");
+  EXPECT_EQ(intake.measure(later, 1000s).on_users, Pressure::full);
 }
 
 TEST(Admissions, PressureRefusesFloodsFirstAndOnlyThoseOfItsKind) {
