@@ -59,14 +59,18 @@ class Client:
 
 
 def load(
-    server: Server, users: int, turns: int, *options: str | Path, turns_per_thread: int = TURNS_PER_THREAD
+    server: Server | str,
+    users: int,
+    turns: int,
+    *options: str | Path,
+    turns_per_thread: int = TURNS_PER_THREAD,
 ) -> dict[str, Any]:
     """The report of a closed loop in which each user plays `turns` turns."""
     shape = ["--users", str(users), "--turns", str(turns), "--turns-per-thread", str(turns_per_thread)]
     return load_report(server, *shape, *options)
 
 
-def load_report(server: Server, *options: str | Path) -> dict[str, Any]:
+def load_report(server: Server | str, *options: str | Path) -> dict[str, Any]:
     """The report of `respool load`, whose data stays. Raises if a turn fails or is lost."""
     report = try_load(server, *options)
     is_sound = report["passed"] and report["errors"] == report["lost"] == report["unchecked"] == 0
@@ -74,9 +78,10 @@ def load_report(server: Server, *options: str | Path) -> dict[str, Any]:
     return report
 
 
-def try_load(server: Server, *options: str | Path) -> dict[str, Any]:
+def try_load(server: Server | str, *options: str | Path) -> dict[str, Any]:
     """The same, whatever became of the turns."""
-    command: list[str | Path] = [respool_binary(), "load", "--json", "--keep", "--url", server.url]
+    url = server if isinstance(server, str) else server.url
+    command: list[str | Path] = [respool_binary(), "load", "--json", "--keep", "--url", url]
     command += ["--message-bytes", str(MESSAGE_CHARACTERS), *options]
     done = subprocess.run(command, env=clean_env(), capture_output=True, text=True)
     require(bool(done.stdout), f"respool load failed: {done.stderr}")

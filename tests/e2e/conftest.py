@@ -10,11 +10,25 @@ from tests.e2e.api import Api
 from tests.e2e.blocking import Blocking
 from tests.e2e.facts import Facts
 from tests.e2e.files import EXAMPLE_GRAPHS, NESTED_GRAPHS
+from tests.e2e.hosted.hosting import also_runs_hosted, hosting
 from tests.e2e.stand_ins import Receiver, WordEmbedder
 from tests.e2e.store import Store
 from tests.e2e.waiting import PATIENCE_SECONDS
 from tools.browser import chromium
 from tools.servers import serve
+
+
+def pytest_generate_tests(metafunc):
+    if "runner" in metafunc.fixturenames and also_runs_hosted(
+        metafunc.module.__name__, metafunc.function.__name__
+    ):
+        metafunc.parametrize("runner", ["native", "hosted"])
+
+
+@pytest.fixture
+def runner() -> str:
+    """What runs the graphs: the server itself, or Python workers."""
+    return "native"
 
 
 @pytest.fixture(autouse=True)
@@ -31,7 +45,7 @@ def embedder():
 
 
 @pytest.fixture
-def start(tmp_path, data, model):
+def start(tmp_path, data, model, runner):
     """Starts a server whose model is `model`. It must still be able to stop cleanly when the test ends."""
     with ExitStack() as running:
 
@@ -40,6 +54,8 @@ def start(tmp_path, data, model):
                 file = tmp_path / "respool.toml"
                 file.write_text(settings)
                 args = (*args, "--config", file)
+            if runner == "hosted":
+                args = (*args, *hosting())
             server = running.enter_context(serve(folder, *args, env={**model.env, **(env or {})}))
             return running.enter_context(Api(server))
 

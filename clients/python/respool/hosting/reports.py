@@ -59,7 +59,7 @@ class Reports:
         state = await self._hosted.graph.aget_state(latest_of(config), subgraphs=True)
         values = state.values if type(state.values) is dict else {_WHOLE_STATE: state.values}
         tasks = [
-            (task.id, task.name, None if task.path[0] == "__pregel_pull" else ("", b"null"))
+            (task.id, task.name, None if task.path[0] == "__pregel_pull" else blob(None))
             for task in state.tasks
         ]
         questions = [

@@ -1,0 +1,49 @@
+"""Starting a server that hosts the tests' project, and which of the other tests also run on it.
+
+The project has graphs of the same names as the native ones, which they replace. Each start imports LangGraph,
+so only those in QUICK run unless RESPOOL_HOSTED_TESTS is "all", as it is in ./dev soak.
+"""
+
+import os
+import sys
+from pathlib import Path
+
+from tools.servers import Server
+
+PROJECT = Path(__file__).parent / "project"
+
+MODULES = {
+    "test_browser",
+    "test_classic_streams",
+    "test_concurrent_runs",
+    "test_isolation",
+    "test_javascript_streams",
+    "test_python_clients",
+    "test_sdk",
+    "test_sdk_methods",
+    "test_thread_protocol",
+}
+QUICK = {
+    "test_a_cancelled_run_keeps_its_partial_text_and_commits_nothing_more",
+    "test_a_read_only_key_changes_nothing",
+    "test_every_method_of_the_javascript_sdk",
+    "test_rolling_back_an_answer_asks_the_question_again",
+    "test_subgraphs_and_tool_calls_have_handles",
+}
+# What docs/hosting.md lists as differences.
+NATIVE_ONLY: dict[str, str] = {}
+
+
+def also_runs_hosted(module: str, test: str) -> bool:
+    is_wanted = test in QUICK or os.environ.get("RESPOOL_HOSTED_TESTS") == "all"
+    return module.rpartition(".")[2] in MODULES and is_wanted and test not in NATIVE_ONLY
+
+
+def hosting(project: Path = PROJECT, workers: int = 1) -> list:
+    """The arguments of `respool serve`."""
+    return ["--project", project, "--python", sys.executable, "--workers", str(workers)]
+
+
+def worker_ids(server: Server) -> list[int]:
+    threads = Path(f"/proc/{server.pid}/task").glob("*/children")
+    return [int(child) for children in threads for child in children.read_text().split()]
