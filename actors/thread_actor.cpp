@@ -119,18 +119,21 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     if (!accept(decide(state(), command, setting()), reply)) return;
     hosted_.edit({}, std::move(supersteps), [this, reply](const Result<JsonText>& edited) {
       if (!edited && state().queue.empty()) record(ThreadDeleted{});
-      if (edited) announce_status(false);
+      after_hosted_edit(edited);
       answer(reply, edited ? look_up(state(), GetThread(), setting()) : edited);
-      after_this([this] { resume(); });
     });
   }
 
   void update_hosted(const UpdateState& command, const Reply<JsonText>& reply) {
     hosted_.edit(command.at, {{{command.as_node, command.values}}}, [this, reply](Result<JsonText> edited) {
-      if (edited) announce_status(false);
+      after_hosted_edit(edited);
       answer(reply, std::move(edited));
-      after_this([this] { resume(); });
     });
+  }
+
+  void after_hosted_edit(const Result<JsonText>& edited) {
+    if (edited) announce_status(false);
+    after_this([this] { resume(); });
   }
 
   void handle(Asked<PatchThread>& asked) {
@@ -241,6 +244,8 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     for (const RunId& id : ids) {
       if (!state().find(id) || state().find(id)->has_ended()) continue;
       const bool is_dropped = rolls_back && !has_begun(id);
+      if (!rolls_back && has_begun(id))
+        hosted_.keep_input_of(state().find(id)->spec, std::bind_front(&ThreadActor::after_hosted_edit, this));
       end_run({id, RunStatus::interrupted, std::nullopt, reason.empty() ? "cancelled" : reason});
       if (is_dropped && state().exists) record(RunDropped{id});
     }

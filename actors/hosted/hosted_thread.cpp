@@ -46,10 +46,21 @@ void HostedThread::edit(const CheckpointRef& at, const std::vector<Superstep>& s
   if (edits_.size() == 1) begin_edit();
 }
 
-Result<> HostedThread::check_edit(const CheckpointRef& at) const {
+void HostedThread::keep_input_of(const RunSpec& run, Callback<JsonText> done) {
+  const Checkpoint* latest = site_.host.thread().latest();
+  const bool is_saved = latest && latest->header.run == run.id && latest->header.source != Source::input;
+  if (!run.input || is_saved || run.deletes_thread || !site_.services.graphs.is_hosted(run.graph)) return;
+  Json input = Json::object();
+  for (const Write& write : *run.input) input[write.channel] = write.value.to_json();
+  edits_.push_back({{"", run.from}, supersteps_json({{{kStart, input}}}), nullptr, std::move(done), run.id});
+  if (edits_.size() == 1) begin_edit();
+}
+
+Result<> HostedThread::check_edit(const Edit& edit) const {
+  const CheckpointRef& at = edit.at;
   const Thread& thread = site_.host.thread();
   if (!thread.exists) return fail(no_thread({site_.stream.name}));
-  if (!thread.queue.empty()) return fail(run_in_progress());
+  if (!thread.queue.empty() && !edit.run) return fail(run_in_progress());
   if (at.id && !thread.find(at.ns, at.id)) return fail(no_checkpoint(at.id));
   if (!at.ns.empty() && !thread.latest(at.ns))
     return fail(Code::not_found, fmt::format("the thread has no checkpoint namespace \"{}\"", at.ns));
@@ -59,10 +70,14 @@ Result<> HostedThread::check_edit(const CheckpointRef& at) const {
 
 void HostedThread::begin_edit() {
   Edit& next = edits_.front();
-  if (const auto allowed = check_edit(next.at); !allowed) return end_edit(fail(allowed.error()));
+  if (const auto allowed = check_edit(next); !allowed) return end_edit(fail(allowed.error()));
   Json order = thread_order(site_.host.thread(), site_.stream, next.at);
   order["supersteps"] = std::move(next.supersteps);
   order["user"] = std::move(next.user);
+  if (const Run* run = site_.host.thread().find(next.run))
+    order.update({{"run", next.run.text},
+                  {"graph", run->spec.graph},
+                  {"configurable", json_of(run->spec.configurable)}});
   editing_ = {};
   Tenure::start(site_, {"edit", to_text(order)}, editing_.get_token(),
                 [this](Result<JsonText> outcome) { end_edit(std::move(outcome)); });
@@ -72,15 +87,21 @@ void HostedThread::end_edit(Result<JsonText> outcome) {
   const Callback<JsonText> done = std::move(edits_.front().done);
   edits_.pop_front();
   done(std::move(outcome));
-  if (!edits_.empty()) begin_edit();
+  if (!edits_.empty()) return begin_edit();
+  for (LetterPtr& letter : std::exchange(after_edits_, {})) site_.services.gateway.deliver(std::move(letter));
 }
 
 void HostedThread::abandon() {
   editing_.request_stop();
   edits_.clear();
+  after_edits_.clear();
 }
 
-bool HostedThread::reads(const GetState& query, const Reply<JsonText>& reply) const {
+bool HostedThread::reads(const GetState& query, const Reply<JsonText>& reply) {
+  if (is_editing()) {
+    after_edits_.push_back(make_letter(site_.stream, {}, query, reply, clearance_));
+    return true;
+  }
   const Thread& thread = site_.host.thread();
   const Checkpoint* checkpoint = thread.find(query.at.ns, query.at.id);
   if (!is_hosted() || !checkpoint || !checkpoint->header.client) return false;

@@ -23,12 +23,16 @@ class HostedThread {
 
   /// Edits take turns, and fail with `thread_busy` while there are runs. The reply is {"checkpoint"}.
   void edit(const CheckpointRef& at, const std::vector<Superstep>& supersteps, Callback<JsonText> done);
+  /// A native run has saved its input as soon as it has begun. This does so for one that was cancelled before
+  /// its worker had, so that a second message cannot wipe out the first. `done` is not called if there is no
+  /// need.
+  void keep_input_of(const RunSpec& run, Callback<JsonText> done);
   /// No run may start meanwhile.
   bool is_editing() const { return !edits_.empty(); }
   void abandon();
 
   /// False, with nothing done, if the thread's own state has the answer.
-  bool reads(const GetState& query, const Reply<JsonText>& reply) const;
+  bool reads(const GetState& query, const Reply<JsonText>& reply);
   bool reads(const GetHistory& query, const Reply<JsonText>& reply) const;
 
  private:
@@ -37,13 +41,14 @@ class HostedThread {
     Json supersteps;
     Json user;
     Callback<JsonText> done;
+    RunId run;  // whose input it is, if any
   };
 
   /// `losses` counts the workers that died since the run last saved a checkpoint.
   void attempt(RunScope& scope, int losses, const std::function<void(Stopped)>& done);
   void begin_edit();
   void end_edit(Result<JsonText> outcome);
-  Result<> check_edit(const CheckpointRef& at) const;
+  Result<> check_edit(const Edit& edit) const;
   CheckpointId progress() const;
   Json user() const { return clearance_ ? clearance_->user : Json(); }
   void ask(std::string method, Json order, const Reply<JsonText>& reply) const;
@@ -51,6 +56,7 @@ class HostedThread {
   HostedSite site_;
   ClearancePtr clearance_;
   std::list<Edit> edits_;  // the first is under way
+  std::vector<LetterPtr> after_edits_;
   std::stop_source editing_{std::nostopstate};
 };
 

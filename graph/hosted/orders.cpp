@@ -79,7 +79,7 @@ void write_command(JsonWriter& out, const Thread& thread, const RunSpec& run) {
 /// Any channel of the thread protocol may be subscribed to later, and a worker reports only what it is asked.
 void write_topics(JsonWriter& out, const StreamOptions& streaming, Topics topics) {
   if (streaming.is_commanded)
-    topics.add({Topic::update, Topic::task, Topic::step, Topic::tool_called, Topic::subgraph_began});
+    topics.add({Topic::task, Topic::step, Topic::tool_called, Topic::subgraph_began});
   out.key("subgraphs")
       .json(streaming.subgraphs || streaming.is_commanded ||
             has_mode(streaming.modes, StreamMode::lifecycle));

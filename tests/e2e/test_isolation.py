@@ -36,7 +36,7 @@ def test_every_route_is_described(operations):
     assert [str(each) for each in operations if not each.described["summary"]] == []
 
 
-def test_the_requests_are_sound_enough_to_show_and_change_their_owners_data(operations, ids, keeper):
+def test_the_requests_are_sound_enough_to_show_and_change_their_owners_data(operations, ids, keeper, runner):
     answers = {str(each): each.attempt(keeper, ids) for each in operations}
 
     malformed = {
@@ -45,6 +45,7 @@ def test_the_requests_are_sound_enough_to_show_and_change_their_owners_data(oper
     assert set(malformed) <= {
         "GET /threads/{thread_id}/stream/events",  # a WebSocket, which its own tests try
         "POST /respool/import",
+        *(["POST /respool/fork"] if runner == "hosted" else []),  # which runs only native graphs
     }, "\n".join(f"{name}: {text[:200]}" for name, text in malformed.items())
     assert sum(PRIVATE in text for _, text in answers.values()) >= 35
     assert PRIVATE not in str(keeper.search())

@@ -164,7 +164,7 @@ def test_store_items_are_put_read_and_deleted(sdk):
     assert sdk.store.get_item(alice, "preferences") is None
 
 
-def test_refusals_are_typed_errors_that_name_the_cause(sdk, thread, model):
+def test_refusals_are_typed_errors_that_name_the_cause(sdk, thread, model, runner):
     # The SDK's `wait` raises plain httpx errors whatever the server sends, so these runs use `create`.
     with pytest.raises(errors.NotFoundError, match="missing"):
         sdk.runs.create("missing", "echo", input=saying("hi"))
@@ -174,8 +174,13 @@ def test_refusals_are_typed_errors_that_name_the_cause(sdk, thread, model):
         sdk.runs.create(thread, "echo", input=saying("hi"), checkpoint_id="nowhere")
     with pytest.raises(errors.ConflictError, match=thread):
         sdk.threads.create(thread_id=thread)
-    with pytest.raises((errors.BadRequestError, errors.UnprocessableEntityError), match="robot"):
-        sdk.runs.create(thread, "echo", input={"messages": [{"role": "robot", "content": "hi"}]})
+    unknown_role = {"messages": [{"role": "robot", "content": "hi"}]}
+    if runner == "hosted":  # only the graph's own code can judge its input
+        run = sdk.runs.create(thread, "echo", input=unknown_role)["run_id"]
+        assert "robot" in sdk.runs.join(thread, run)["__error__"]["message"]
+    else:
+        with pytest.raises((errors.BadRequestError, errors.UnprocessableEntityError), match="robot"):
+            sdk.runs.create(thread, "echo", input=unknown_role)
 
     model.hold()
     sdk.runs.create(thread, "chatbot", input=saying("one"))
@@ -185,13 +190,13 @@ def test_refusals_are_typed_errors_that_name_the_cause(sdk, thread, model):
         sdk.threads.update_state(thread, saying("three"))
 
 
-def test_a_failed_run_reaches_the_client(sdk, thread, model):
+def test_a_failed_run_reaches_the_client(sdk, thread, model, runner):
     model.script = lambda _: Refusal(400, "the prompt is too long")
 
     parts = list(sdk.runs.stream(thread, "chatbot", input=saying("hi")))
 
     [failure] = [part.data for part in parts if part.event == "error"]
-    assert failure["error"] == "model_refused"
+    assert failure["error"] == ("node_failed" if runner == "hosted" else "model_refused")
     assert "the prompt is too long" in failure["message"]
     assert sdk.runs.join(thread, parts[0].data["run_id"]) == {"__error__": failure}
     assert sdk.threads.get(thread)["status"] == "error"

@@ -24,6 +24,7 @@ MODULES = {
     "test_thread_protocol",
 }
 QUICK = {
+    "test_a_cancel_ends_a_session",
     "test_a_cancelled_run_keeps_its_partial_text_and_commits_nothing_more",
     "test_a_read_only_key_changes_nothing",
     "test_every_method_of_the_javascript_sdk",
@@ -31,7 +32,10 @@ QUICK = {
     "test_subgraphs_and_tool_calls_have_handles",
 }
 # What docs/hosting.md lists as differences.
-NATIVE_ONLY: dict[str, str] = {}
+NATIVE_ONLY = {
+    "test_a_background_run_is_joined_in_its_own_modes_or_in_others",  # no tasks unless they were asked for
+    "test_a_message_comes_block_by_block_and_tools_report",  # ToolNode does not answer a malformed call
+}
 
 
 def also_runs_hosted(module: str, test: str) -> bool:

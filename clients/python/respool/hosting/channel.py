@@ -1,8 +1,8 @@
 """A worker's one connection to its server, whose other end is models/workers/.
 
-A message is [kind, call, request, head, body]. The server sends "call", "cancel" and "reply". The worker sends
-"ready" or "failed"; "beat", which renews its lease; a call's "note"s and then its "done" or "error"; and a
-"request" of one of the server's routes.
+A message is [kind, call, request, head, body]. The server sends "call", "cancel" and "reply". The worker
+sends "ready" or "failed"; "beat", which renews its lease; a call's "note"s and then its "done" or "error";
+and a "request" of one of the server's routes.
 """
 
 import asyncio

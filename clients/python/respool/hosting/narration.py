@@ -1,4 +1,4 @@
-"""Turns LangGraph's stream into the moments of a thread's own (events/stream_options.h lists their topics)."""
+"""Turns LangGraph's stream into the moments of a thread's own (events/stream_options.h has their topics)."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -89,8 +89,6 @@ class Narration:
         if _INTERRUPT in updates:
             self.is_paused |= not ns
             return self._reports.moment("pause", (ns,), updates)
-        if "update" not in self._topics:
-            return
         topic = "cached_update" if "__metadata__" in updates else "update"
         for node, update in updates.items():
             if node != "__metadata__":
@@ -139,7 +137,7 @@ class Narration:
 
     def _message(self, ns: str, message: BaseMessage, metadata: dict[str, Any]) -> None:
         if not isinstance(message, AIMessageChunk):
-            return self._reports.moment("message", _venue(ns, metadata), message, message.id or "")
+            return self._whole_message("message", _venue(ns, metadata), message)
         answer = self._answers.get(id(metadata))
         if answer is None:
             answer = self._answers[id(metadata)] = _Answer(
@@ -155,7 +153,12 @@ class Narration:
     def _end_answer(self, answer: _Answer) -> None:
         whole = message_chunk_to_message(add_ai_message_chunks(*answer.chunks))
         whole.id = answer.id
-        self._reports.moment("answer", answer.venue, whole, answer.id)
+        self._whole_message("answer", answer.venue, whole)
+
+    def _whole_message(self, topic: str, venue: Venue, message: BaseMessage) -> None:
+        self._reports.moment(topic, venue, message, message.id or "")
+        if venue[0]:  # for whoever is not shown subgraphs
+            self._reports.moment("inner_message", ("", *venue[1:]), message, message.id or "")
 
 
 def _venue(ns: str, metadata: dict[str, Any]) -> Venue:

@@ -65,7 +65,7 @@ def _run_config(config: RunnableConfig, order: Order) -> RunnableConfig:
 
 
 def _input_of(order: Order) -> Any:
-    """Answers go by id even when there is one question: a bare answer is kept, and used again for the next."""
+    """Answers always go by id: LangGraph keeps a bare answer, and uses it again for the next question."""
     if "input" in order:
         return order["input"]
     resume = {id: answer for id, _, answer in order.get("answers", ())} or order.get("resume")

@@ -36,6 +36,8 @@ async def edit(graphs: Graphs, job: Job, order: Order) -> Json:
     job.thread = order["thread"]
     config = graphs.config_of(order)
     config["configurable"].setdefault("checkpoint_ns", "")
+    if "run" in order:
+        config["metadata"] = {"run_id": order["run"]}
     supersteps = [[_update_of(each) for each in edits] for edits in order["supersteps"]]
     async with graphs.open(job, order, config, "threads.update") as hosted:
         try:

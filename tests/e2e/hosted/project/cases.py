@@ -39,7 +39,7 @@ IS_NEW = os.environ.get("VERSION") == "new"
 ASKER = "approve" if IS_NEW else "review"
 renamed = in_turn(Verdict, **{ASKER: asking("OK?", "verdict")})
 renamed_within = in_turn(Verdict, inner=renamed.compile())
-Fields = TypedDict("Fields", {"verdict": Any} | ({} if IS_NEW else {"unused": Any}))  # noqa: UP013
+Fields = TypedDict("Fields", {"verdict": Any} | ({} if IS_NEW else {"unused": Any}))
 narrowed = in_turn(Fields, act=lambda _: {"verdict": "done"}).compile(interrupt_before=["act"])
 
 three_questions = StateGraph(Log)

@@ -87,7 +87,7 @@ class Order(Verdict):
 
 
 approval = in_turn(Verdict, ask=asking("Approve?", "verdict"))
-order = StateGraph(Order).add_node("review", approval.compile())
+order = StateGraph(Order).add_node("review", approval.compile(name="approval"))
 order.add_node("price", lambda _: {"steps": ["price"], "stage": "open"})
 order.add_node("stock", lambda _: {"steps": ["stock"]})
 order.add_node("close", lambda _: {"steps": ["close"], "stage": "closed"})
