@@ -54,7 +54,12 @@ std::string answer_in(std::string_view input, std::size_t piece_size) {
     is_good = reader.read(piece).has_value();
     return is_good && !reader.has_everything();
   });
-  return is_good && reader.finish() ? to_text(reader.take_message()) : "";
+  if (!is_good || !reader.finish()) return "";
+  Json message = reader.take_message();
+  for (const char* calls : {"tool_calls", "invalid_tool_calls"}) {
+    for (Json& call : message[calls]) call.erase("id");  // one that is missing is made up at random
+  }
+  return to_text(message);
 }
 
 bool model_stream(std::string_view input) { return !however_cut(input, answer_in).empty(); }
