@@ -53,12 +53,6 @@ std::optional<std::string> take_value(std::string_view& rest) {
   return boost::trim_copy(std::string(line.substr(0, std::min(line.find(" #"), line.find("\t#")))));
 }
 
-std::string variable_or(const Variables& earlier, const std::string& name, std::string_view fallback) {
-  if (const auto found = earlier.find(name); found != earlier.end()) return found->second;
-  const char* const inherited = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets it
-  return inherited != nullptr ? inherited : std::string(fallback);
-}
-
 std::string with_variables(std::string_view value, const Variables& earlier) {
   std::string expanded;
   while (true) {
@@ -92,6 +86,12 @@ bool take_binding(std::string_view& rest, Variables& variables) {
 }
 
 }  // namespace
+
+std::string variable_or(const Variables& variables, const std::string& name, std::string_view fallback) {
+  if (const auto found = variables.find(name); found != variables.end()) return found->second;
+  const char* const inherited = std::getenv(name.c_str());  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  return inherited != nullptr ? inherited : std::string(fallback);
+}
 
 Result<Variables> parse_env_file(const std::string& name, std::string text) {
   boost::replace_all(text, "\r\n", "\n");

@@ -236,9 +236,10 @@ class ProjectReader {
     } else {
       read_env_map(top.child("env"));
     }
-    if (const auto key = project_.env.find("LANGGRAPH_AES_KEY");
-        key != project_.env.end() && !key->second.empty())
-      top.refuse("env", "sets LANGGRAPH_AES_KEY, which is not supported: data would be stored unencrypted");
+    if (!variable_or(project_.env, "LANGGRAPH_AES_KEY", "").empty())
+      top.refuse("env",
+                 "or the server's own has LANGGRAPH_AES_KEY, which is not supported: data would be stored "
+                 "unencrypted");
     return {};
   }
 

@@ -182,3 +182,41 @@ def test_a_client_with_no_url_reaches_the_server_that_hosts_it(start, project):
 
     assert {"seen": "plain"} in events
     assert api.state(thread)["values"] == {"seen": "plain"}
+
+
+GUARDS = """
+from langgraph_sdk import Auth
+from plain import graph_of
+
+auth = Auth()
+
+class Account:
+    def __init__(self, identity):
+        self.identity = identity
+
+@auth.authenticate
+def authenticate(authorization):
+    assert authorization
+    return Account(authorization)
+
+async def factory(runtime):
+    name = runtime.ensure_user().identity
+    return graph_of(lambda state: {"seen": name})
+"""
+
+
+def test_with_handlers_and_no_key_nothing_else_is_open_and_factories_know_the_user(start, project):
+    settings = {
+        "graphs": {"made": "./guards.py:factory"},
+        "auth": {"path": "./guards.py:auth"},
+        "checkpointer": {"serde": {"allowed_msgpack_modules": None, "allowed_json_modules": [["a", "B"]]}},
+    }
+    api = start(*project(settings, {"guards.py": GUARDS}))
+    assert api.send("POST", "/threads", {}).status_code == 401
+    api.http.headers["authorization"] = "ada"
+
+    assert api.run("t", "made", input={}) == {"seen": "ada"}
+    assert api.history("t")[0]["values"] == {"seen": "ada"}
+    api.update_state("t", {"seen": "edited"})
+    assert api.call("GET", "/assistants/made/graph")["nodes"]
+    assert api.send("GET", "/respool/threads/t/events").status_code == 401

@@ -32,9 +32,10 @@ def offer_own_server(channel: Channel) -> None:
         )
         await send({"type": "http.response.body", "body": reply.body})
 
-    for name, members in {
-        "server": {"app": app},
-        "asgi_transport": {"ASGITransport": httpx.ASGITransport},
-    }.items():
-        module = sys.modules[f"langgraph_api.{name}"] = ModuleType(f"langgraph_api.{name}")
-        vars(module).update(members)
+    _offer("langgraph_api.server", app=app)
+    _offer("langgraph_api.asgi_transport", ASGITransport=httpx.ASGITransport)
+
+
+def _offer(name: str, **members: object) -> None:
+    sys.modules[name] = ModuleType(name)
+    vars(sys.modules[name]).update(members)

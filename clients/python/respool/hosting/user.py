@@ -12,7 +12,11 @@ class User(dict[str, Any]):
     """The SDK's BaseUser. Each field is both an item and an attribute."""
 
     def __init__(self, fields: Mapping[str, Any], original: object = None) -> None:
-        defaults = {"display_name": fields.get("identity"), "is_authenticated": True, "permissions": []}
+        defaults: dict[str, Any] = {
+            "display_name": fields.get("identity"),
+            "is_authenticated": True,
+            "permissions": [],
+        }
         super().__init__({**defaults, **fields})
         self._original = original
 
