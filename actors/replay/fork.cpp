@@ -114,6 +114,7 @@ StartRun fork_run(const ForkPoint& point, const Graph& graph, const ForkOptions&
 Result<JsonText> run_fork(Services& services, const std::string& space, const Recording& recording,
                           const ForkOptions& options, const std::stop_token& cancellation) {
   const Thread thread = thread_after(recording);
+  if (thread.has_client) return fail(run_by_client());
   RESPOOL_TRY(point, fork_point(recording, thread, options));
   RESPOOL_TRY(graph, services.graphs.find(options.graph.empty() ? point.run->graph : options.graph));
   if (point.run->has_private_values && !options.private_values)
