@@ -92,6 +92,36 @@ Result<> delete_item(Exchange& exchange) {
   return write_item(exchange, fields, read_deletion(fields));
 }
 
+/// `edit`, with the indexing and the expiry of the item that it replaces.
+ItemChange keeping_settings(const ItemView& view, const Labels& ns, const ItemChange& edit) {
+  const auto rows = ItemRows::of(view.txn, view.space, ns);
+  const auto row = rows ? rows->find(edit.put.key, {view.now}) : std::nullopt;
+  if (!row) throw StorageError(Code::not_found, "there is no such item to edit");
+  ItemChange change{put_in_place_of(*row, edit.put.value), edit.if_version.value_or(row->version)};
+  if (const auto end = row->expires_at()) change.put.ttl_left = *end - view.now;
+  return change;
+}
+
+Result<> edit_item(Exchange& exchange) {
+  Fields fields(exchange.body);
+  PutItem put = read_deletion(fields);
+  put.value = fields.object("value");
+  if (put.value.is_null()) fields.refuse("value", "is required, and must be an object");
+  RESPOOL_CHECK(fields.status());
+  RESPOOL_TRY(edit, change_of(put));
+  RESPOOL_TRY(caller, caller_of(exchange));
+  Store& store = exchange.engine.store();
+  const Callback<Written> done = [reply = exchange.json_reply()](const Result<Written>& written) {
+    reply(written ? Result<JsonText>(reply_json(*written)) : fail(written.error()));
+  };
+  store.read<ItemChange>(
+      caller.space, [ns = put.at.ns, edit](const ItemView& view) { return keeping_settings(view, ns, edit); },
+      [&store, caller, ns = put.at.ns, done](const Result<ItemChange>& change) {
+        change ? store.write(caller, ns, {*change}, done) : done(fail(change.error()));
+      });
+  return {};
+}
+
 Result<> batch(Exchange& exchange) {
   Fields fields(exchange.body);
   std::vector<StoreOperation> operations;
@@ -116,6 +146,7 @@ Routes store_routes() {
       {"POST", "/store/items/search", perform_body<SearchItems>, Needs::reader},
       {"POST", "/store/namespaces", perform_body<ListNamespaces>, Needs::reader},
       {"POST", "/respool/store/batch", batch},
+      {"POST", "/respool/store/edit", edit_item},
       {"POST", "/respool/store/history", perform_body<ItemHistory>, Needs::reader},
       {"POST", "/respool/store/timeline", perform_body<NamespaceHistory>, Needs::reader},
       {"POST", "/respool/store/diff", perform_body<DiffItems>, Needs::reader},

@@ -14,6 +14,7 @@ from respool import RespoolSaver
 from tests.e2e.api import Api, as_user
 from tests.e2e.credentials import LOCKED, holding, new_key
 from tests.e2e.stand_ins import WordByWordModel
+from tests.e2e.store import Store, keys
 from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
 from tools.servers import Server, respool_binary
 
@@ -281,6 +282,31 @@ def test_edits_and_deletions_of_memory_are_undone_and_lose_no_digit(console, api
     console.press("Save")
     wait_until(lambda: api.item(["profiles", "用户"], "card")["city"] == "Nice", "the edit")
     assert api.item(["profiles", "用户"], "card")["number"] == 2**63 - 1
+
+
+def test_an_edited_document_keeps_its_indexing_and_its_time_to_live(console, api):
+    store, place = Store(api), ["notes", "ada"]
+    store.put(place, "k", {"city": "Lyon", "pin": "walrus"}, index=["city"], ttl=6000, ttl_left=60)
+
+    def expiry() -> datetime:
+        return datetime.fromisoformat(store.get(place, "k", refresh_ttl=False)["expires_at"])
+
+    before = expiry()
+    console.open(api, "memory/ada")
+    console.memories.click()
+    console.press("Edit")
+    console.fill("New value", '{"city": "Nice", "pin": "walrus"}')
+    console.press("Save")
+    expect(console.memories).to_contain_text("Nice")
+
+    assert abs(expiry() - before) < timedelta(minutes=30)
+    assert store.matches(place, "walrus", mode="keyword") == []
+    assert keys(store.matches(place, "Nice", mode="keyword")) == ["k"]
+    assert expiry() - before > timedelta(minutes=5000)  # the search began the whole time again
+
+    edit = {"namespace": place, "key": "k", "value": {}}
+    assert api.send("POST", "/respool/store/edit", edit | {"if_version": 1}).status_code == 409
+    assert api.send("POST", "/respool/store/edit", edit | {"key": "other"}).status_code == 404
 
 
 def test_a_locked_server_asks_for_a_key_and_asks_again_once_it_is_revoked(console, start):

@@ -106,7 +106,6 @@ export interface Item {
   value: JsonObject | null;
   version: number;
   updated_at: string;
-  expires_at?: string;
   thread_id?: string;
   run_id?: string;
   job_id?: string;

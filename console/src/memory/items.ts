@@ -1,6 +1,6 @@
 // A fact is an item in a namespace of its owner's. All else in the store is a document.
 import { call, path, post } from "../api/client";
-import { asText, isObject, listIn, type JsonObject } from "../api/json";
+import { asText, isObject, listIn } from "../api/json";
 import type { Item } from "../api/types";
 import { link } from "../shell/route";
 import type { Arrow } from "../ui/Diagram";
@@ -44,20 +44,15 @@ export function relationsOf(item: Item): Arrow[] {
 export const rewriteFact = (fact: Item, text: string) =>
   call("PUT", path`/v1/memories/${fact.key}/`, { text });
 
-/** Refused if the item has changed since it was read. A batch, because only that takes a label with a dot. */
-function write({ namespace, key, version }: Item, operation: JsonObject) {
-  return post("/respool/store/batch", {
-    operations: [{ namespace, key, if_version: version, ...operation }],
-  });
-}
+/** Refused if the item has changed since it was read. */
+export const rewriteDocument = ({ namespace, key, version }: Item, value: unknown) =>
+  post("/respool/store/edit", { namespace, key, value, if_version: version });
 
-/** An item that is due to expire still does so at that time. */
-export function rewriteDocument(item: Item, value: unknown) {
-  const ttl = item.expires_at ? (Date.parse(item.expires_at) - Date.now()) / 60_000 : undefined;
-  return write(item, { op: "put", value, ttl });
+export function remove(item: Item) {
+  const { namespace, key, version } = item;
+  return isFact(item)
+    ? call("DELETE", path`/v1/memories/${key}/`)
+    : post("/respool/store/batch", { operations: [{ op: "delete", namespace, key, if_version: version }] });
 }
-
-export const remove = (item: Item) =>
-  isFact(item) ? call("DELETE", path`/v1/memories/${item.key}/`) : write(item, { op: "delete" });
 
 export const undo = ({ namespace, version }: Item) => post("/respool/store/undo", { namespace, version });
