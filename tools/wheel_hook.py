@@ -42,7 +42,7 @@ def built_server(root: Path) -> Path:
 
 
 def stage(server: Path, folder: Path) -> None:
-    """Fills bin/, lib/, zoneinfo/ and, with the libraries' copyright files, licenses/."""
+    """Fills bin/, lib/, zoneinfo/ and, for the libraries and the console's packages, licenses/."""
     for part in ("bin", "lib", "licenses"):
         (folder / part).mkdir()
     copy = shutil.copy(server, folder / "bin" / "respool")
@@ -56,6 +56,15 @@ def stage(server: Path, folder: Path) -> None:
         shutil.copy(library, folder / "lib")
         package = package_of(library)
         shutil.copy(Path("/usr/share/doc", package, "copyright"), folder / "licenses" / package)
+    (folder / "licenses" / "console").write_bytes(console_licences(server))
+
+
+def console_licences(server: Path) -> bytes:
+    """Those of the npm packages in this very server, which console/build.js put at the end of its script."""
+    found = re.search(rb"/\*! (Licences of the console's packages\n.*?)\*/", server.read_bytes(), re.DOTALL)
+    if not found:
+        raise RuntimeError(f"{server} does not hold its console's licences; build it again")
+    return found[1]
 
 
 def libraries_of(program: Path) -> list[Path]:

@@ -1,5 +1,6 @@
 """The wheel: its server runs on the libraries that it carries."""
 
+import json
 import re
 import subprocess
 import sys
@@ -18,6 +19,10 @@ def test_the_wheel_carries_a_server_that_needs_only_the_c_and_cpp_runtimes(tmp_p
     assert {"respool/licenses/libcaf-core0.17", "respool/zoneinfo/Europe/Paris"} <= set(
         zipfile.ZipFile(wheel).namelist()
     )
+    licences = zipfile.ZipFile(wheel).read("respool/licenses/console").decode()
+    bundled = {*json.loads((ROOT / "package.json").read_text())["dependencies"], "scheduler", "d3-zoom"}
+    assert bundled <= set(re.findall(r"^== (\S+) ==$", licences, re.MULTILINE))
+    assert "SIL OPEN FONT LICENSE" in licences
     installed = tmp_path / "installed"
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--no-index", "--no-deps", "--no-compile"]
     subprocess.run([*pip, "--target", installed, wheel], check=True)
