@@ -69,7 +69,8 @@ def _project(plan: Plan) -> Path:
 
 def _measure(plan: Plan, url: str, turns: int) -> Figures:
     def load(turns: int) -> dict[str, Any]:
-        return ours.load(url, CLIENTS, turns, "--graph", "agent", "--stream", "messages-tuple", "--yes")
+        options = ["--graph", "agent", "--stream", "messages-tuple", "--timeout", "120", "--yes"]
+        return ours.load(url, CLIENTS, turns, *options)
 
     load(1)
     reports = [load(turns) for _ in range(min(plan.repeats, _ROUNDS))]
@@ -87,7 +88,9 @@ def _beside_in_process(plan: Plan, hosted: Figures) -> list[Row]:
         in_one = [play_here(load, server.url).turns_per_second for _ in rounds]
         in_several = [] if plan.quick else [play(load, server.url).turns_per_second for _ in rounds]
     label = f"Hosted graph, {CLIENTS} clients, runs a second; on RespoolSaver in"
+    sides = {"one process": in_one, f"{PROCESSES} processes": in_several}
     return [
-        Row(f"{label} one process", hosted.rates, in_one, ratio_at_least(0.7)),
-        Row(f"{label} {PROCESSES} processes", hosted.rates, in_several, ratio_at_least(0.7)),
+        Row(f"{label} {way}", hosted.rates, rates, ratio_at_least(0.7))
+        for way, rates in sides.items()
+        if rates
     ]

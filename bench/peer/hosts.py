@@ -47,6 +47,7 @@ def install() -> bool:
 def langgraph_dev(plan: Plan, project: Path, clients: int) -> Iterator[str]:
     """It keeps its state in memory, so unlike the others it syncs nothing."""
     words = ["langgraph", "dev", "--no-browser", "--no-reload", "--allow-blocking"]
+    words += ["--server-log-level", "ERROR"]
     with _serving([*words, "--n-jobs-per-worker", str(clients)], project, {}) as url:
         yield url
 
@@ -64,6 +65,7 @@ def aegra(plan: Plan, project: Path, clients: int) -> Iterator[str]:
             "SQLALCHEMY_MAX_OVERFLOW": "8",
         }
         words = ["uvicorn", "aegra_api.main:app", "--no-access-log", "--log-level", "error"]
+        words += ["--timeout-worker-healthcheck", "300"]  # or it kills a process that is merely busy
         with _serving([*words, "--workers", str(min(2, len(os.sched_getaffinity(0))))], project, env) as url:
             yield url
 

@@ -35,6 +35,7 @@ QUICK = {
 NATIVE_ONLY = {
     "test_a_background_run_is_joined_in_its_own_modes_or_in_others",  # no tasks unless they were asked for
     "test_a_message_comes_block_by_block_and_tools_report",  # ToolNode does not answer a malformed call
+    "test_namespaces_filter_by_prefix_and_depth",  # no events of subgraphs unless they were asked for
 }
 
 
