@@ -86,14 +86,16 @@ class Channel:
         if not self._is_on_loop():  # a node's thread has a loop of its own
             return await asyncio.to_thread(self.ask_blocking, kind, call, head, body)
         number = next(self._numbers)
-        reply = self._awaited[number] = self._loop.create_future()
+        reply: asyncio.Future[Reply] = self._loop.create_future()
+        self._awaited[number] = reply
         self.post(kind, call, head, body, number)
         return await reply
 
     def ask_blocking(self, kind: str, call: int, head: Sequence[str], body: bytes) -> Reply:
         """It reads for itself if the event loop does not, since that may be waiting for this very call."""
         number = next(self._numbers)
-        reply = self._blocked[number] = Future()
+        reply: Future[Reply] = Future()
+        self._blocked[number] = reply
         self.post(kind, call, head, body, number)
         self._flush()
         while not reply.done():

@@ -94,7 +94,7 @@ async def _stream(
     )
     try:
         async for part in stream:
-            ns, mode, data = part if order["subgraphs"] else ((), *part)
+            ns, mode, data = cast(Any, part if order["subgraphs"] else ((), *part))
             narration.tell("|".join(ns), mode, data)
             if transformers:
                 await transformers.hear(ns, mode, data)

@@ -28,7 +28,7 @@ _OF_GRAPHS: dict[str, Callable[[Graphs, Job, Order], Awaitable[Any]]] = {
     "history": states.history,
     "describe": states.describe,
 }
-_CODES = {
+_CODES: dict[type, str] = {
     GraphRecursionError: "recursion_limit",
     InvalidUpdateError: "invalid_update",
     EmptyInputError: "invalid_argument",
