@@ -2,6 +2,8 @@
 
 #include <bit>
 
+#include <fmt/format.h>
+
 #include "events/json_writer.h"
 #include "events/limits.h"
 #include "events/msgpack.h"
@@ -19,24 +21,65 @@ struct PythonObject {
   std::string_view module;
   std::string_view name;
   MsgpackReader fields;
+  std::uint64_t parts;  // the module, the name and the fields are three
 };
 
 std::optional<PythonObject> object_in(const MsgpackToken& token) {
   if (token.kind != TokenKind::extension || token.number > kLastObjectExtension) return std::nullopt;
   MsgpackReader body(token.bytes);
-  if (body.next().children() < 3) return std::nullopt;
+  const std::uint64_t parts = body.next().children();
+  if (parts < 3) return std::nullopt;
   const std::string_view module = body.next().bytes;
   const std::string_view name = body.next().bytes;
-  return PythonObject{module, name, body};
+  return PythonObject{module, name, body, parts};
 }
 
 void write_opaque(JsonWriter& out, std::string_view codec, std::size_t size) {
   out.begin_object().key("opaque").text(codec).key("bytes").json(size).end_object();
 }
 
-/// Text that an object stands for is given back in the form that JSON readers expect.
+/// An object that was saved as its constructor's `count` arguments.
+bool write_constructed(JsonWriter& out, PythonObject object, std::uint64_t count) {
+  const auto number = [&object] { return static_cast<std::int64_t>(object.fields.next().number); };
+  if (object.module.starts_with("pathlib")) {
+    std::string path;
+    for (; count > 0; --count) {
+      if (!path.empty() && path.back() != '/') path += '/';
+      path += object.fields.next().bytes;
+    }
+    out.text(path);
+    return true;
+  }
+  if (object.module != "datetime" || count != 3) return false;
+  const std::int64_t first = number();
+  const std::int64_t second = number();
+  const std::int64_t third = number();
+  if (object.name == "date") {
+    out.text(fmt::format("{:04}-{:02}-{:02}", first, second, third));
+  } else if (object.name == "timedelta") {  // days, seconds and microseconds
+    const double seconds = (static_cast<double>(first) * 86400) + static_cast<double>(second);
+    out.json(seconds + (static_cast<double>(third) / 1e6));
+  } else {
+    return false;
+  }
+  return true;
+}
+
+/// What an object stands for is given back in the form that JSON readers expect, and a secret is hidden.
 bool write_spelled(JsonWriter& out, PythonObject object) {
+  if (object.module.starts_with("pydantic.") && object.name.starts_with("Secret")) {
+    out.text("**********");
+    return true;
+  }
+  // Our serializer puts a time's ISO 8601 text after its fields, and LangGraph's does not.
+  if (object.module == "datetime" && object.parts == 4 &&
+      MsgpackReader(object.fields).next().kind == TokenKind::map) {
+    object.fields.skip();
+    out.text(object.fields.next().bytes);
+    return true;
+  }
   const MsgpackToken field = object.fields.next();
+  if (field.kind == TokenKind::array) return write_constructed(out, object, field.number);
   if (field.kind != TokenKind::text) return false;
   std::string text(field.bytes);
   if (object.module == "builtins" && object.name == "int") {

@@ -130,6 +130,22 @@ def test_a_factory_makes_a_graph_for_each_run(api):
     assert "tell" in [node["id"] for node in api.call("GET", "/assistants/made_to_order/graph")["nodes"]]
 
 
+def test_the_context_is_in_configurable_too_and_is_not_stored(api, data):
+    context = {"flavour": "fig", "model": "a-lent-value", "checkpoint_id": "none", "thread_id": "other"}
+    assert api.run("t", "made_to_order", input=EMPTY, context=context)["log"][1] == "fig"
+    assert "flavour" not in api.state("t")["metadata"]
+    modes = ["messages-tuple", "debug", "checkpoints"]
+    list(api.stream("u", "chatbot", input=saying("hi"), stream_mode=modes, context=context))
+    assert len(api.state("u")["values"]["messages"]) == 2
+    assert files_holding(data, "a-lent-value") == []
+
+
+def test_dates_and_paths_are_shown_as_text_and_secrets_are_not_shown(api):
+    shown = ["2026-01-02T12:30:00+09:00", "2026-01-02", "12:30:00", -1.5, "/a/b.txt", "**********"]
+    assert api.run("t", "objects", input=EMPTY)["log"] == api.history("t")[0]["values"]["log"] == shown
+    assert api.run("t", "objects", input=EMPTY)["log"] == [*shown, True]
+
+
 def test_each_space_has_its_own_store_and_threads(api, keyless):
     other = holding(keyless, ADMIN_KEY, x_respool_user=str(uuid.uuid4()))
     assert api.run("t", "notes", input={"log": ["mine"]})["log"] == ["mine", None, "mine", "mine"]

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
@@ -28,6 +29,12 @@ class Job:
     is_over: bool = False
     incarnation: int | None = None
     bases: dict[str, Base] = field(default_factory=dict)  # by namespace; the server is sure to have these
+    lent: dict[str, Any] = field(default_factory=dict)  # by the run's context to its `configurable`
+
+    def without_context(self, section: Mapping[str, Any]) -> dict[str, Any]:
+        """Of `configurable`, or of metadata that repeats it, what may be stored."""
+        lent = self.lent
+        return {name: value for name, value in section.items() if name not in lent or lent[name] != value}
 
     def note(self, name: str, body: bytes) -> None:
         self.channel.post("note", self.number, (name,), body)

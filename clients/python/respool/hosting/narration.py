@@ -7,6 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, BaseMessage, ToolMessage, message_chunk_to_message
 from langchain_core.messages.ai import add_ai_message_chunks
 
+from respool.hosting.job import current_job
 from respool.hosting.reports import Reports, Venue, blob
 
 _INTERRUPT = "__interrupt__"
@@ -162,7 +163,8 @@ class Narration:
 
 
 def _venue(ns: str, metadata: dict[str, Any]) -> Venue:
-    return ns, metadata.get("langgraph_node", ""), metadata.get("langgraph_step", 0), blob(metadata)
+    told = blob(current_job.get().without_context(metadata))
+    return ns, metadata.get("langgraph_node", ""), metadata.get("langgraph_step", 0), told
 
 
 def _piece_of(chunk: AIMessageChunk, number: int) -> dict[str, Any]:

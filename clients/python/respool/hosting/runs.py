@@ -15,12 +15,16 @@ from respool.hosting.job import Job, Order
 from respool.hosting.narration import Narration
 from respool.hosting.reports import Reports, latest_of
 
+_RESERVED = ("__", "checkpoint_", "langgraph_")  # how the names begin that say who runs, and from where
+
 
 async def run(graphs: Graphs, job: Job, order: Order) -> None:
     job.thread = order["thread"]
     job.saves_in_step = order["durability"] == "sync"
     job.is_resuming = "input" not in order
     config = _run_config(graphs.config_of(order), order)
+    job.lent = _lent_by(order["context"] or {}, config["configurable"])
+    config["configurable"].update(job.lent)
     async with graphs.open(job, order, config, FOR_RUN) as hosted:
         reports = Reports(job, hosted)
         if order.get("next"):
@@ -62,6 +66,15 @@ def _run_config(config: RunnableConfig, order: Order) -> RunnableConfig:
     if "recursion_limit" in order:
         config["recursion_limit"] = order["recursion_limit"]
     return config
+
+
+def _lent_by(context: dict[str, Any], configurable: dict[str, Any]) -> dict[str, Any]:
+    """LangGraph's server copies the context to `configurable`, and factories and nodes look for it there."""
+    return {
+        name: value
+        for name, value in context.items()
+        if name not in configurable and not name.startswith(_RESERVED)
+    }
 
 
 def _input_of(order: Order) -> Any:

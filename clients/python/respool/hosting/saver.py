@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import ormsgpack
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import CheckpointTuple
+from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from respool.hosting.channel import Channel
@@ -76,6 +76,24 @@ class HostedSaver(RespoolSaver):
     def get_tuple(self, config: RunnableConfig) -> CheckpointTuple | None:
         return _as_resumed(super().get_tuple(config))
 
+    async def aput(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return await super().aput(_storable(config), checkpoint, metadata, new_versions)
+
+    def put(
+        self,
+        config: RunnableConfig,
+        checkpoint: Checkpoint,
+        metadata: CheckpointMetadata,
+        new_versions: ChannelVersions,
+    ) -> RunnableConfig:
+        return super().put(_storable(config), checkpoint, metadata, new_versions)
+
     def _make_calls(self, recall: Recall) -> Calls:
         return Calls(Values(self.serde), self.recall)
 
@@ -104,6 +122,17 @@ class HostedSaver(RespoolSaver):
         if _needs_reply(job, name):
             return (await job.channel.ask("note", job.number, (name,), body)).checked()
         return _saved(job, name, body)
+
+
+def _storable(config: RunnableConfig) -> RunnableConfig:
+    job = current_job.get()
+    if not job.lent:
+        return config
+    return {
+        **config,
+        "configurable": job.without_context(config["configurable"]),
+        "metadata": job.without_context(config.get("metadata") or {}),
+    }
 
 
 def _is_of_held_thread(job: Job, name: str, body: bytes) -> bool:

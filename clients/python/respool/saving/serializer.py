@@ -1,7 +1,7 @@
 """LangGraph's serializer, mended where it loses a value. LangGraph's own still reads what this writes."""
 
 from collections.abc import Callable
-from datetime import datetime
+from datetime import datetime, time
 from types import FunctionType
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -47,9 +47,12 @@ _pack_known_object: Callable[[Any], Any] = FunctionType(
 def _pack_object(value: Any) -> Any:
     if type(value) is int:
         return ormsgpack.Ext(jsonplus.EXT_CONSTRUCTOR_SINGLE_ARG, pack(("builtins", "int", str(value))))
-    if type(value) is datetime and (value.fold or isinstance(value.tzinfo, ZoneInfo)):
-        fields = {name: getattr(value, name) for name in _TIME_FIELDS}
-        return ormsgpack.Ext(jsonplus.EXT_CONSTRUCTOR_KW_ARGS, pack(("datetime", "datetime", fields)))
+    is_zoned = type(value) is datetime and (value.fold or isinstance(value.tzinfo, ZoneInfo))
+    if is_zoned or type(value) is time:
+        fields = {name: getattr(value, name) for name in _TIME_FIELDS if hasattr(value, name)}
+        # The text is for the server, which knows no zones. LangGraph reads only the first three.
+        parts = ("datetime", type(value).__name__, fields, value.isoformat())
+        return ormsgpack.Ext(jsonplus.EXT_CONSTRUCTOR_KW_ARGS, pack(parts))
     return _pack_known_object(value)
 
 

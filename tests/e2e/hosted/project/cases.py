@@ -5,7 +5,10 @@ import operator
 import os
 import signal
 import time
+from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Annotated, Any, TypedDict
+from zoneinfo import ZoneInfo
 
 from langchain_core.callbacks import BaseCallbackHandler
 from langchain_core.messages import AIMessage
@@ -15,6 +18,7 @@ from langgraph.func import entrypoint, task
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.stream import StreamChannel, StreamTransformer
 from langgraph.types import Send, interrupt
+from pydantic import SecretStr
 from scripted import model
 from twins import Verdict, asking, in_turn
 
@@ -94,6 +98,11 @@ async def slow_to_close(runtime):
 def made_to_order(config, runtime: "ServerRuntime"):  # noqa: F821
     told = [runtime.access_context, config["configurable"].get("flavour")]
     return in_turn(Log, tell=lambda _: {"log": told})
+
+
+NOON = datetime(2026, 1, 2, 12, 30, tzinfo=ZoneInfo("Asia/Tokyo"))
+OBJECTS = [NOON, NOON.date(), NOON.time(), timedelta(seconds=-1.5), Path("/a/b.txt"), SecretStr("hush")]
+objects = in_turn(Log, add=lambda state: {"log": [state["log"] == OBJECTS] if state["log"] else OBJECTS})
 
 
 class Deltas(TypedDict):
