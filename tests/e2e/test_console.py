@@ -109,6 +109,8 @@ def test_threads_are_found_by_user_text_error_status_and_time(console, demo):
     console.page.get_by_role("link", name="Clear the filters").click()
     expect(console.page.locator(".thread-row")).to_have_count(7)
 
+    console.open(demo, "threads?text=weekend-trip&status=idle")
+    console.lists("weekend-trip")
     console.fill("Text, or a thread's id", "龙井")
     console.lists("hangzhou")
     console.fill("Text, or a thread's id", "DEMO-1")
@@ -148,6 +150,12 @@ def test_two_branches_are_compared_and_the_scrubber_stays_on_the_chosen_one(cons
     expect(console.messages).to_have_count(0)
     console.page.keyboard.press("End")
     expect(console.messages.last).to_contain_text("DEMO-1")
+
+
+def test_a_link_that_compares_with_a_lost_checkpoint_still_shows_the_thread(console, demo):
+    console.open(demo, "threads/weekend-trip?tab=State&from=pruned")
+    expect(console.messages).to_have_count(8)
+    expect(console.details).to_contain_text("Assistant: calls find_trains")
 
 
 def test_a_run_shows_its_prompts_tokens_tool_calls_state_and_events(console, demo):

@@ -1,6 +1,6 @@
 import { useState } from "react";
 
-import { readSession, writeSession, type Session } from "../api/client";
+import { hasStatus, readSession, writeSession, type Session } from "../api/client";
 import { Field, Form, Problem } from "../ui/parts";
 
 /** Starts the page afresh, so that nothing read with the old session stays. */
@@ -37,6 +37,8 @@ export function SessionForm({ action, showsSpace }: { action: string; showsSpace
 }
 
 export function SignIn({ refusal }: { refusal: Error | null }) {
+  // The server's words for a 401 are about headers, which nobody types here.
+  const reason = hasStatus(refusal, 401) ? "the key is mistyped, revoked or expired." : refusal?.message;
   return (
     <main className="sign-in">
       <div className="card stack">
@@ -47,7 +49,7 @@ export function SignIn({ refusal }: { refusal: Error | null }) {
           It is kept in this tab only.
         </p>
         {Object.values(readSession()).some(Boolean) && (
-          <Problem error={new Error(`That was refused: ${refusal?.message}`)} />
+          <Problem error={new Error(`That was refused: ${reason}`)} />
         )}
         <SessionForm action="Sign in" />
       </div>

@@ -173,7 +173,7 @@ export function Chat({ id, outline, inspection, isNewest, canRun, marked, onEdit
               Show more of {count(omitted, "earlier message")}
             </button>
           )}
-          {messages.length === 0 && (
+          {messages.length === 0 && (state || outline.checkpoints.length === 0) && (
             <Empty Icon={MessagesSquare} title="No messages at this point">
               {state ? "The State tab shows every channel." : canRun && "Write one below."}
             </Empty>

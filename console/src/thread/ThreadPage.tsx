@@ -53,7 +53,8 @@ function Workbench({ thread, outline }: { thread: Thread; outline: Outline & { t
   const { params } = useRoute();
   const { selected, path, select, isNewest, isGone } = useSelection(tree, params);
   const [tail, setTail] = useState(FIRST_TAIL);
-  const inspection = useInspection(id, updatedAt, selected?.id, params.get("from") ?? "", tail);
+  const pinned = tree.byId.get(params.get("from") ?? "");
+  const inspection = useInspection(id, updatedAt, selected?.id, pinned?.id ?? "", tail);
   const [editing, setEditing] = useState<{ message?: unknown }>();
   const [isReplaying, setReplaying] = useState(false);
   const pane = params.get("pane") ?? "Chat";

@@ -104,7 +104,8 @@ export function ThreadsPage() {
         ))}
         {isEmpty && filters && (
           <Empty Icon={SearchX} title="No thread matches">
-            A user&apos;s id must be whole. <a href={link("threads")}>Clear the filters</a>
+            {params.has("user") && "A user's id must be whole. "}
+            <a href={link("threads")}>Clear the filters</a>
           </Empty>
         )}
         {isEmpty && !filters && (

@@ -44,7 +44,8 @@ async function threadsOfRuns(filters: URLSearchParams, cursor: string): Promise<
     limit: PAGE_RUNS,
   });
   const runs = new Map<string, Run | undefined>();
-  if (text && !cursor && filters.size === 1) runs.set(text.trim(), undefined);
+  const mayBeId = [...filters.keys()].every((name) => name === "text" || name === "status");
+  if (text && !cursor && mayBeId) runs.set(text.trim(), undefined);
   for (const run of page.runs) runs.set(run.thread_id, runs.get(run.thread_id) ?? run);
   const query = {
     ids: [...runs.keys()],

@@ -34,6 +34,7 @@ type ArrowEdge = Edge<{ points: Point[]; middle: Point }>;
 
 const GAP = 4; // between a box and its arrows
 const LEAST_ZOOM = 0.1;
+const MARGINS = { x: "20px", top: "8px", bottom: "28px" } as const; // the buttons are at the bottom
 
 const titleOf = (name: string) => excerpt(name.replace(/^__(start|end)__$/, "$1"), 28);
 
@@ -131,7 +132,7 @@ function ViewControls({ bounds }: { bounds: Rect }) {
   const width = useStore((state) => state.width);
   const height = useStore((state) => state.height);
   const fit = useCallback(
-    () => void setViewport(getViewportForBounds(bounds, width, height, LEAST_ZOOM, 1.1, 0.12)),
+    () => void setViewport(getViewportForBounds(bounds, width, height, LEAST_ZOOM, 1.1, MARGINS)),
     [setViewport, bounds, width, height],
   );
   useEffect(fit, [fit]);

@@ -1,4 +1,4 @@
-import { asText, hasMembers, type JsonObject } from "../api/json";
+import { asText, hasMembers, isObject, listIn, type JsonObject } from "../api/json";
 import { count, excerpt } from "./format";
 import { isMessage, speakerOf, textOf } from "./Message";
 import { Fold, Paged, Text } from "./parts";
@@ -7,7 +7,11 @@ function summaryOf(value: JsonObject) {
   if (Array.isArray(value)) return count(value.length, "item");
   const telling = value.memory ?? value.text ?? value.name;
   const summary = typeof telling === "string" ? telling : Object.keys(value).join(", ");
-  return isMessage(value) ? `${speakerOf(value)}: ${textOf(value.content)}` : summary;
+  if (!isMessage(value)) return summary;
+  const calls = listIn(value.tool_calls)
+    .filter(isObject)
+    .map(({ name }) => `calls ${asText(name)}`);
+  return `${speakerOf(value)}: ${textOf(value.content) || calls.join(", ")}`;
 }
 
 function Member({ name, value, depth }: { name?: string; value: unknown; depth: number }) {
