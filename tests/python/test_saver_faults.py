@@ -228,7 +228,7 @@ def test_numbers_and_times_keep_their_value_and_type(server, saver, connect):
         assert list(map(repr, found)) == [repr(odd)] * 3
     shown = httpx.get(f"{server.url}/threads/t/state").json()["values"]["odd"]
     assert shown[:6] == [9007199254740993, 2**70, -(2**70), 1.0, None, None]
-    assert (shown[6]["tzinfo"], shown[6]["fold"]) == ("Europe/Paris", 1)
+    assert shown[6] == "2025-10-26T02:30:00+01:00"
 
 
 class WithParcel(Log):
