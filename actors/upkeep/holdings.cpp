@@ -1,5 +1,7 @@
 #include "actors/upkeep/holdings.h"
 
+#include <array>
+
 #include "actors/crons/cron_rows.h"
 #include "graph/commands.h"
 #include "graph/effects.h"
@@ -32,6 +34,16 @@ bool fits_user(const Labels& ns, const Labels& pattern, const std::string& user)
   };
   return ns.size() >= pattern.size() && std::equal(pattern.begin(), pattern.end(), ns.begin(), fits);
 }
+
+/// Whether applications use it to say what a namespace holds of a user.
+bool is_usual_label(std::string_view label) {
+  constexpr auto kUsual = std::to_array<std::string_view>(
+      {"user", "users", "memory", "memories", "profile", "profiles", "preferences"});
+  return std::ranges::count(kUsual, label) > 0;
+}
+
+/// Such an id could as well be a project's or an order's.
+bool is_counted(std::string_view id) { return id.find_first_not_of("0123456789") == std::string_view::npos; }
 
 class HoldingsSearch {
  public:
@@ -92,13 +104,26 @@ class HoldingsSearch {
            std::ranges::count(ns, subject_.user) > 0;
   }
 
+  /// Of a namespace that has the user's id as a label.
+  bool may_mean_another(const Labels& ns) const {
+    const std::string& id = subject_.user;
+    const auto names_another_user = [&](const std::string& label) {
+      return label != id &&
+             !find_runs(txn_, {.space = found_.space, .subject = label, .limit = 1}).runs.empty();
+    };
+    const auto place = std::ranges::find(ns, id);
+    const std::string& neighbour = place == ns.begin() ? ns[ns.size() > 1 ? 1 : 0] : *std::prev(place);
+    return is_usual_label(id) || (is_counted(id) && !is_usual_label(neighbour)) ||
+           std::ranges::any_of(ns, names_another_user);
+  }
+
   NamespaceHolding holding_in(const ItemRows& rows) const {
     NamespaceHolding held{rows.labels()};
     held.is_whole = is_all() || is_declared_own(held.ns);
     const bool has_strangers = sort_out(rows, held);
     if (held.is_whole || !is_named_like_own(held.ns)) return held;
-    held.is_doubtful = has_strangers;
-    if (has_strangers) return held;
+    held.is_doubtful = has_strangers || may_mean_another(held.ns);
+    if (held.is_doubtful) return held;
     NamespaceHolding whole{held.ns, true};
     sort_out(rows, whole);
     return whole;

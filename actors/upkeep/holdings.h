@@ -13,7 +13,7 @@ namespace respool {
 struct NamespaceHolding {
   Labels ns;
   bool is_whole = false;
-  bool is_doubtful = false;              // it is named like the user's own, but others have written to it
+  bool is_doubtful = false;              // it is named like the user's own, but may be another's
   std::vector<std::string> keys;         // of the items that have nobody else's writing
   std::vector<std::string> shared_keys;  // of those that have both
   std::vector<std::uint64_t> versions;   // the subject's revisions of all these

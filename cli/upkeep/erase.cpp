@@ -30,7 +30,7 @@ std::string describe_receipt(const Json& receipt) {
   list("threads", "Threads");
   list("namespaces", "Namespaces");
   list("shared_threads", "Kept: other users' threads, on which this user has run");
-  list("shared_namespaces", "Kept: namespaces with this name in them, to which other users have written");
+  list("shared_namespaces", "Kept: namespaces with this name that may be another's; see user_namespaces");
   list("shared_items", "Kept: items that others have changed too");
   list("read_by", "Kept: threads that have read this memory, and may quote it");
   return text;

@@ -129,6 +129,18 @@ def test_a_user_who_is_named_like_a_shared_label_takes_nobody_with_them(api):
     assert Facts(api).texts({"user_id": BOB}) == ["Keeps bees"]
 
 
+def test_a_label_that_may_mean_something_else_is_listed_and_kept(api):
+    api.say("t", "hello", config=as_user(BOB))
+    kept = {"7": ["project", "7"], "memories": ["memories", "nobody"], "jottings": ["jottings", BOB]}
+    for namespace in [*kept.values(), ["users", "7"]]:
+        api.put_item(namespace, "k", {})
+
+    for user, namespace in kept.items():
+        assert erase(api, user_id=user)["shared_namespaces"] == [namespace]
+
+    assert Store(api).namespaces() == sorted(kept.values())
+
+
 def test_patterns_in_the_settings_say_exactly_which_namespaces_are_a_users(start, tmp_path, data):
     api = start(settings='user_namespaces = ["*.people.{{user_id}}"]')
     own = [["app", "people", "7"], ["app", "people", "7", "more"]]
