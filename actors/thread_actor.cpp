@@ -115,9 +115,9 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
   }
 
   void create_hosted(CreateThread command, const Reply<JsonText>& reply) {
-    std::vector<Superstep> supersteps = std::exchange(command.supersteps, {});
+    const std::vector<Superstep> supersteps = std::exchange(command.supersteps, {});
     if (!accept(decide(state(), command, setting()), reply)) return;
-    hosted_.edit({}, std::move(supersteps), [this, reply](const Result<JsonText>& edited) {
+    hosted_.edit({}, supersteps, [this, reply](const Result<JsonText>& edited) {
       if (!edited && state().queue.empty()) record(ThreadDeleted{});
       after_hosted_edit(edited);
       answer(reply, edited ? look_up(state(), GetThread(), setting()) : edited);

@@ -53,7 +53,8 @@ void trace(const std::string& line, const std::string& bytes = {}) {
 }
 
 void maybe_cut_power() {
-  if (controls().calls_until_cut > 0 && --controls().calls_until_cut <= 0) std::raise(SIGKILL);
+  if (controls().calls_until_cut <= 0) return;
+  if (--controls().calls_until_cut <= 0) std::raise(SIGKILL);
 }
 
 bool is_database(const fs::path& file) {

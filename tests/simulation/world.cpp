@@ -56,7 +56,8 @@ void World::start() {
   options.pause_after_failure = Duration(200);
   options.wrap_journal = [this](std::unique_ptr<Journal> /*own*/) { return disk_.journal(); };
   options.intercept = [this](OutsideCall call, Callback<Answer> done, Perform as_usual) {
-    if (faults_.strike(1)) throw Code::internal;  // in the actor, and no std::exception
+    struct Mishap {};
+    if (faults_.strike(1)) throw Mishap();  // in the actor, and no std::exception
     agenda_.post_while_up(
         [this, taken = Call{std::move(call), std::move(done), std::move(as_usual)}] { take(taken); });
   };

@@ -58,7 +58,8 @@ bool fits_segment(std::string_view wanted, std::string_view segment) {
 /// state.
 bool is_silent_note(const Json& message, const Scene& scene) {
   const Json& content = member(message, "content");
-  return (content.empty() || content == "") && !from_text(scene.message_metadata).contains("ls_model_type");
+  const bool is_empty = content.is_string() ? text_member(message, "content").empty() : content.empty();
+  return is_empty && !from_text(scene.message_metadata).contains("ls_model_type");
 }
 
 }  // namespace
