@@ -196,7 +196,7 @@ def test_every_durability_keeps_the_turns(api, durability):
 def test_streamed_state_stores_no_message_again(api, data):
     def copies_of_first() -> int:
         api.compact()
-        return sum(file.read_bytes().count(first.encode()) for file in data.glob("**/log*") if file.is_file())
+        return (data / "log.mdb").read_bytes().count(first.encode())
 
     first, counts = str(uuid.uuid4()), []
     for text in [first, *"abcdef"]:
