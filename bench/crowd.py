@@ -13,6 +13,7 @@ from tools.servers import model_env, serve, simulate_model
 USERS = 10_000
 MODEL_MILLISECONDS = 1000
 THINK_SECONDS = 10
+BUDGET_MEBIBYTES = 1024
 
 
 def run(plan: Plan) -> list[Row]:
@@ -21,7 +22,8 @@ def run(plan: Plan) -> list[Row]:
     settings = plan.new_folder() / "respool.toml"
     with simulate_model("--latency-ms", str(MODEL_MILLISECONDS)) as model:
         embedder = f'[embedder]\nbase_url = "{model.url}"\nmodel = "simulated"\n'
-        settings.write_text(f"[models.default]\nconcurrency = 8192\n{embedder}")
+        budget = f"memory_budget_mb = {BUDGET_MEBIBYTES}\n"
+        settings.write_text(f"{budget}[models.default]\nconcurrency = 8192\n{embedder}")
         with serve(plan.new_folder(), "--config", settings, env=model_env(model)) as server:
             report = ours.load_report(server, *shape, "--graph", "memory_agent", "--stream", "messages-tuple")
 

@@ -32,15 +32,15 @@ function(respool_layer name)
   target_link_libraries(respool_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
 endfunction()
 
-# An executable in the build folder. A turn frees on one thread what it allocated on another, which
-# mimalloc does without a lock. The sanitizers bring their own allocator.
+# An executable in the build folder. A turn makes thousands of short-lived allocations, and tcmalloc gives
+# them the memory that was freed last, which is still in the cache. The sanitizers bring their own allocator.
 function(respool_program name source)
   cmake_parse_arguments(program "" "" "USES" ${ARGN})
   add_executable(${name} ${source})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   if(NOT RESPOOL_SANITIZE)
     # Nothing names a symbol of its own, so the linker would drop it.
-    target_link_libraries(${name} PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+    target_link_libraries(${name} PRIVATE -Wl,--push-state,--no-as-needed ${TCMALLOC} -Wl,--pop-state)
   endif()
   target_link_libraries(${name} PRIVATE ${program_USES})
 endfunction()
