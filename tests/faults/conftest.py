@@ -1,6 +1,6 @@
 import pytest
 
-from tests.e2e.conftest import api, keep_traffic_local, start  # noqa: F401
+from tests.e2e.conftest import api, keep_traffic_local, runner, start  # noqa: F401
 from tests.faults.disk import Disk
 
 

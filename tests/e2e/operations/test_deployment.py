@@ -51,7 +51,7 @@ class Nginx:
         temporary = "".join(f"{kind}_temp_path {kind};" for kind in kinds)
         http = f"access_log off; {temporary}\n{with_replaced('nginx.conf', places)}"
         (folder / "main").write_text(f"daemon off; master_process off; pid pid; events {{}} http {{{http}}}")
-        command = ["/usr/sbin/nginx", "-p", folder, "-c", "main", "-e", "stderr"]
+        command = [ROOT / ".cache/nginx/usr/sbin/nginx", "-p", folder, "-c", "main", "-e", "stderr"]
         process = stack.enter_context(subprocess.Popen(command))
         stack.callback(process.kill)
         wait_until(lambda: process.poll() is not None or self.is_listening(), "nginx to listen")
