@@ -7,12 +7,21 @@
 namespace respool {
 namespace {
 
+/// A worker sends all but lists whole each time. Without this, a slow reader would hold a copy for each step.
+Value shared_with_last(const Thread& thread, const std::string& channel, Value value) {
+  const auto last = thread.reported_values.find(channel);
+  const bool is_same =
+      value.shape != Shape::array && last != thread.reported_values.end() && last->second == value;
+  if (is_same) value = last->second;
+  return value;
+}
+
 Result<Channels> channels_in(const Thread& thread, const KnownBase& known, const SentValues& sent) {
   const Checkpoint* base = find_base(thread, known);
   Channels values;
   for (const auto& [channel, one] : sent) {
     RESPOOL_TRY(value, received(thread, base, channel, one));
-    values.emplace_hint(values.end(), channel, std::move(value));
+    values.emplace_hint(values.end(), channel, shared_with_last(thread, channel, std::move(value)));
   }
   return values;
 }
