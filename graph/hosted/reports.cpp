@@ -10,9 +10,7 @@ namespace {
 /// A worker sends all but lists whole each time. Without this, a slow reader would hold a copy for each step.
 Value shared_with_last(const Thread& thread, const std::string& channel, Value value) {
   const auto last = thread.reported_values.find(channel);
-  const bool is_same =
-      value.shape != Shape::array && last != thread.reported_values.end() && last->second == value;
-  if (is_same) value = last->second;
+  if (last != thread.reported_values.end() && last->second.blob == value.blob) value.blob = last->second.blob;
   return value;
 }
 
