@@ -234,7 +234,8 @@ class Shell : public caf::event_based_actor {
         if (*loaded) return use(std::move(**loaded));
         spdlog::error("cannot read a {} stream: {}", name_of(stream_.kind), loaded->error().message);
         for (const LetterPtr& letter : std::exchange(held_, {})) letter->refuse(loaded->error());
-        if (!pipeline_ && loaded->error().code != Code::corrupt_data) pause();  // it may have work left
+        // It may have work left, and the Wake for that may have been among the letters.
+        if (pipeline_ || loaded->error().code != Code::corrupt_data) pause();
       });
     });
   }
