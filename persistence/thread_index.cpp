@@ -94,8 +94,7 @@ void store_places(Transaction& txn, const std::string& space, const std::string&
     const std::string before = key_of(change.before);
     const std::string after = key_of(change.after);
     if (before == after) continue;
-    // If the clock went back, a thread that took this one's id has come first, and has its place.
-    if (change.before && txn.get(kThreadOrders, before) == entry) txn.erase(kThreadOrders, before);
+    if (change.before) txn.erase(kThreadOrders, before);
     if (change.after) txn.put(kThreadOrders, after, entry);
   }
 }
@@ -139,9 +138,17 @@ void store_counts(Transaction& txn, const Counts& counts) {
   }
 }
 
+void store_change(Transaction& txn, const std::string& space, const std::string& entry, const Change& change,
+                  Counts& counts) {
+  change.after ? txn.put(kThreads, space + entry, seal(*change.after)) : txn.erase(kThreads, space + entry);
+  store_terms(txn, space, entry, change, counts);
+  store_places(txn, space, entry, change);
+  store_recency(txn, space, entry, change);
+  store_id_terms(txn, space, change);
+}
+
 void project(Transaction& txn, std::span<const Record> records) {
-  // By space and entry. A thread that was deleted so comes before one that took its id.
-  std::map<std::pair<std::string, std::string>, Change> changes;
+  std::map<std::pair<std::string, std::string>, Change> changes;  // by space and entry
   for (const Record& record : records) {
     if (record.stream.kind != StreamKind::thread) continue;
     const std::pair key(encode(record.stream.space),
@@ -152,13 +159,12 @@ void project(Transaction& txn, std::span<const Record> records) {
     update_runs(txn, key.first, key.second, record);
   }
   Counts counts;
+  // A deleted thread goes first, since one that took its id has some rows under the same keys.
   for (const auto& [key, change] : changes) {
-    const auto& [space, entry] = key;
-    change.after ? txn.put(kThreads, space + entry, seal(*change.after)) : txn.erase(kThreads, space + entry);
-    store_terms(txn, space, entry, change, counts);
-    store_places(txn, space, entry, change);
-    store_recency(txn, space, entry, change);
-    store_id_terms(txn, space, change);
+    if (!change.after) store_change(txn, key.first, key.second, change, counts);
+  }
+  for (const auto& [key, change] : changes) {
+    if (change.after) store_change(txn, key.first, key.second, change, counts);
   }
   store_counts(txn, counts);
 }

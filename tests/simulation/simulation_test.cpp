@@ -83,21 +83,24 @@ TEST(Simulation, AThreadThatTakesADeletedOnesIdAtAnEarlierTimeIsListed) {
   const TemporaryFolder folder;
   const ThreadAddress thread{{"t"}};
   const auto open = [&] { return must(Engine::open({.data = folder.path()})); };
-  const auto listed = [](Engine& engine) {
-    return must(wait_for<std::vector<ThreadId>>(
-        [&](auto done) { engine.threads().find({.order = ThreadOrder::thread_id}, done); }));
+  const Json label = {{"label", "a"}};
+  const auto listed = [](Engine& engine, const Json& metadata = {}) {
+    return must(wait_for<std::vector<ThreadId>>([&](auto done) {
+      engine.threads().find({.metadata = metadata, .order = ThreadOrder::thread_id}, done);
+    }));
   };
   auto engine = open();
-  must(engine->ask(thread, CreateThread()));
+  must(engine->ask(thread, CreateThread{.metadata = label}));
   ASSERT_THAT(listed(*engine), testing::ElementsAre(thread.id));
   must(engine->ask(thread, DeleteThread()));
   engine.reset();
 
   set_clock_error(-std::chrono::days(1));
   engine = open();
-  must(engine->ask(thread, CreateThread()));
+  must(engine->ask(thread, CreateThread{.metadata = label}));
 
   EXPECT_THAT(listed(*engine), testing::ElementsAre(thread.id));
+  EXPECT_THAT(listed(*engine, label), testing::ElementsAre(thread.id));
   set_clock_error({});
 }
 
