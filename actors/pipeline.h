@@ -1,6 +1,6 @@
 #pragma once
 
-#include <deque>
+#include <list>
 
 #include "events/limits.h"
 #include "persistence/stream_state.h"
@@ -115,7 +115,7 @@ class Pipeline {
   Record open_;
   std::uint64_t closed_ = 0;
   std::uint64_t durable_ = 0;
-  std::deque<Waiter> waiters_;
+  std::list<Waiter> waiters_;
 };
 
 }  // namespace respool

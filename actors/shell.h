@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <list>
 #include <map>
 
 #include <spdlog/spdlog.h>
@@ -305,7 +306,7 @@ class Shell : public caf::event_based_actor {
   std::shared_ptr<Presence> presence_;
   std::optional<Pipeline<State>> pipeline_;  // none until the stream is loaded
   Stamp stamp_{{}, {}};
-  std::deque<LetterPtr> held_;  // while loading
+  std::list<LetterPtr> held_;  // while loading; an empty deque would cost each idle actor 600 bytes
   std::deque<Step> steps_;
   std::vector<Step> watchers_;  // of the next record
   std::multimap<Time, Step> timers_;
