@@ -21,6 +21,7 @@ from respool.moving.deletions import ThreadMarks, is_cleared_out
 from respool.moving.official import identity, select
 from respool.moving.report import CopyError, Report
 from respool.moving.unopened import unopening
+from respool.saving.transcripts import with_messages
 from respool.store import RespoolStore
 
 Saver = BaseCheckpointSaver[Any]
@@ -130,7 +131,7 @@ class ThreadMover:
         )
         earlier = set(places[:held])
         for place in places[held:]:
-            if original := self.source.get_tuple(_config(thread, place)):  # unless it was deleted meanwhile
+            if original := self._original(_config(thread, place)):  # unless it was deleted meanwhile
                 self._copy_checkpoint(original)
                 if (parent := Place(_parent_id(original) or "", place.ns)) in earlier:
                     self._copy_writes(thread, [parent], is_behind=False)  # a fork adds to its parent's
@@ -139,7 +140,7 @@ class ThreadMover:
     def _copy_writes(self, thread: str, places: Iterable[Place], is_behind: bool) -> bool:
         """For checkpoints that the target has. Returns whether it lacked any of their writes."""
         configs = [_config(thread, place) for place in places]
-        found = [(self.source.get_tuple(config), self.target.get_tuple(config)) for config in configs]
+        found = [(self._original(config), self.target.get_tuple(config)) for config in configs]
         pairs = [(original, present) for original, present in found if original]
         # Where both have a task's special writes, the side that has been given more answers has the newer.
         lead = sum(_answers(original) - _answers(present) for original, present in pairs if present)
@@ -176,6 +177,10 @@ class ThreadMover:
         for position, (group, writes) in enumerate(_grouped(original).items()):
             if group in wanted:
                 self.target.put_writes(config, writes, group[0], f"{position:08}")
+
+    def _original(self, config: RunnableConfig) -> CheckpointTuple | None:
+        saved = self.source.get_tuple(config)
+        return saved and with_messages(saved, self.source)
 
     def _read_back(self, original: CheckpointTuple) -> CheckpointTuple | None:
         return self.target.get_tuple(_config(*_address_of(original)))

@@ -7,6 +7,7 @@ then have lost its class for good. This way no class is needed, and none of thei
 from typing import Any
 
 import ormsgpack
+from langgraph.checkpoint.serde import jsonplus, types
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
 from langgraph.checkpoint.serde.jsonplus import EXT_DELTA_SNAPSHOT, JsonPlusSerializer
@@ -28,4 +29,6 @@ def unopening(serde: SerializerProtocol) -> SerializerProtocol | None:
 def _unopened(code: int, data: bytes) -> Any:
     if code == EXT_DELTA_SNAPSHOT:  # PostgresSaver stores these apart
         return _DeltaSnapshot(ormsgpack.unpackb(data, ext_hook=_unopened, option=ormsgpack.OPT_NON_STR_KEYS))
+    if code == getattr(jsonplus, "EXT_TRANSCRIPT_REF", None):  # its messages have to be fetched
+        return types._TranscriptRef(*ormsgpack.unpackb(data))
     return ormsgpack.Ext(code, data)

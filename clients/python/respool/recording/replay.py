@@ -17,6 +17,7 @@ from respool.recording.calls import Json, plain, playback, without_ids
 from respool.recording.playback import Diverged, StepPlayback, UncapturedStore, diff
 from respool.recording.recorder import calls_path, wrap_methods
 from respool.saver import RespoolSaver
+from respool.saving.transcripts import as_lists
 from respool.store import RespoolStore
 
 _COMMAND_TASK = "00000000-0000-0000-0000-000000000000"
@@ -218,7 +219,8 @@ class _Step:
         assert self._scratch.made is not None
         serde = self._record.saver.serde
         recorded = dict(self._after.checkpoint["channel_values"])
-        made = serde.loads_typed(serde.dumps_typed(self._scratch.made["channel_values"]))
+        values = as_lists(self._scratch.made["channel_values"], self._before.checkpoint["channel_values"])
+        made = serde.loads_typed(serde.dumps_typed(values))
         # A delta channel's value is in its writes.
         for name, channel in self._graph.channels.items():
             if type(channel).__name__ == "DeltaChannel":

@@ -27,6 +27,7 @@ from respool.saving.fields import decode_fields, encode_fields
 from respool.saving.lists import Listed, is_message_list
 from respool.saving.recall import NO_BASE, Base, Recall
 from respool.saving.serializer import pack
+from respool.saving.transcripts import as_lists, transcripts_in
 from respool.saving.values import AS_IN_BASE, Sent, Values
 
 T = TypeVar("T")
@@ -90,7 +91,9 @@ class Calls:
         metadata: CheckpointMetadata,
         changed: ChannelVersions,
     ) -> Steps[RunnableConfig]:
-        thread, ns, parent = _place_of(config)
+        thread, ns, parent = place = _place_of(config)
+        if transcripts_in(checkpoint["channel_values"]):
+            checkpoint = yield from self._without_transcripts(checkpoint, place)
         id, in_run = checkpoint["id"], _RUN_KEY in config["configurable"]
         follows_latest = not ns and self.recall.follows_latest(thread, parent, in_run)
         claim = self.recall.claim(parent, in_run)
@@ -187,6 +190,13 @@ class Calls:
 
     def copy_thread(self, source: str, target: str) -> Steps[None]:
         yield from _call("copy", str(source), str(target))
+
+    def _without_transcripts(self, checkpoint: Checkpoint, parent: Place) -> Steps[Checkpoint]:
+        values, earlier = checkpoint["channel_values"], {}
+        if any(write.base for write in transcripts_in(values).values()):
+            (saved,), _, _ = yield from self.read([parent], self.recall.base(parent.thread, parent.ns))
+            earlier = saved.checkpoint["channel_values"] if saved else {}
+        return {**checkpoint, "channel_values": as_lists(values, earlier)}
 
     def _incarnation(self, config: RunnableConfig, thread: str, id: str) -> int | None:
         """A run's writes may come before their checkpoint, and a subgraph's belong to its root's."""
