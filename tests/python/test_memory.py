@@ -11,6 +11,7 @@ import pytest
 
 from respool import AsyncMemory, Memory
 from respool.local import LocalServerError
+from respool.mem0_config import _settings, _Table
 from tests.e2e.stand_ins import ScriptedModel
 from tools.servers import simulate_model
 
@@ -86,6 +87,41 @@ def test_the_llm_and_the_embedder_are_those_of_the_config(tmp_path, service):
 
 
 @pytest.mark.parametrize(
+    ("llm", "sent"),
+    [
+        ({"model": "gpt-4o-mini"}, {"temperature": 0.1, "max_tokens": 2000}),
+        ({"model": "gpt-5.1"}, {"temperature": 0.1, "max_completion_tokens": 2000}),
+        ({"model": "o3-mini", "reasoning_effort": "low"}, {"reasoning_effort": "low"}),
+        ({"model": "my-deployment", "is_reasoning_model": True}, {}),
+    ],
+)
+def test_a_reasoning_model_is_sent_only_what_it_takes(tmp_path, service, llm, sent):
+    llm = {"openai_base_url": f"{service.url}/v1", "temperature": 0.1, "max_tokens": 2000, **llm}
+    with Memory.from_config(tutorials(tmp_path, llm={"config": llm})) as memory:
+        memory.add("I keep bees", user_id="u")
+    body = service.requests[0].body
+    assert {name: body[name] for name in body.keys() - {"model", "messages", "tools", "tool_choice"}} == sent
+
+
+def test_services_are_where_the_librarys_variables_say(monkeypatch):
+    def services(llm: dict, embedder: dict) -> tuple[dict, dict]:
+        file, _ = _settings(_Table(llm, "llm."), _Table(embedder, "embedder."))
+        return file["models"]["default"], file["embedder"]
+
+    monkeypatch.setenv("OLLAMA_HOST", "127.0.0.2")
+    monkeypatch.setenv("OPENAI_API_BASE", "http://127.0.0.3/v1")
+    monkeypatch.setenv("OPENROUTER_API_KEY", "key")
+    monkeypatch.setenv("OPENROUTER_API_BASE", "http://127.0.0.4/v1")
+    llm, embedder = services({}, {"config": {"embedding_dims": 256}})
+    assert (llm["base_url"], embedder["base_url"]) == ("http://127.0.0.4/v1", "http://127.0.0.3/v1")
+    assert embedder["dimensions"] == 256
+    own = {"openai_base_url": "http://127.0.0.5/v1"}
+    llm, embedder = services({"config": own}, {"provider": "ollama", "config": {"embedding_dims": 512}})
+    assert (llm["base_url"], llm["api_key_env"]) == ("http://127.0.0.5/v1", "")
+    assert (embedder["base_url"], "dimensions" in embedder) == ("http://127.0.0.2:11434/v1", False)
+
+
+@pytest.mark.parametrize(
     ("change", "name"),
     [
         ({"llm": {"provider": "aws_bedrock"}}, "llm.provider 'aws_bedrock'"),
@@ -149,6 +185,15 @@ def test_memories_are_imported_from_get_all(memory, tmp_path):
     with Memory.local(tmp_path / "other") as other:
         other.import_memories(memory.get_all(user_id="u"))
         assert said(other.search("bees", user_id="u")) == ["Keeps bees"]
+
+
+def test_relations_are_imported_and_listed_among_any_number_of_memories(memory):
+    notes = [{"id": f"m{n}", "memory": f"Note {n}", "user_id": "u"} for n in range(1001)]
+    relation = {"source": "u", "relationship": "keeps", "target": "bees"}
+    with pytest.warns(UserWarning, match="holds more"):
+        memory.import_memories({"results": notes, "relations": [relation], "next": "?page=2"})
+    listed = memory.get_all(user_id="u")
+    assert (len(listed["results"]), [each["target"] for each in listed["relations"]]) == (1002, ["bees"])
 
 
 def test_async_memory_uses_the_server_in_the_environment(server, memory, monkeypatch):

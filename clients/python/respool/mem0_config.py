@@ -1,10 +1,12 @@
 """Reads the Mem0 library's configuration. Each key is honoured or refused by name."""
 
 import os
+import re
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
+from urllib.parse import urlsplit
 
 from respool.connection import Connection
 from respool.local import LocalConnection, Settings
@@ -27,13 +29,19 @@ _PROVIDERS = {
     "deepseek": _Provider(
         "https://api.deepseek.com", "DEEPSEEK_API_BASE", "DEEPSEEK_API_KEY", "deepseek-chat"
     ),
-    "ollama": _Provider("http://localhost:11434", "", "", "llama3.1:70b", "nomic-embed-text"),
+    "ollama": _Provider("http://localhost:11434", "OLLAMA_HOST", "", "llama3.1:70b", "nomic-embed-text"),
     "lmstudio": _Provider("http://localhost:1234/v1"),
     "vllm": _Provider("http://localhost:8000/v1", "VLLM_BASE_URL", "VLLM_API_KEY"),
     "groq": _Provider("https://api.groq.com/openai/v1", "", "GROQ_API_KEY", "llama-3.3-70b-versatile"),
     "together": _Provider("https://api.together.xyz/v1", "", "TOGETHER_API_KEY"),
     "xai": _Provider("https://api.x.ai/v1", "XAI_API_BASE", "XAI_API_KEY"),
 }
+# The library takes these in place of OpenAI when their variable is set.
+_OPENROUTER = _PROVIDERS["openai"]._replace(
+    url="https://openrouter.ai/api/v1", url_variable="OPENROUTER_API_BASE", key_variable="OPENROUTER_API_KEY"
+)
+_OLD_OPENAI = _PROVIDERS["openai"]._replace(url_variable="OPENAI_API_BASE")
+_REASONING_MODEL = re.compile(r"o[13]([-.].*)?|gpt-5(o.*)?")
 _BODY_FIELDS = ("temperature", "max_tokens", "top_p", "reasoning_effort")
 _PROMPTS = (
     "custom_prompt",
@@ -121,7 +129,7 @@ def _settings(llm: _Table, embedder: _Table) -> Settings:
     provider, fields, model = _service(llm, "RESPOOL_LLM_KEY", keys)
     named = fields.take("model") or (None if llm.is_given else os.environ.get("RESPOOL_MODEL"))
     model["model"] = _model_name(fields, named or provider.chat_model)
-    model["extra_body"] = {name: value for name in _BODY_FIELDS if (value := fields.take(name)) is not None}
+    model["extra_body"] = _body_fields(fields, model["model"])
     fields.refuse_rest()
     file: dict[str, Any] = {"models": {"default": model}}
 
@@ -129,11 +137,28 @@ def _settings(llm: _Table, embedder: _Table) -> Settings:
     if embedder.is_given or (model["base_url"] == _OPENAI and os.environ.get("OPENAI_API_KEY")):
         provider, fields, service = _service(embedder, "RESPOOL_EMBEDDER_KEY", keys)
         service["model"] = _model_name(fields, fields.take("model") or provider.embedding_model)
-        if dimensions := fields.take("embedding_dims"):
+        # The library asks only OpenAI for a length. To other services it is a note, and often a wrong one.
+        if (dimensions := fields.take("embedding_dims")) and provider in (_PROVIDERS["openai"], _OLD_OPENAI):
             service["dimensions"] = dimensions
         fields.refuse_rest()
         file["embedder"] = service
     return Settings(file, keys)
+
+
+def _body_fields(fields: _Table, model: str) -> dict[str, Any]:
+    """Less those that OpenAI's reasoning models refuse, which the library leaves out too."""
+    body = {name: value for name in _BODY_FIELDS if (value := fields.take(name)) is not None}
+    family = model.lower().rpartition("/")[2]
+    is_reasoning = fields.take("is_reasoning_model")
+    if is_reasoning or (is_reasoning is None and _REASONING_MODEL.fullmatch(family)):
+        return {name: value for name, value in body.items() if name == "reasoning_effort"}
+    if family.startswith("gpt-5") and "max_tokens" in body:
+        body["max_completion_tokens"] = body.pop("max_tokens")
+    return body
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
 
 
 def _service(table: _Table, variable: str, keys: dict[str, str]) -> tuple[_Provider, _Table, dict[str, Any]]:
@@ -146,11 +171,25 @@ def _service(table: _Table, variable: str, keys: dict[str, str]) -> tuple[_Provi
         )
     provider, fields = _PROVIDERS[name], table.child("config")
     table.refuse_rest()
-    url = fields.take(f"{name}_base_url") or os.environ.get(provider.url_variable, "").strip() or provider.url
-    if key := fields.take("api_key") or os.environ.get(provider.key_variable, "").strip():
+    url, key = fields.take(f"{name}_base_url"), fields.take("api_key")
+    if name == "openai" and table.path == "embedder." and _variable(_OLD_OPENAI.url_variable):
+        provider = _OLD_OPENAI
+    is_named = url or key or _variable(provider.url_variable)
+    if name == "openai" and table.path == "llm." and not is_named and _variable(_OPENROUTER.key_variable):
+        provider = _OPENROUTER
+    url = url or _variable(provider.url_variable) or provider.url
+    if key := key or _variable(provider.key_variable):
         keys[variable] = key
-    base_url = url.rstrip("/") + ("/v1" if name == "ollama" else "")
+    base_url = _ollama_url(url) if name == "ollama" else url.rstrip("/")
     return provider, fields, {"base_url": base_url, "api_key_env": variable if key else ""}
+
+
+def _ollama_url(host: str) -> str:
+    """Ollama's own client needs neither a scheme nor a port."""
+    if "://" not in host:
+        parts = urlsplit(f"http://{host}")
+        host = parts._replace(netloc=parts.netloc if parts.port else f"{parts.netloc}:11434").geturl()
+    return host.rstrip("/") + "/v1"
 
 
 def _model_name(fields: _Table, name: str) -> str:

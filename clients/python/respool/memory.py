@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import warnings
 from collections.abc import Callable, Coroutine, Iterable, Mapping
 from datetime import date, datetime
 from typing import Any, Concatenate, NamedTuple, ParamSpec, Self, TypeVar
@@ -113,14 +114,11 @@ class _Calls(Client):
         """The newest first: all of them, unless `limit` or `top_k` is given."""
         body = _given(self._reading(_scope(filters, user_id, agent_id, app_id, run_id), show_expired, as_of))
         wanted = top_k if limit is None else limit
-        size = _PAGE if wanted is None else min(_PAGE, max(wanted, 1))
-        results: list[Json] = []
-        while True:
-            query = urlencode({"page": len(results) // size + 1, "page_size": size})
-            page = yield Request("get_all", "POST", f"/v3/memories/?{query}", body)
-            results += page["results"]
-            if not page["next"] or (wanted is not None and len(results) >= wanted):
-                return _given({"results": results[:wanted], "relations": page.get("relations")})
+        if wanted is not None and wanted <= _PAGE:
+            found = yield Request("get_all", "POST", f"/v3/memories/?page_size={max(wanted, 1)}", body)
+        else:  # in one read, since a write between two pages would hide a memory or repeat one
+            found = yield Request("get_all", "POST", "/v2/memories/", {**body, "output_format": "v1.1"})
+        return _given({"results": found["results"][:wanted], "relations": found.get("relations")})
 
     def _get(self, memory_id: str) -> Steps[Request, Any]:
         try:
@@ -173,8 +171,10 @@ class _Calls(Client):
 
     def _import_memories(self, memories: Mapping[str, Any] | list[Json]) -> Steps[Request, Any]:
         """Takes what Mem0's `get_all` returned."""
-        listed = memories["results"] if isinstance(memories, Mapping) else memories
-        return (yield Request("import_memories", "POST", "/respool/facts/import", {"memories": listed}))
+        page = dict(memories) if isinstance(memories, Mapping) else {"results": memories}
+        if page.get("next"):
+            warnings.warn('this page has a "next", so Mem0 holds more; import those pages too', stacklevel=4)
+        return (yield Request("import_memories", "POST", "/respool/facts/import", page))
 
     def _reading(self, filters: Json, show_expired: bool, as_of: datetime | None) -> Json:
         return {
