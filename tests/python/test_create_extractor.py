@@ -194,3 +194,24 @@ def test_fields_with_aliases_survive_a_patch_however_the_document_was_saved(llm,
     result = extractor.invoke({"messages": "I am 30", "existing": {"Owner": saved(owner)}})
 
     assert result["responses"] == [owner.model_copy(update={"age": 30})]
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        {"stop_reason": "max_tokens"},
+        {"finish_reason": "MAX_TOKENS"},
+        {"done_reason": "length"},
+        {"incomplete_details": {"reason": "max_output_tokens"}},
+    ],
+)
+def test_an_answer_that_is_cut_off_is_not_used_whatever_its_service_calls_that(scripted, ending):
+    class CutOff(ChatOpenAI):
+        def invoke(self, *args, **options):
+            return super().invoke(*args, **options).model_copy(update={"response_metadata": ending})
+
+    scripted.answer_in_turn(ToolCall("Person", {"name": "Ad"}))
+    llm = CutOff(model="scripted", base_url=f"{scripted.url}/v1", api_key="unused", max_retries=0)
+
+    with pytest.raises(ExtractionError, match="cut off"):
+        create_extractor(llm, tools=[Person], tool_choice="Person").invoke("I am Ada")

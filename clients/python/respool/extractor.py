@@ -109,7 +109,7 @@ class _Extraction:
     def add(self, answer: AIMessage) -> None:
         self._answers.append(answer)
         calls = {"tool_calls": answer.tool_calls, "invalid_tool_calls": answer.invalid_tool_calls}
-        ending = {"finish_reason": answer.response_metadata.get("finish_reason")}
+        ending = {"finish_reason": _finish_reason(answer.response_metadata)}
         self._steps.append({"answer": {"content": answer.text, "response_metadata": ending, **calls}})
 
     def take(self, reply: Json) -> Json | None:
@@ -150,6 +150,14 @@ class _Extraction:
             error = ExtractionError(result["error"]["message"])
             error.result = self.outputs
             raise error
+
+
+def _finish_reason(metadata: Json) -> str | None:
+    """In OpenAI's words. LangChain keeps each service's own, and completes a cut-off call's JSON unasked."""
+    reasons = [metadata.get(name) for name in ("finish_reason", "stop_reason", "stopReason", "done_reason")]
+    reasons.append((metadata.get("incomplete_details") or {}).get("reason"))
+    reason = next((str(each).lower() for each in reasons if each), None)
+    return "length" if reason in ("max_tokens", "max_output_tokens") else reason
 
 
 def _as_messages(given: Any) -> list[BaseMessage]:
