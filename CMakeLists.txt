@@ -18,14 +18,15 @@ include(cmake/layer.cmake)
 respool_layer(events
   USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads
   PRIVATE Boost::json PkgConfig::sodium tomlplusplus::tomlplusplus)
-respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb spdlog::spdlog)
+respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb PkgConfig::pq spdlog::spdlog)
+respool_embed(persistence/postgres/schema.cpp persistence/postgres/*.sql)
 respool_layer(memory USES respool::events PRIVATE Boost::url ICU::i18n ICU::uc ${STEMMER})
 respool_layer(graph USES respool::memory PRIVATE ${CCTZ})
 respool_embed(graph/builtins.cpp graph/builtin/*.toml)
 respool_layer(models USES respool::events PRIVATE CURL::libcurl ICU::uc ${CMAKE_DL_LIBS} spdlog::spdlog)
 respool_layer(actors
   USES respool::graph respool::memory respool::models respool::persistence
-  PRIVATE ${CAF_CORE} ${PROMETHEUS_CORE} spdlog::spdlog)
+  PRIVATE ${CAF_CORE} ${PROMETHEUS_CORE} PkgConfig::sodium spdlog::spdlog)
 respool_layer(http USES respool::events PRIVATE Boost::url spdlog::spdlog)
 respool_layer(gateway USES respool::actors respool::http PRIVATE OpenSSL::Crypto PkgConfig::sodium spdlog::spdlog)
 respool_embed(gateway/openapi/openapi.cpp gateway/openapi/*.toml)

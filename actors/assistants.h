@@ -39,6 +39,8 @@ class Assistants {
 
   /// Fills in `run` from the assistant that it names, if it names a space of them, and delivers it.
   void start_run(StreamKey thread, StartRun run, Callback<RunResult> done);
+  /// For when one has changed.
+  void forget_all();
 
  private:
   struct Standing;
@@ -52,7 +54,6 @@ class Assistants {
   void revise(const AssistantAddress& address, bool with_versions, const Revision& revision,
               const Callback<Json>& done);
   void recall(const AssistantAddress& address, Callback<Remembered> done);
-  void forget_all();
 
   Services& services_;
   Time started_at_ = system_time();

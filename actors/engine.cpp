@@ -2,14 +2,26 @@
 
 #include <thread>
 
+#include "actors/cluster/cluster.h"
 #include "actors/replay/stored_threads.h"
 #include "actors/services.h"
 #include "graph/builtins.h"
 #include "graph/views.h"
 #include "persistence/job_tables.h"
 #include "persistence/lmdb_journal.h"
+#include "persistence/postgres/postgres_journal.h"
 
 namespace respool {
+namespace {
+
+Result<std::unique_ptr<Journal>> open_journal(const EngineOptions& options, const DataFolder& folder,
+                                              Metrics& metrics) {
+  const CommitListener on_commit = std::bind_front(&Metrics::committed, &metrics);
+  if (!options.cluster) return open_lmdb_journal(folder, on_commit);
+  return postgres::PostgresJournal::open(options.cluster->database, folder, on_commit);
+}
+
+}  // namespace
 
 Result<> bind_user(Json& object, const std::string& user) {
   if (user.empty()) return {};
@@ -31,14 +43,19 @@ Result<std::unique_ptr<Engine>> Engine::open(EngineOptions options) {
   }
   RESPOOL_TRY(folder, options.data ? DataFolder::open(*options.data) : DataFolder::ephemeral());
   auto metrics = std::make_unique<Metrics>();
-  RESPOOL_TRY(journal, open_lmdb_journal(*folder, std::bind_front(&Metrics::committed, metrics.get())));
+  RESPOOL_TRY(journal, open_journal(options, *folder, *metrics));
+  auto* const shared_journal = dynamic_cast<postgres::PostgresJournal*>(journal.get());
   if (options.wrap_journal) journal = options.wrap_journal(std::move(journal));
   RESPOOL_TRY(derived, DerivedStore::open(*folder, *journal,
                                           {item_projection(), job_projection(), cron_projection()}));
   auto services = std::make_unique<Services>(std::move(options), std::move(graphs), std::move(metrics),
                                              std::move(folder), std::move(journal), std::move(derived));
   RESPOOL_CHECK(services->search.start());
-  if (services->options.resume_work) services->gateway.start_waking();
+  if (shared_journal) {
+    services->cluster = std::make_unique<Cluster>(*services, *shared_journal);
+  } else if (services->options.resume_work) {
+    services->gateway.start_waking([](const StreamKey& /*stream*/) { return true; });
+  }
   return std::unique_ptr<Engine>(new Engine(std::move(services)));
 }
 
@@ -75,8 +92,12 @@ void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<
 
 void Engine::drain(std::chrono::steady_clock::time_point deadline) {
   Admission& admission = services_->gateway.admission();
+  if (cluster()) cluster()->drain(deadline);
   admission.refuse_runs();
-  while (admission.runs_in_flight() > 0 && std::chrono::steady_clock::now() < deadline)
+  const auto is_busy = [&] {
+    return admission.runs_in_flight() > 0 || (cluster() && !cluster()->has_drained());
+  };
+  while (is_busy() && std::chrono::steady_clock::now() < deadline)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
 }
 
@@ -95,6 +116,8 @@ Assistants& Engine::assistants() { return services_->assistants; }
 Crons& Engine::crons() { return services_->crons; }
 
 Upkeep& Engine::upkeep() { return services_->upkeep; }
+
+Cluster* Engine::cluster() const { return services_->cluster.get(); }
 
 Replays& Engine::replays() { return services_->replays; }
 

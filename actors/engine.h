@@ -14,6 +14,7 @@
 namespace respool {
 
 struct Services;
+class Cluster;
 class Upkeep;
 
 struct ThreadAddress {
@@ -95,6 +96,8 @@ class Engine {
   Crons& crons();
   /// Erasure, compaction, checks and backups; see actors/upkeep/upkeep.h.
   Upkeep& upkeep();
+  /// Null on a single node. It serves nothing until it has joined; see actors/cluster/cluster.h.
+  Cluster* cluster() const;
 
   /// The threads that hold checkpoints of a client's `runs`, or all of them if none are given.
   void list_threads(std::string space, std::optional<std::vector<RunId>> runs,
@@ -103,7 +106,7 @@ class Engine {
   void copy_thread(const ThreadAddress& source, ThreadId target, Callback<> done);
 
   /// Refuses new runs from now on, and blocks until those that it has accepted have ended or `deadline`
-  /// passes.
+  /// passes. A cluster's node hands its shards over meanwhile.
   void drain(std::chrono::steady_clock::time_point deadline);
   bool is_draining() const;
 

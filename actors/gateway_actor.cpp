@@ -10,6 +10,7 @@
 #include <caf/actor_system_config.hpp>
 #include <spdlog/spdlog.h>
 
+#include "actors/cluster/cluster.h"
 #include "actors/intake.h"
 #include "actors/mail.h"
 
@@ -43,9 +44,33 @@ class GatewayActor final : public caf::event_based_actor {
         [this](LetterPtr& letter) { route(std::move(letter)); },
         [this](Work& work) { queue(std::move(work)); },
         [](Continuation& next) { next.step(); },
-        [this](caf::open_atom) { wake_unfinished(); },
         [this](caf::tick_atom) { tick(); },
     };
+  }
+
+  void wake_unfinished(Gateway::Streams taken_over) {
+    is_waking_ = true;
+    services_.readers.post([&services = services_, taken_over = std::move(taken_over)] {
+      for (const StreamKey& stream : streams_due(services, kDueAtRestart, kDueAtRestart)) {
+        if (taken_over(stream)) services.gateway.deliver(make_letter(stream, {}, Wake{}, nullptr));
+      }
+    });
+  }
+
+  std::vector<StreamKey> working_streams() const {
+    std::vector<StreamKey> streams;
+    for (const Resident& resident : by_use_) {
+      const std::uint64_t rested_after = resident.presence->rested_after;
+      if (rested_after == Presence::kBusy || rested_after < resident.last_run)
+        streams.push_back(resident.stream);
+    }
+    return streams;
+  }
+
+  void send_off(const Gateway::Streams& leaving, const Departure& departure) {
+    for (const Resident& resident : by_use_) {
+      if (leaving(resident.stream)) anon_send(resident.actor, departure);
+    }
   }
 
   void on_exit() override {
@@ -63,6 +88,7 @@ class GatewayActor final : public caf::event_based_actor {
     caf::actor actor;
     std::shared_ptr<Presence> presence;
     std::uint64_t letters = 0;
+    std::uint64_t last_run = 0;  // the number of the last letter that started one
     Clock::time_point used_at;
   };
 
@@ -85,8 +111,11 @@ class GatewayActor final : public caf::event_based_actor {
   }
 
   void hand_over(LetterPtr letter) {
+    if (Cluster* cluster = services_.cluster.get(); cluster && !cluster->serves(*letter))
+      return cluster->pass_on(letter);
     Resident& resident = resident_for(letter->to);
     ++resident.letters;
+    if (letter->starts_run()) resident.last_run = resident.letters;
     anon_send(resident.actor, std::move(letter));
     passivate(kLookedAtPerLetter);
   }
@@ -159,14 +188,6 @@ class GatewayActor final : public caf::event_based_actor {
     delayed_send(this, kTick, caf::tick_atom::value);
   }
 
-  void wake_unfinished() {
-    is_waking_ = true;
-    services_.readers.post([&services = services_] {
-      for (const StreamKey& stream : streams_due(services, kDueAtRestart, kDueAtRestart))
-        services.gateway.deliver(make_letter(stream, {}, Wake{}, nullptr));
-    });
-  }
-
   /// A stream stays due until its work is on disk, and after a long stop very many are. So only a share of
   /// them is being woken at a time, and the table is read again only when each has had its turn.
   void wake_due() {
@@ -192,6 +213,8 @@ class GatewayActor final : public caf::event_based_actor {
   static std::vector<StreamKey> streams_due(const Services& services, Time from, Time until) {
     auto streams = services.journal->due(from, until);
     if (!streams) spdlog::error("cannot read the due table: {}", streams.error().message);
+    if (streams && services.cluster)
+      std::erase_if(*streams, [&](const StreamKey& stream) { return !services.cluster->owns(stream); });
     return std::move(streams).value_or(std::vector<StreamKey>());
   }
 
@@ -217,8 +240,16 @@ struct Gateway::System {
       set("scheduler.max-threads", scheduler_threads());
     }
   };
-  explicit System(Services& services) : actors(config), gateway(actors.spawn<GatewayActor>(&services)) {}
+  explicit System(Services& services)
+      : services(services), actors(config), gateway(actors.spawn<GatewayActor>(&services)) {}
 
+  /// Calls `step` in a turn of the gateway actor.
+  void with_actor(std::function<void(GatewayActor&)> step) const {
+    auto* const actor = caf::actor_cast<GatewayActor*>(gateway);
+    caf::anon_send(gateway, Continuation{[actor, step = std::move(step)] { step(*actor); }});
+  }
+
+  Services& services;
   Config config;
   caf::actor_system actors;
   caf::actor gateway;
@@ -232,15 +263,37 @@ Gateway::Gateway(Services& services)
 
 Gateway::~Gateway() { stop(); }
 
-void Gateway::start_waking() { caf::anon_send(system_->gateway, caf::open_atom::value); }
+void Gateway::start_waking(Streams taken_over) {
+  system_->with_actor(
+      [taken_over = std::move(taken_over)](GatewayActor& actor) { actor.wake_unfinished(taken_over); });
+}
 
 void Gateway::deliver(LetterPtr letter) {
   if (!letter->sender.empty()) {
-    auto ticket = admission_.admit(letter->sender, std::holds_alternative<Asked<StartRun>>(letter->content));
+    auto ticket = admission_.admit(letter->sender, letter->starts_run());
     if (!ticket) return letter->refuse(ticket.error());
     std::visit([&](const auto& asked) { asked.reply.hold(std::move(*ticket)); }, letter->content);
   }
+  if (Cluster* cluster = system_->services.cluster.get()) cluster->insist_on(*letter);
+  route(std::move(letter));
+}
+
+void Gateway::route(LetterPtr letter) {
+  if (Cluster* cluster = system_->services.cluster.get(); cluster && !cluster->serves(*letter))
+    return cluster->pass_on(letter);
   caf::anon_send(system_->gateway, std::move(letter));
+}
+
+void Gateway::find_working(Callback<std::vector<StreamKey>> done) {
+  system_->with_actor([reply = Reply<std::vector<StreamKey>>(std::move(done))](GatewayActor& actor) {
+    reply(actor.working_streams());
+  });
+}
+
+void Gateway::send_off(Streams leaving, Callback<> done) {
+  const Departure departure{{nullptr, [done = std::move(done)](void*) { done({}); }}};
+  system_->with_actor(
+      [leaving = std::move(leaving), departure](GatewayActor& actor) { actor.send_off(leaving, departure); });
 }
 
 void Gateway::submit(Work work) { caf::anon_send(system_->gateway, std::move(work)); }

@@ -23,10 +23,18 @@ class Gateway {
   explicit Gateway(Services& services);
   ~Gateway();
 
-  /// Begins to wake the streams that are due, those that a restart cut off first.
-  void start_waking();
-  /// Refuses the letter at once, or admits it, and in its turn finds or spawns its stream's actor.
+  using Streams = std::function<bool(const StreamKey&)>;
+
+  /// Begins to wake the streams that are due, first those of `taken_over` whose work was cut off.
+  void start_waking(Streams taken_over);
+  /// Refuses the letter at once, or admits it and routes it.
   void deliver(LetterPtr letter);
+  /// In its turn finds or spawns its stream's actor, or passes it on to the node that serves the stream.
+  void route(LetterPtr letter);
+  /// Those that have a run or a job under way.
+  void find_working(Callback<std::vector<StreamKey>> done);
+  /// Has the actors of streams that this node no longer serves drop their state.
+  void send_off(Streams leaving, Callback<> done);
   /// Starts `work` when its lane has a place and its share has the turn.
   void submit(Work work);
   /// Stops every actor. What they had not finished is in the log, and goes on after the next start.

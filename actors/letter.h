@@ -56,6 +56,10 @@ struct Letter {
       content;
   ClearancePtr clearance;  // which the stream's actor checks before anything else
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();
+  /// Of one that another node has forwarded: returns it unopened, if the stream is not served here after all.
+  std::function<void()> send_back;
+
+  bool starts_run() const { return std::holds_alternative<Asked<StartRun>>(content); }
 
   void refuse(const Error& error) const {
     std::visit([&](const auto& asked) { asked.reply(fail(error)); }, content);

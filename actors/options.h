@@ -33,6 +33,13 @@ struct StoreDefaults {
   SearchMode search_mode = SearchMode::hybrid;
 };
 
+struct ClusterOptions {
+  std::string database;   // PostgreSQL's URL
+  std::string advertise;  // where the other nodes reach this one's HTTP server
+  /// Called, from any thread, if the node cannot go on until it is opened again, which makes its cache anew.
+  std::function<void()> on_outdated = [] {};
+};
+
 struct EngineOptions {
   std::optional<std::filesystem::path> data;  // none keeps nothing
   bool resume_work = true;                    // whether runs and jobs that a restart cut off go on
@@ -61,6 +68,7 @@ struct EngineOptions {
   std::function<std::unique_ptr<Journal>(std::unique_ptr<Journal> own)> wrap_journal;
   /// How long an actor leaves its unfinished work after a fault. It doubles while the faults go on.
   Duration pause_after_failure = std::chrono::seconds(1);
+  std::optional<ClusterOptions> cluster;  // with one, `data` is only a cache
 };
 
 }  // namespace respool

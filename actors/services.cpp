@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "actors/cluster/cluster.h"
+
 namespace respool {
 
 Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metrics> metrics,
@@ -25,6 +27,7 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
       search(*this) {}
 
 Services::~Services() {
+  if (cluster) cluster->stop();
   upkeep.stop();
   if (options.python) options.python->stop();
   replays.stop();

@@ -21,6 +21,8 @@
 
 namespace respool {
 
+class Cluster;
+
 /// What the actors work with. The engine owns it, and it outlives them all.
 struct Services {
   Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metrics> metrics,
@@ -51,6 +53,7 @@ struct Services {
   Crons crons{*this};
   Threads threads{*this};
   Gateway gateway;  // whatever can hold an actor's address comes after it, and so is destroyed before it
+  std::unique_ptr<Cluster> cluster;  // null on a single node
   std::unique_ptr<DataFolder> folder;
   Pool readers;  // for storage reads, and other short work of our own
   Pool workers;  // for users' code

@@ -37,6 +37,10 @@ class Shell : public caf::event_based_actor {
           turn({});
         },
         [this](Continuation& next) { turn(next.step); },
+        [this](Departure& departure) {
+          departure_ = departure;
+          turn({});
+        },
     };
   }
 
@@ -130,8 +134,17 @@ class Shell : public caf::event_based_actor {
     } catch (...) {
       on_thrown("no std::exception");
     }
+    if (departure_) depart_if_ready();
     time_commit_wait();
     publish_presence();
+  }
+
+  /// What has been asked is still answered, unless it waits for a run or a job: the next owner finishes
+  /// those.
+  void depart_if_ready() {
+    if (!held_.empty() || (pipeline_ && !pipeline_->is_settled() && !is_working())) return;
+    drop({Code::unavailable, "the work has moved to another node, where it goes on"});
+    departure_.reset();
   }
 
   /// Only the type is logged, since an exception's text may quote a conversation.
@@ -299,6 +312,7 @@ class Shell : public caf::event_based_actor {
     const bool is_busy = is_loading_ || is_paused_ || appending_ > 0 || !steps_.empty() ||
                          !watchers_.empty() || is_working() || (pipeline_ && !pipeline_->is_settled());
     presence_->idle_after = is_busy ? Presence::kBusy : letters_;
+    presence_->rested_after = is_working() ? Presence::kBusy : letters_ - held_.size();
   }
 
   Services& services_;
@@ -312,6 +326,7 @@ class Shell : public caf::event_based_actor {
   std::multimap<Time, Step> timers_;
   Time alarm_at_ = Time::max();
   std::optional<Metrics::Moment> waiting_since_;  // for a commit
+  std::optional<Departure> departure_;
   std::size_t appending_ = 0;
   std::uint64_t letters_ = 0;
   std::uint64_t life_ = 0;  // rises when the state is dropped, so that late steps of the old one are ignored

@@ -40,9 +40,11 @@ from bench import (
     vectors,
     waiting_runs,
 )
-from bench.peer import postgres
+from bench.cluster import faults as cluster_faults
+from bench.cluster import speed as cluster_speed
 from bench.plan import Plan
 from bench.report import Row, table
+from tools import postgres
 from tools.servers import respool_binary
 
 BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
@@ -63,6 +65,8 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "growth": growth.run,
     "overload": overload.run,
     "million": million.run,
+    "cluster": cluster_speed.run,
+    "cluster_faults": cluster_faults.run,
     "saver": saver.run,
     "saver_long": saver.run_long,
     "hosted": hosted.run,

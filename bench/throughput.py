@@ -13,6 +13,16 @@ from tools.servers import serve
 CLIENTS = 64
 
 
+def peer_loads(plan: Plan) -> list[Load]:
+    """Python may do better with fewer clients, so the peer is allowed that too."""
+    turns = plan.size(1280)
+    return [
+        Load(graphs.echo, setup, users, turns=max(10, turns // users))
+        for setup in SETUPS
+        for users in (2, 8, CLIENTS)
+    ]
+
+
 def run(plan: Plan) -> list[Row]:
     reports, lags = [], []
     for _ in range(plan.repeats):
@@ -22,14 +32,7 @@ def run(plan: Plan) -> list[Row]:
             lags.append(max(lag))
     rates = [report["turns_per_second"] for report in reports]
 
-    # Python may do better with fewer clients, so the peer is allowed that too.
-    peer_turns = plan.size(1280)
-    candidates = [
-        Load(graphs.echo, setup, users, turns=max(10, peer_turns // users))
-        for setup in SETUPS
-        for users in (2, 8, CLIENTS)
-    ]
-    peer, note = fastest(plan, candidates)
+    peer, note = fastest(plan, peer_loads(plan))
     return [
         Row(f"Turns a second, {CLIENTS} clients", rates, peer, ratio_at_least(30), note),
         Row(f"p99 of a turn, {CLIENTS} clients, ms", [report["p99_ms"] for report in reports]),

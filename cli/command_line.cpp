@@ -21,6 +21,7 @@ class CommandLine {
     add_thread_commands(commands_);
     add_memory_commands(commands_);
     add_upkeep_commands(commands_);
+    add_cluster_commands(commands_);
     add_load_commands(commands_);
     app_.footer("Start with `respool demo` or `respool serve`. Each subcommand's --help has examples.");
   }

@@ -41,6 +41,8 @@ struct ServeArguments {
   std::optional<std::size_t> workers;
   double worker_lease_seconds = 30;
   bool reloads = false;
+  std::string cluster;  // PostgreSQL's URL
+  std::string advertise;
 };
 Result<> serve(const ServeArguments& arguments);
 

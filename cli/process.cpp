@@ -31,13 +31,16 @@ StopSignal::StopSignal() {
   sigemptyset(&signals_);
   sigaddset(&signals_, SIGINT);
   sigaddset(&signals_, SIGTERM);
+  sigaddset(&signals_, kRestart);
   pthread_sigmask(SIG_BLOCK, &signals_, nullptr);
 }
 
 int StopSignal::wait() {
   int received = 0;
   sigwait(&signals_, &received);
-  pthread_sigmask(SIG_UNBLOCK, &signals_, nullptr);
+  sigset_t stops = signals_;
+  sigdelset(&stops, kRestart);
+  if (received != kRestart) pthread_sigmask(SIG_UNBLOCK, &stops, nullptr);
   return received;
 }
 

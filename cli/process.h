@@ -12,11 +12,13 @@ namespace respool::cli {
 /// error.
 void prepare_process();
 
-/// Holds SIGINT and SIGTERM back for `wait`. Make it before any other thread starts.
+/// Holds SIGINT, SIGTERM and kRestart back for `wait`. Make it before any other thread starts.
 class StopSignal {
  public:
+  static constexpr int kRestart = SIGUSR1;
+
   StopSignal();
-  /// Returns the first of them. A second one ends the process at once.
+  /// Returns the first of them. Unless that is kRestart, a second one ends the process at once.
   int wait();
 
  private:

@@ -16,6 +16,7 @@ namespace respool::cli {
 namespace {
 
 std::string describe_data(const EngineOptions& engine) {
+  if (engine.cluster) return "in the cluster's PostgreSQL";
   if (!engine.data) return "none; everything is lost when the server stops";
   return std::filesystem::absolute(*engine.data).lexically_normal().string();
 }
@@ -104,23 +105,27 @@ Result<> host_project(const ServeArguments& arguments, ServiceOptions& options) 
   return {};
 }
 
-}  // namespace
+void join_cluster(const ServeArguments& arguments, EngineOptions& engine) {
+  if (arguments.cluster.empty()) return;
+  engine.cluster = {arguments.cluster, arguments.advertise, [] { kill(getpid(), StopSignal::kRestart); }};
+}
 
-Result<> serve(const ServeArguments& arguments) {
-  StopSignal stop;
+/// Returns the signal.
+Result<int> serve_until_signal(const ServeArguments& arguments, StopSignal& stop,
+                               std::optional<std::uint16_t>& port) {
   RESPOOL_TRY(settings, load_server_settings(arguments.settings.config, arguments.settings.graphs));
   begin_log(settings);
   ServiceOptions& options = settings.service;
   options.host = arguments.host.value_or(options.host);
-  options.port = arguments.port.value_or(options.port);
+  options.port = port.value_or(options.port);
   if (!arguments.ephemeral)
     options.engine.data = arguments.data.value_or(settings.data.empty() ? kDefaultDataFolder : settings.data);
 
   options.announces_key = arguments.lease.has_value();
-  if (arguments.lease) RESPOOL_CHECK(stop_when_unlocked(*arguments.lease));
-
+  join_cluster(arguments, options.engine);
   RESPOOL_CHECK(host_project(arguments, options));
   RESPOOL_TRY(service, Service::start(options));
+  port = service->port();
   print(welcome(options, service->url(), arguments.program));
   spdlog::info(to_text({{"message", "serving"},
                         {"url", service->url()},
@@ -128,10 +133,22 @@ Result<> serve(const ServeArguments& arguments) {
                         {"memory_limit_mb", settings.memory_limit_bytes / kMebibyte}}));
 
   // Ctrl-C is someone who waits, and a server whose lease has ended has nobody left to finish for.
-  const bool drains = stop.wait() == SIGTERM && !arguments.lease;
+  const int received = stop.wait();
   spdlog::info("stopping");
-  if (drains) service->drain(settings.drain);
-  return {};
+  if (received == SIGTERM && !arguments.lease) service->drain(settings.drain);
+  return received;
+}
+
+}  // namespace
+
+Result<> serve(const ServeArguments& arguments) {
+  StopSignal stop;
+  if (arguments.lease) RESPOOL_CHECK(stop_when_unlocked(*arguments.lease));
+  std::optional<std::uint16_t> port = arguments.port;
+  while (true) {
+    RESPOOL_TRY(received, serve_until_signal(arguments, stop, port));
+    if (received != StopSignal::kRestart) return {};
+  }
 }
 
 }  // namespace respool::cli

@@ -17,5 +17,6 @@ find_library(PROMETHEUS_CORE prometheus-cpp-core REQUIRED) # its CMake package a
 find_library(CCTZ cctz REQUIRED)
 find_library(STEMMER stemmer REQUIRED)
 pkg_check_modules(lmdb REQUIRED IMPORTED_TARGET lmdb)
+pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(sodium REQUIRED IMPORTED_TARGET libsodium)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)

@@ -13,7 +13,8 @@
 #include "events/ids.h"
 
 // The binary form of everything stored. A struct is its BOOST_DESCRIBE_STRUCT members in order, so that
-// list is part of the format. docs/storage.md gives the layout.
+// list is part of the format. docs/storage.md gives the layout. A type that is never stored may bring its own
+// `write_to` and `read_from`.
 namespace respool {
 
 template <class T>
@@ -60,7 +61,9 @@ class Encoder {
 
   template <class T>
   void write(const T& value) {
-    if constexpr (std::is_signed_v<T>) {
+    if constexpr (requires { write_to(*this, value); }) {
+      write_to(*this, value);
+    } else if constexpr (std::is_signed_v<T>) {
       const std::int64_t number = value;
       write_number((static_cast<std::uint64_t>(number) << 1U) ^ (number < 0 ? ~0ULL : 0ULL));
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {
@@ -120,7 +123,9 @@ class Decoder {
 
   template <class T>
   void read(T& value) {
-    if constexpr (std::is_signed_v<T>) {
+    if constexpr (requires { read_from(*this, value); }) {
+      read_from(*this, value);
+    } else if constexpr (std::is_signed_v<T>) {
       const std::uint64_t number = read_number();
       value = static_cast<T>((number >> 1U) ^ (0 - (number & 1U)));
     } else if constexpr (std::is_integral_v<T> || std::is_enum_v<T>) {

@@ -69,8 +69,10 @@ template <class Visit>
 void for_each_event(const Record& record, Visit visit) {
   for (Decoder in(record.events); !in.at_end();) {
     const auto index = in.read<std::size_t>();
-    const Time time = record.time + in.read<Duration>();
-    visit(EncodedEvent{index, time, in.read_bytes()});
+    Duration::rep time = 0;
+    if (__builtin_add_overflow(record.time.time_since_epoch().count(), in.read<Duration::rep>(), &time))
+      throw DecodeError("an event's time is out of range");
+    visit(EncodedEvent{index, Time(Duration(time)), in.read_bytes()});
   }
 }
 

@@ -21,6 +21,9 @@ struct StreamKey {
 };
 BOOST_DESCRIBE_STRUCT(StreamKey, (), (space, kind, name))
 
+/// Begins the name of a space that holds the server's own items, such as keys. No request can address one.
+inline constexpr char kServerSpaceMark = '#';
+
 /// How far a stream has come. Deleting a stream ends its incarnation; the next one starts again at
 /// sequence 1, so that the name can be used again and a writer from before is still refused.
 struct StreamVersion {

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/cluster/cluster.h"
 #include "gateway/handlers/gate.h"
 #include "gateway/metered_responder.h"
 
@@ -12,10 +13,10 @@ namespace {
 
 Routes gather_routes() {
   Routes all;
-  for (const Routes& routes :
-       {run_routes(), stream_routes(), saver_routes(), thread_routes(), thread_search_routes(),
-        assistant_routes(), cron_routes(), store_routes(), server_routes(), job_routes(), replay_routes(),
-        key_routes(), upkeep_routes(), recording_routes(), mem0_routes(), console_routes()}) {
+  for (const Routes& routes : {run_routes(), stream_routes(), saver_routes(), thread_routes(),
+                               thread_search_routes(), assistant_routes(), cron_routes(), store_routes(),
+                               server_routes(), job_routes(), replay_routes(), key_routes(), upkeep_routes(),
+                               cluster_routes(), recording_routes(), mem0_routes(), console_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   for (Route& route : all) {
@@ -81,6 +82,8 @@ Result<> serve_by_handlers(const Route& route, const AccessRule& rule, Exchange&
 
 Result<> serve(const Route& route, Exchange& exchange, const Caller* known) {
   if (route.needs == Needs::nothing) return route.handle(exchange);
+  // Before the key is looked at, since a node that is cut off would not hear of its being revoked.
+  if (const Cluster* cluster = exchange.engine.cluster()) RESPOOL_CHECK(cluster->check_ready());
   Result<Caller> caller = known ? *known : exchange.access.identify(exchange.request);
   if (const AccessRule* rule =
           is_for_handlers(exchange.access, caller) ? rule_of(route.method, route.path) : nullptr)

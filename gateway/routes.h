@@ -34,11 +34,15 @@ Routes job_routes();
 Routes replay_routes();
 Routes key_routes();
 Routes upkeep_routes();
+Routes cluster_routes();
 // The web page
 Routes console_routes();
 
 /// Every route, with `needs` filled in.
 const Routes& all_routes();
+
+/// Whether it is another node's, which proves itself by its sealed body.
+bool is_of_link(const http::Request& request);
 
 /// Refuses a request that has no credentials and needs some, so that its body need not be read.
 Result<> screen(Access& access, const http::Request& request);

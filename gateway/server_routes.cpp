@@ -1,3 +1,4 @@
+#include "actors/cluster/cluster.h"
 #include "gateway/agent_server/namespaces.h"
 #include "gateway/openapi/openapi.h"
 #include "gateway/routes.h"
@@ -7,6 +8,7 @@ namespace {
 
 Result<> ok(Exchange& exchange) {
   if (exchange.engine.is_draining()) return fail(Code::unavailable, "the server is stopping");
+  if (const Cluster* cluster = exchange.engine.cluster()) RESPOOL_CHECK(cluster->check_ready());
   exchange.json_reply()(R"({"ok":true})");
   return {};
 }

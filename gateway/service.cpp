@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/cluster/cluster.h"
 #include "gateway/access/digest.h"
 #include "gateway/routes.h"
 #include "gateway/worker_requests.h"
@@ -15,6 +16,15 @@ std::string unknown_key() {
   return hex_of(bytes);
 }
 
+Result<> check_advertised(const ServiceOptions& options) {
+  const std::optional<ClusterOptions>& cluster = options.engine.cluster;
+  if (!cluster || (cluster->advertise.empty() && http::is_loopback(options.host))) return {};
+  if (!origin_of(cluster->advertise))
+    return fail(Code::invalid_argument,
+                "--advertise must be the http or https URL at which the other nodes reach this one");
+  return {};
+}
+
 }  // namespace
 
 Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
@@ -26,6 +36,8 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
         fmt::format("serving on {} would let others read every conversation; set RESPOOL_API_KEY first",
                     options.host));
   }
+  RESPOOL_CHECK(check_advertised(options));
+  const std::string advertised = options.engine.cluster.value_or(ClusterOptions()).advertise;
   RESPOOL_TRY(engine, Engine::open(std::move(options.engine)));
   RESPOOL_TRY(access, Access::open(options.api_key, options.access, engine->store()));
   const auto refusal_of = [&access = *access, &metrics = engine->metrics()](
@@ -44,6 +56,7 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
                                            .port = options.port,
                                            .screen = refusal_of,
                                            .handle = handle,
+                                           .outlasts_drain = is_of_link,
                                            .cors = options.access.cors,
                                            .max_body_bytes = options.max_body_bytes,
                                            .body_budget_bytes = options.body_budget_bytes}));
@@ -54,6 +67,10 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
   service->access_ = std::move(access);
   service->engine_ = std::move(engine);
   service->server_ = std::move(server);
+  if (Cluster* cluster = service->engine_->cluster()) {
+    RESPOOL_CHECK(cluster->join(advertised.empty() ? service->url() : advertised,
+                                [&keys = service->access_->keys()] { return keys.load(); }));
+  }
   return service;
 }
 

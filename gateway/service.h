@@ -27,6 +27,7 @@ class Service {
   static Result<std::unique_ptr<Service>> start(ServiceOptions options);
 
   std::string url() const { return server_->url(); }
+  std::uint16_t port() const { return server_->port(); }
   /// For calling the same graphs in process.
   Engine& engine() { return *engine_; }
   /// Lets runs and then requests finish, for at most `patience`. Blocks. New runs and `GET /ok` get 503 from

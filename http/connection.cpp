@@ -56,7 +56,7 @@ void Connection::read_head(std::string_view& input) {
 }
 
 void Connection::screen() {
-  if (server_.is_draining) {
+  if (server_.is_draining && !(options_.outlasts_drain && options_.outlasts_drain(request_))) {
     framing_.keep_alive = false;
     return refuse(come_back(503, {Code::unavailable, "the server is stopping; try again shortly"}));
   }

@@ -62,6 +62,8 @@ struct ServerOptions {
   std::function<std::optional<Response>(const Request&)> screen;
   /// Runs on a server thread and must not block.
   std::function<void(Request, ResponderPtr)> handle;
+  /// Picks the requests that are served also while the server drains. Optional.
+  std::function<bool(const Request&)> outlasts_drain;
   Timeouts timeouts;
   Cors cors;
   std::size_t max_body_bytes = kMaxBodyBytes;

@@ -25,9 +25,9 @@ void create(const fs::path& folder) {
   sync_folder_of(fs::canonical(folder));
 }
 
-void write_format(const fs::path& file) {
+void write_word(const fs::path& file, std::string_view word) {
   const fs::path draft = fs::path(file) += ".new";
-  const std::string text = fmt::format("{}\n", kFormatVersion);
+  const std::string text = fmt::format("{}\n", word);
   const int out = ::open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_SYNC, 0600);
   const bool written = write(out, text.data(), text.size()) == std::ssize(text);
   close(out);
@@ -65,7 +65,8 @@ Result<std::unique_ptr<DataFolder>> DataFolder::open(const fs::path& path) {
     std::unique_ptr<DataFolder> folder(new DataFolder((fs::absolute(path) / "").string(), lock));
     if (flock(lock, LOCK_EX | LOCK_NB) != 0) refuse_locked(path);
     folder->note_address("");
-    fs::exists(path / "FORMAT") ? check_format(path) : write_format(path / "FORMAT");
+    fs::exists(path / "FORMAT") ? check_format(path)
+                                : write_word(path / "FORMAT", std::to_string(kFormatVersion));
     return folder;
   });
 }
@@ -77,6 +78,17 @@ std::unique_ptr<DataFolder> DataFolder::ephemeral() {
 
 DataFolder::~DataFolder() {
   if (!is_ephemeral()) close(lock_);
+}
+
+std::string DataFolder::note(std::string_view name) const {
+  std::string word;
+  std::ifstream(file(name)) >> word;
+  return word;
+}
+
+void DataFolder::set_note(std::string_view name, std::string_view word) const {
+  write_word(file(name), word);
+  sync_folder_of(file(name));
 }
 
 void DataFolder::note_address(std::string_view url) const {

@@ -9,6 +9,8 @@
 namespace respool {
 
 inline constexpr int kFormatVersion = 1;
+/// Marks a folder as a node's cache of a cluster's log; see persistence/postgres/cache_folder.h.
+inline constexpr const char* kClusterFile = "CLUSTER";
 
 /// Throws StorageError unless this program can read the format that the folder names.
 void check_format(const std::filesystem::path& folder);
@@ -28,6 +30,11 @@ class DataFolder {
 
   bool is_ephemeral() const { return lock_ < 0; }
   std::filesystem::path file(std::string_view name) const { return prefix_ + std::string(name); }
+
+  /// The first word of a small file, or empty if there is none.
+  std::string note(std::string_view name) const;
+  /// Replaces that file, and syncs it. Throws StorageError.
+  void set_note(std::string_view name, std::string_view word) const;
 
   /// Leaves the server's address for the message of a process that finds the folder locked.
   void note_address(std::string_view url) const;

@@ -50,6 +50,7 @@ std::uint64_t map_bytes(const fs::path& file) {
 unsigned flags_for(Sync sync) {
   switch (sync) {
     case Sync::lagging: return MDB_NOMETASYNC;
+    case Sync::left_to_os:
     case Sync::never: return MDB_NOSYNC;
     default: return 0;
   }

@@ -58,6 +58,7 @@ using Table = std::size_t;
 enum class Sync : std::uint8_t {
   each_commit,  // a commit that has returned survives a power cut
   lagging,      // a power cut may undo the last commit, but leaves the file sound
+  left_to_os,   // a power cut may damage the file, which a killed process cannot
   never,        // the file has no name, and vanishes with the process
 };
 

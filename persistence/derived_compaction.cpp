@@ -65,6 +65,10 @@ Result<std::optional<Time>> DerivedStore::compaction_due(Duration interval) cons
   });
 }
 
+Result<Position> DerivedStore::last_erasure() const {
+  return guarded([&] { return position_in(database_.read(), kLastErasureRow); });
+}
+
 Result<> DerivedStore::wait_for_round() {
   const auto ended = std::make_shared<std::promise<Result<>>>();
   after_next_round([ended](Result<> outcome) { ended->set_value(std::move(outcome)); });

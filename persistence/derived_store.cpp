@@ -1,5 +1,7 @@
 #include "persistence/derived_store.h"
 
+#include <future>
+
 #include <spdlog/spdlog.h>
 
 #include "events/limits.h"
@@ -48,6 +50,13 @@ DerivedStore::DerivedStore(DatabaseOptions options, Journal& journal, std::vecto
       cursor_(starting_cursor()),
       worker_([this](const std::stop_token& stop) { work_until(stop); }) {}
 
+/// The journal may still owe `when_current` a call.
+DerivedStore::~DerivedStore() {
+  const auto called = std::make_shared<std::promise<void>>();
+  journal_.catch_up([called](const Result<>& /*caught_up*/) { called->set_value(); });
+  called->get_future().wait();
+}
+
 Position DerivedStore::position_in(const Transaction& txn, std::string_view row) {
   const auto value = txn.get(kCursors, row);
   return value ? leading_number(*value) : 0;
@@ -89,7 +98,10 @@ std::optional<Snapshot> DerivedStore::snapshot(const StreamKey& stream) const {
 }
 
 void DerivedStore::when_current(StreamKind kind, Callback<> done) {
-  is_current(kind) ? done({}) : after_next_round(std::move(done));
+  if (is_current(kind)) return done({});
+  journal_.catch_up([this, kind, done = std::move(done)](const Result<>& caught_up) {
+    !caught_up || cursor_ >= journal_.end(kind) ? done(caught_up) : after_next_round(done);
+  });
 }
 
 void DerivedStore::after_next_round(Callback<> done) {

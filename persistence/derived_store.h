@@ -35,6 +35,7 @@ class DerivedStore {
                                                     std::vector<Projection> projections);
 
   DerivedStore(DatabaseOptions options, Journal& journal, std::vector<Projection> projections);
+  ~DerivedStore();
 
   /// Keeps `snapshot`, whose record must be durable, in place of the stream's last one. It may be lost.
   void save_snapshot(const StreamKey& stream, Snapshot snapshot);
@@ -42,12 +43,13 @@ class DerivedStore {
   std::optional<Snapshot> snapshot(const StreamKey& stream) const;
 
   /// Calls `done` once the projections cover every append of this kind that has succeeded, so that a client
-  /// reads its own writes. It runs on the caller's thread or the store's, and must not block.
+  /// reads its own writes. It runs on any thread, and must not block.
   void when_current(StreamKind kind, Callback<> done);
-  bool is_current(StreamKind kind) const { return cursor_ >= journal_.end(kind); }
+  /// False if that cannot be known without asking other nodes.
+  bool is_current(StreamKind kind) const { return !journal_.is_shared() && cursor_ >= journal_.end(kind); }
   /// Whether they cover every such append to one stream. It may read the disk.
   bool is_current(const StreamKey& stream) const {
-    return cursor_ >= journal_.end(stream).value_or(UINT64_MAX);
+    return !journal_.is_shared() && cursor_ >= journal_.end(stream).value_or(UINT64_MAX);
   }
   /// For queries of the projections. Throws StorageError.
   Transaction read() const { return database_.read(); }
@@ -62,6 +64,9 @@ class DerivedStore {
   /// None if there is nothing to remove. Otherwise `interval` after the last one, or after an erasure at
   /// once.
   Result<std::optional<Time>> compaction_due(Duration interval) const;
+
+  /// The position of the last erasure that the projections have met.
+  Result<Position> last_erasure() const;
 
   /// Checks the journal, makes every projection again from it in a scratch file, and compares those rows with
   /// the live ones. Blocks.

@@ -35,6 +35,11 @@ class Journal {
   /// Appends complete in order; `done` runs on the journal's thread and must not block.
   virtual void append(Record record, std::optional<Time> due, Callback<> done) = 0;
 
+  /// Whether other processes append too. Reads then see their records a little later, or after `catch_up`.
+  virtual bool is_shared() const { return false; }
+  /// Calls `done` once reads cover every append that had succeeded anywhere, as `append` calls its own.
+  virtual void catch_up(const Callback<>& done) { done({}); }
+
   /// Where the stream stands; sequence 0 if it has no record or has ended.
   virtual Result<StreamVersion> version(const StreamKey& stream) const = 0;
 

@@ -11,15 +11,6 @@ constexpr std::string_view kEndKey = "end";
 constexpr std::string_view kCompactedKey = "compacted";
 constexpr Position kRecordsPerSettling = 2048;
 
-Head head_at(const Transaction& txn, std::string_view key) {
-  const auto row = head_row(txn, key);
-  return row ? unseal(*row).read<Head>() : Head{};
-}
-
-bool follows(const StreamVersion& next, const StreamVersion& last) {
-  return next.sequence == last.sequence + 1 && (last.sequence == 0 || next.incarnation == last.incarnation);
-}
-
 /// A head at sequence 0 removes the stream's rows.
 void move_head(Transaction& txn, const std::string& key, const Head& from, const Head& to) {
   if (from.due && from.due != to.due) txn.erase(kDue, due_key(*from.due, key));
@@ -45,7 +36,10 @@ std::optional<std::string_view> head_row(const Transaction& txn, std::string_vie
   return fresh ? fresh : txn.get(kHeads, key);
 }
 
-Head head_of(const Transaction& txn, const StreamKey& stream) { return head_at(txn, encode(stream)); }
+Head head_of(const Transaction& txn, const StreamKey& stream) {
+  const auto row = head_row(txn, encode(stream));
+  return row ? unseal(*row).read<Head>() : Head{};
+}
 
 StoredRecord decode_record(Row row) try {
   Decoder in = unseal(row.value);
@@ -82,15 +76,23 @@ void set_compaction(Transaction& txn, const Compacted& compacted) {
   txn.put(kMeta, kCompactedKey, seal(compacted));
 }
 
-bool add_record(Transaction& txn, const Record& record, std::optional<Time> due) {
+bool follows(const StreamVersion& next, const StreamVersion& last) {
+  return next.sequence == last.sequence + 1 && (last.sequence == 0 || next.incarnation == last.incarnation);
+}
+
+void put_record(Transaction& txn, const Record& record, std::optional<Time> due, const Head& head) {
   const std::string key = encode(record.stream);
-  const Head head = head_at(txn, key);
-  if (!follows(record.version, head.version)) return false;
   thread_local std::string row;
   seal_into(row, head.position, record);
   txn.append(kRecords, ordered(record.position), row);
   move_head(txn, key, head, record.ends_stream ? Head{} : Head{record.version, record.position, due});
   if (record.position % kRecordsPerSettling == 0) settle_heads(txn);
+}
+
+bool add_record(Transaction& txn, const Record& record, std::optional<Time> due) {
+  const Head head = head_of(txn, record.stream);
+  if (!follows(record.version, head.version)) return false;
+  put_record(txn, record, due, head);
   return true;
 }
 

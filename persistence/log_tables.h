@@ -48,6 +48,9 @@ void set_end(Transaction& txn, Position end);
 Compacted compaction_of(const Transaction& txn);
 void set_compaction(Transaction& txn, const Compacted& compacted);
 
+bool follows(const StreamVersion& next, const StreamVersion& last);
+/// Adds `record` at its position, as the one after `head`.
+void put_record(Transaction& txn, const Record& record, std::optional<Time> due, const Head& head);
 /// Adds `record` at its position. Returns false, changing nothing, unless it follows its stream's head.
 bool add_record(Transaction& txn, const Record& record, std::optional<Time> due);
 

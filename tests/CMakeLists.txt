@@ -10,10 +10,11 @@ function(respool_tests name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_executable(${name}_tests ${sources})
   target_link_libraries(${name}_tests PRIVATE ${ARGN} GTest::gmock GTest::gtest_main rapidcheck)
-  add_test(NAME ${name} COMMAND ${name}_tests)
+  add_test(NAME ${name} COMMAND ${${name}_runner} $<TARGET_FILE:${name}_tests>)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600 ENVIRONMENT "RC_PARAMS=seed=20270102")
 endfunction()
 
+set(persistence_runner pg_virtualenv -t) # gives it a PostgreSQL of its own
 foreach(layer events persistence graph memory models actors http gateway load cli)
   if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${layer})
     respool_tests(${layer} respool::${layer})

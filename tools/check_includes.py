@@ -1,7 +1,7 @@
 """Fails on an include that crosses a wall of the design.
 
 A folder may include itself and what its `respool_layer` line in CMakeLists.txt links. The compiler cannot
-enforce that, because every folder shares one include path. Four libraries are also kept to one folder each.
+enforce that, because every folder shares one include path. Five libraries are also kept to one folder each.
 """
 
 import re
@@ -13,7 +13,13 @@ from tools import ROOT
 from tools.sources import cpp_files, includes
 
 # The start of a library's include paths, and the one folder that may use it, along with that folder's tests.
-LIBRARY_HOMES = {"caf/": "actors", "lmdb": "persistence", "boost/beast": "http", "curl/": "models"}
+LIBRARY_HOMES = {
+    "caf/": "actors",
+    "lmdb": "persistence",
+    "libpq": "persistence",
+    "boost/beast": "http",
+    "curl/": "models",
+}
 
 
 def allowed_folders(cmake_text: str) -> dict[str, set[str]]:

@@ -89,6 +89,10 @@ class Server:
             raise ServerError("the server is not running")
         return self._process.pid
 
+    @property
+    def is_running(self) -> bool:
+        return self._process is not None
+
     def log(self) -> str:
         """Everything written to stderr so far, across restarts."""
         return self.log_path.read_text(errors="replace")

@@ -72,6 +72,7 @@ Result<EngineOptions> fork_settings(Services& services, const Recording& recordi
                                     const std::string& model) {
   EngineOptions settings = services.options;
   settings.data.reset();
+  settings.cluster.reset();
   settings.python.reset();  // an engine stops its workers when it ends
   if (settings.embedder && settings.embedder->is_hosted) settings.embedder.reset();
   settings.graphs = {graph};

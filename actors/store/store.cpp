@@ -1,5 +1,6 @@
 #include "actors/store/store.h"
 
+#include "actors/cluster/cluster.h"
 #include "actors/services.h"
 #include "actors/store/search.h"
 
@@ -9,6 +10,15 @@ namespace {
 /// A node's call finishes work that has been admitted already, so it is never refused.
 std::string sender_of(const StoreCaller& caller, const std::string& name) {
   return caller.origin.run ? "" : share_of(caller.space, {}, name);
+}
+
+/// Each node keeps the server's own items in memory.
+Callback<Written> once_known_everywhere(Cluster& cluster, Callback<Written> done) {
+  return [&cluster, done = std::move(done)](const Result<Written>& written) {
+    if (!written) return done(written);
+    cluster.when_all_have_followed(
+        [done, written](const Result<>& known) { done(known ? written : fail(known.error())); });
+  };
 }
 
 using ViewUser = std::function<void(const Result<ItemView>&)>;
@@ -35,7 +45,7 @@ const StoreDefaults& Store::defaults() const { return services_.options.store; }
 void Store::with_view(const std::string& space, const Labels& only,
                       std::function<void(const Result<ItemView>&)> use) {
   if (const auto sound = check_space(space); !sound) return use(fail(sound.error()));
-  if (only.empty() || services_.derived->is_current(StreamKind::memory))
+  if (only.empty() || services_.cluster || services_.derived->is_current(StreamKind::memory))
     return with_current_view(services_, space, std::move(use));
   const StreamKey stream{space, StreamKind::memory, namespace_name(only)};
   services_.readers.post([&services = services_, stream, use = std::move(use)]() mutable {
@@ -56,6 +66,8 @@ void Store::write(const StoreCaller& caller, const Labels& ns, std::vector<ItemC
                   Callback<Written> done) {
   if (const auto sound = check_space(caller.space); !sound) return done(fail(sound.error()));
   const std::string name = namespace_name(ns);
+  if (Cluster* cluster = services_.cluster.get(); cluster && caller.space.starts_with(kServerSpaceMark))
+    done = once_known_everywhere(*cluster, std::move(done));
   services_.gateway.deliver(make_letter({caller.space, StreamKind::memory, name}, sender_of(caller, name),
                                         WriteItems{std::move(changes), caller.origin}, std::move(done)));
 }

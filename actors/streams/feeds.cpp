@@ -33,4 +33,18 @@ std::shared_ptr<Feed> Feeds::open(const StreamKey& thread) {
   return feed;
 }
 
+void Feeds::move_followers(const std::function<bool(const StreamKey&)>& leaving) {
+  std::vector<std::shared_ptr<Feed>> feeds;
+  {
+    const std::scoped_lock lock(table_->mutex);
+    for (const auto& [thread, feed] : table_->feeds) {
+      if (leaving(thread)) feeds.push_back(feed.lock());
+    }
+  }
+  std::erase(feeds, nullptr);
+  for (const auto& feed : feeds) {
+    for (const FollowerPtr& follower : feed->take_followers()) follower->move_on();
+  }
+}
+
 }  // namespace respool

@@ -18,6 +18,8 @@ class Feeds {
   std::shared_ptr<Feed> find(const StreamKey& thread) const;
   /// A new one, in place of any other.
   std::shared_ptr<Feed> open(const StreamKey& thread);
+  /// Has the followers of the threads that are `leaving` this node join them again.
+  void move_followers(const std::function<bool(const StreamKey&)>& leaving);
 
  private:
   struct Table;

@@ -23,6 +23,15 @@ Topics topics_for(const Interest& interest, const Run* run) {
 
 }  // namespace
 
+Rejoin rejoining(Gateway& gateway, const StreamKey& stream, const RunId& run) {
+  return [&gateway, stream, run](const FollowerPtr& behind, StreamId read_through) {
+    gateway.deliver(
+        make_letter(stream, {}, Follow{behind, run, read_through}, [behind](const Result<>& joined) {
+          if (!joined) behind->finish(joined.error());
+        }));
+  };
+}
+
 ThreadStreams::ThreadStreams(RunHost& host, Services& services, const StreamKey& stream, Log log)
     : host_(host),
       services_(services),
@@ -148,13 +157,7 @@ void ThreadStreams::join(const FollowerPtr& follower, const Run* run, StreamId a
   const Thread& thread = host_.thread();
   PastQuery query{run ? run->spec.id : RunId(), topics_for(follower->interest(), run), position_of(after),
                   after, needs_context};
-  const auto rejoin = [&gateway = services_.gateway, stream = stream_, run = query.run](
-                          const FollowerPtr& behind, StreamId read_through) {
-    gateway.deliver(
-        make_letter(stream, {}, Follow{behind, run, read_through}, [behind](const Result<>& joined) {
-          if (!joined) behind->finish(joined.error());
-        }));
-  };
+  const Rejoin rejoin = rejoining(services_.gateway, stream_, query.run);
   {
     Feed::Hold hold(feed());
     log_tokens(hold);

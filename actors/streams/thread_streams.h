@@ -8,6 +8,9 @@
 
 namespace respool {
 
+/// For a follower of that thread, or of its run.
+Rejoin rejoining(Gateway& gateway, const StreamKey& stream, const RunId& run);
+
 /// The part of a thread's actor that keeps its stream: it tells each event to the feed, logs the tokens that
 /// the feed has passed on, and takes in followers. While there are neither, it only passes events to the log.
 class ThreadStreams final : public Outlet {

@@ -6,7 +6,7 @@
 namespace respool {
 namespace {
 
-const std::string kErasuresSpace = "#erasures";  // no request can address it
+const std::string kErasuresSpace = kServerSpaceMark + std::string("erasures");
 constexpr std::string_view kOrderKey = "order";
 // A run that is cut off may still land a write. A user who keeps writing must not hold the erasure up.
 constexpr int kErasureRounds = 3;

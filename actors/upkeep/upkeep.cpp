@@ -2,6 +2,7 @@
 
 #include <spdlog/spdlog.h>
 
+#include "actors/cluster/cluster.h"
 #include "actors/services.h"
 #include "actors/upkeep/erasure.h"
 #include "actors/upkeep/user_export.h"
@@ -11,6 +12,12 @@ namespace {
 
 constexpr auto kUpkeepInterval = std::chrono::seconds(1);
 constexpr auto kUpkeepPauseAfterFailure = std::chrono::minutes(1);
+
+Error not_yet_compacted(const Error& cause) {
+  return {cause.code,
+          "the data is gone from every reply, and will leave the files as soon as they can be compacted: " +
+              cause.message};
+}
 
 }  // namespace
 
@@ -29,7 +36,8 @@ void Upkeep::post(std::function<Result<T>()> work, Callback<T> done) {
 }
 
 void Upkeep::compact(Callback<Compaction> done) {
-  const auto work = [this] {
+  const auto work = [this]() -> Result<Compaction> {
+    RESPOOL_CHECK(catch_up());
     const auto bytes = [&] { return services_.journal->stored_bytes() + services_.derived->stored_bytes(); };
     const std::uint64_t before = bytes();
     return services_.derived->compact(stopping_.get_token()).map([&] { return Compaction{before, bytes()}; });
@@ -44,7 +52,8 @@ void Upkeep::verify(bool repairs, Callback<Verification> done) {
 
 void Upkeep::backup_piece(std::string cursor, Callback<std::string> done) {
   services_.readers.post([this, cursor = std::move(cursor), reply = Reply<std::string>(std::move(done))] {
-    reply(services_.journal->backup_piece(cursor));
+    const Result<> current = cursor.empty() ? catch_up() : Result<>();
+    reply(current.and_then([&] { return services_.journal->backup_piece(cursor); }));
   });
 }
 
@@ -58,13 +67,14 @@ void Upkeep::erase(Subject subject, bool is_dry_run, Callback<Json> done) {
   // The compaction takes a turn of its own, so that the erasures that are waiting share it.
   post<Json>(work, [this, is_dry_run, reply = Reply<Json>(std::move(done))](Result<Json> receipt) {
     if (!receipt || is_dry_run) return reply(std::move(receipt));
-    thread_.post([this, reply, receipt = std::move(receipt), position = services_.journal->end()] {
-      const Result<> compacted = compact_through(position);
-      if (compacted) return reply(receipt);
-      reply(fail(compacted.error().code,
-                 "the data is gone from every reply, and will leave the files as soon as "
-                 "they can be compacted: " +
-                     compacted.error().message));
+    thread_.post([this, reply, receipt = std::move(receipt)] {
+      const auto report = [reply, receipt](const Result<>& compacted) {
+        reply(compacted ? receipt : fail(not_yet_compacted(compacted.error())));
+      };
+      const Result<Position> erasure = compact_after_erasure();
+      if (!erasure) return report(fail(erasure.error()));
+      // The other nodes compact by themselves when they meet the erasure.
+      services_.cluster ? services_.cluster->when_all_have_compacted(*erasure, report) : report({});
     });
   });
 }
@@ -85,9 +95,16 @@ void Upkeep::stop() {
   thread_.stop();
 }
 
-Result<> Upkeep::compact_through(Position position) {
+Result<> Upkeep::catch_up() {
+  return wait_for<void>([this](const Callback<>& done) { services_.journal->catch_up(done); });
+}
+
+Result<Position> Upkeep::compact_after_erasure() {
+  RESPOOL_CHECK(current_rows(services_));
+  RESPOOL_TRY(erasure, services_.derived->last_erasure());
   RESPOOL_TRY(last, services_.journal->last_compaction());
-  return last.through >= position ? Result<>() : services_.derived->compact(stopping_.get_token());
+  if (last.through < erasure) RESPOOL_CHECK(services_.derived->compact(stopping_.get_token()));
+  return erasure;
 }
 
 Result<> Upkeep::compact_if_due() {
@@ -96,6 +113,7 @@ Result<> Upkeep::compact_if_due() {
 }
 
 void Upkeep::do_what_is_due() {
+  if (services_.cluster && !services_.cluster->is_ready()) return next_look_.store(Clock::now());
   const Result<> erased = finish_erasures(services_);
   const Result<> compacted = compact_if_due();
   if (stopping_.stop_requested()) return;

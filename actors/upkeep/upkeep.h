@@ -44,7 +44,9 @@ class Upkeep {
 
   template <class T>
   void post(std::function<Result<T>()> work, Callback<T> done);
-  Result<> compact_through(Position position);
+  Result<> catch_up();
+  /// Returns the position of the last one.
+  Result<Position> compact_after_erasure();
   Result<> compact_if_due();
   void do_what_is_due();
 

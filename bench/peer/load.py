@@ -51,8 +51,12 @@ class Outcome:
 def fastest(plan: Plan, candidates: Sequence[Load]) -> tuple[list[float], str]:
     """Tries each candidate, then repeats the best. Gives its turns a second, and a note that names it."""
     with postgres(plan) as address:
-        best = max(candidates, key=lambda load: play(load, address).turns_per_second)
-        rates = [play(best, address).turns_per_second for _ in range(plan.repeats)]
+        return fastest_on(address, plan, candidates)
+
+
+def fastest_on(address: str, plan: Plan, candidates: Sequence[Load]) -> tuple[list[float], str]:
+    best = max(candidates, key=lambda load: play(load, address).turns_per_second)
+    rates = [play(best, address).turns_per_second for _ in range(plan.repeats)]
     return rates, f"the fastest of {len(candidates)} LangGraph set-ups was {best}."
 
 

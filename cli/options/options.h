@@ -50,4 +50,11 @@ inline void add_local_settings(CLI::App& app, SettingsArguments& arguments) {
   app.get_option("--url")->excludes("--config", "--graphs");
 }
 
+inline CLI::Option* add_cluster(CLI::App& app, std::string& database) {
+  return app
+      .add_option("--cluster", database, "The PostgreSQL that a cluster's nodes share, as postgresql://...")
+      ->envname("RESPOOL_CLUSTER")
+      ->check(kNotEmpty);
+}
+
 }  // namespace respool::cli

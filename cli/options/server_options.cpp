@@ -17,6 +17,12 @@ void describe_serve(CLI::App& app, ServeArguments& arguments) {
       ->check(kNotEmpty);
   app.add_option("--port", arguments.port, "Port (default 8123); 0 picks a free one")->check(kPort);
   add_path(app, "--lease", arguments.lease, "Stop once no process holds a shared lock on this file");
+  auto* cluster = add_cluster(app, arguments.cluster);
+  app.add_option("--advertise", arguments.advertise,
+                 "The URL at which the cluster's other nodes reach this one")
+      ->envname("RESPOOL_ADVERTISE")
+      ->check(kNotEmpty)
+      ->needs(cluster);
   auto* project =
       add_path(app, "--project", arguments.project, "Also host the graphs of this folder's langgraph.json");
   app.add_option("--python", arguments.python, "The project's interpreter (default its .venv, or python3)")

@@ -47,6 +47,7 @@ void add_server_commands(Subcommands& commands, const std::string& program);
 void add_thread_commands(Subcommands& commands);
 void add_memory_commands(Subcommands& commands);
 void add_upkeep_commands(Subcommands& commands);
+void add_cluster_commands(Subcommands& commands);
 void add_load_commands(Subcommands& commands);
 
 }  // namespace respool::cli

@@ -20,6 +20,13 @@ struct BackupArguments {
 Result<> backup(const BackupArguments& arguments);
 Result<> restore(const BackupArguments& arguments);
 
+struct ClusterImportArguments {
+  std::optional<std::filesystem::path> data;
+  std::string cluster;
+};
+Result<> cluster_import(const ClusterImportArguments& arguments);
+Result<> cluster_status(const ClientArguments& arguments);
+
 /// One of `user` and `thread` is set.
 struct EraseArguments {
   ClientArguments client;

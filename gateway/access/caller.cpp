@@ -22,7 +22,9 @@ Caller Caller::of(Role role, std::string tenant, std::string user) {
   return {role, std::move(tenant), std::move(user), std::move(space)};
 }
 
-std::string Caller::shared_space(std::string_view name) const { return fmt::format("#{}/{}", name, tenant); }
+std::string Caller::shared_space(std::string_view name) const {
+  return fmt::format("{}{}/{}", kServerSpaceMark, name, tenant);
+}
 
 Result<> Caller::check(Needs needs) const {
   if (needs == Needs::admin && role != Role::admin) return fail(Code::forbidden, "this needs an admin key");

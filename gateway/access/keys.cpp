@@ -10,7 +10,7 @@
 namespace respool {
 namespace {
 
-const StoreCaller kKeyKeeper{"#keys"};
+const StoreCaller kKeyKeeper{kServerSpaceMark + std::string("keys")};
 const Labels kKeysNamespace{"keys"};
 
 template <std::size_t kBytes>
@@ -26,6 +26,7 @@ Result<> Keys::load() {
   if (sodium_init() < 0) return fail(Code::internal, "the system gives no random numbers");
   RESPOOL_TRY(items, store_.ask(SearchItems{.prefix = kKeysNamespace, .limit = kMaxApiKeys}, kKeyKeeper));
   const std::unique_lock lock(mutex_);
+  by_digest_.clear();
   for (const Item& item : items) {
     const Json value = from_text(item.value);
     Fields fields(value);

@@ -21,7 +21,7 @@ class Keys {
  public:
   explicit Keys(Store& store) : store_(store) {}
 
-  /// Reads them from the store. Blocks.
+  /// Reads them from the store, in place of those that it knew. Blocks.
   Result<> load();
 
   std::optional<ApiKey> with_digest(const std::string& digest) const;

@@ -56,6 +56,43 @@ void Follower::finish(std::optional<Error> error) {
   read_on();
 }
 
+void Follower::move_on() {
+  const std::scoped_lock lock(mutex_);
+  is_behind_ = true;
+  read_on();
+}
+
+void Follower::relay_open(Place place) {
+  const std::scoped_lock lock(mutex_);
+  place_ = std::move(place);
+  read_through_ = place_.after;
+  awaits_past_ = is_behind_ = false;
+  if (!is_closed_ && !std::exchange(is_open_, true)) on_open(place_.run);
+}
+
+void Follower::relay_moment(const StreamMoment& moment, StreamId after) {
+  const std::scoped_lock lock(mutex_);
+  if (is_closed_) return;
+  if (std::exchange(place_.after, after) != after) read_through_ = after;
+  pass_on(moment);
+}
+
+void Follower::relay_caught_up() {
+  const std::scoped_lock lock(mutex_);
+  if (!is_closed_) on_caught_up();
+}
+
+void Follower::relay_when_room(const std::function<void()>& then) {
+  const std::scoped_lock lock(mutex_);
+  if (!is_closed_ && has_room(then)) then();
+}
+
+void Follower::pass_on(const StreamMoment& moment) {
+  on_moment(moment);
+  read_through_ = std::max(read_through_, moment.id + kSlotsPerMoment - 1);
+  if (place_.run && moment.topic == Topic::run_ended) close(std::nullopt);
+}
+
 bool Follower::is_about(const StreamMoment& moment, const RunId& run, Topics topics) {
   return topics.has(moment.topic) && (!run || (moment.scene->run && moment.scene->run->id == run));
 }
@@ -67,9 +104,8 @@ void Follower::read_on() {
     if (awaits_room_) return;
     const MomentPtr moment = std::move(unread_.front());
     unread_.pop_front();
-    on_moment(*moment);
-    read_through_ = std::max(read_through_, moment->id + kSlotsPerMoment - 1);
-    if (place_.run && moment->topic == Topic::run_ended) return close(std::nullopt);
+    pass_on(*moment);
+    if (is_closed_) return;
   }
   if (is_finishing_) return close(last_error_);
   if (is_behind_) {

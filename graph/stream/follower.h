@@ -10,6 +10,8 @@ namespace respool {
 
 class Follower;
 using FollowerPtr = std::shared_ptr<Follower>;
+/// Asks for a follower to be joined again, after the given id.
+using Rejoin = std::function<void(const FollowerPtr&, StreamId)>;
 
 /// What a follower asks for.
 struct Interest {
@@ -44,8 +46,7 @@ class Follower : public std::enable_shared_from_this<Follower> {
     Topics topics;
     StreamId after = 0;       // frames up to this one are not sent
     StreamId live_after = 0;  // moments up to this one come by `catch_up`
-    /// Asks to be joined again, after the given id.
-    std::function<void(const FollowerPtr&, StreamId)> rejoin;
+    Rejoin rejoin;
   };
 
   /// Starts taking live moments, which wait for `catch_up`.
@@ -56,6 +57,18 @@ class Follower : public std::enable_shared_from_this<Follower> {
   void offer(const MomentPtr& moment);
   /// Ends the stream, once what waits has been read.
   void finish(std::optional<Error> error);
+
+  /// The thread's actor is leaving this node. The follower joins again, wherever that now is.
+  void move_on();
+
+  // If the thread is on another node, a stand-in follows it there, and these pass on the calls that it gets.
+
+  void relay_open(Place place);
+  /// Frames up to `after` are not sent.
+  void relay_moment(const StreamMoment& moment, StreamId after);
+  void relay_caught_up();
+  /// Calls `then` when the reader has room.
+  void relay_when_room(const std::function<void()>& then);
 
   static bool is_about(const StreamMoment& moment, const RunId& run, Topics topics);
 
@@ -72,9 +85,11 @@ class Follower : public std::enable_shared_from_this<Follower> {
 
   /// Whether the reader lacks the frame `id`. A moment may be one that it has, in whole or in part.
   bool lacks(StreamId id) const { return id > place_.after; }
+  StreamId after() const { return place_.after; }
 
  private:
   void read_on();
+  void pass_on(const StreamMoment& moment);
   void close(const std::optional<Error>& error);
 
   const Interest interest_;

@@ -29,9 +29,12 @@ class Topics {
     for (const Topic topic : topics) bits_ |= bit_of(topic);
   }
 
-  static Topics all() {
+  static Topics all() { return of_bits(~std::uint32_t{0}); }
+
+  std::uint32_t bits() const { return bits_; }
+  static Topics of_bits(std::uint32_t bits) {
     Topics topics;
-    topics.bits_ = ~topics.bits_;
+    topics.bits_ = bits;
     return topics;
   }
 

@@ -1,11 +1,10 @@
-#include <future>
 #include <thread>
 
 #include <gmock/gmock.h>
 
 #include "persistence/backup.h"
 #include "persistence/lmdb_journal.h"
-#include "tests/support/temporary_folder.h"
+#include "tests/persistence/journals.h"
 
 namespace respool {
 namespace {
@@ -14,44 +13,44 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::IsEmpty;
 
-Time at_second(int second) { return Time(std::chrono::seconds(second)); }
+enum class Backing : std::uint8_t { lmdb, postgres };
 
-Record record_for(const std::string& name, std::uint64_t sequence, std::string text, int incarnation = 1) {
-  return {.stream = {.name = name}, .version = {at_second(incarnation), sequence}, .events = std::move(text)};
-}
-
-Record end_for(const std::string& name, std::uint64_t sequence) {
-  Record record = record_for(name, sequence, "");
-  record.ends_stream = true;
-  return record;
-}
-
-class JournalTest : public testing::Test {
+/// The contract that every journal keeps.
+class JournalTest : public testing::TestWithParam<Backing> {
  protected:
+  void SetUp() override {
+    if (GetParam() == Backing::postgres) database_ = new_database();
+    reopen();
+  }
+
   void reopen() {
+    close();
+    journal_ = database_.empty() ? must(open_lmdb_journal(*folder_)) : open_as_sole_node(database_, *folder_);
+  }
+
+  void close() {
+    if (auto* node = dynamic_cast<postgres::PostgresJournal*>(journal_.get())) node->leases().leave();
     journal_.reset();
-    journal_ = must(open_lmdb_journal(*folder_));
   }
 
   Result<> append(Record record, std::optional<Time> due = std::nullopt) {
-    const auto done = std::make_shared<std::promise<Result<>>>();
-    journal_->append(std::move(record), due,
-                     [done](Result<> outcome) { done->set_value(std::move(outcome)); });
-    return done->get_future().get();
+    return append_to(*journal_, std::move(record), due);
   }
 
   std::vector<std::string> texts(const StreamKey& stream, std::uint64_t after = 0) const {
-    std::vector<std::string> texts;
-    for (Record& record : must(journal_->read(stream, after))) texts.push_back(std::move(record.events));
-    return texts;
+    return texts_in(*journal_, stream, after);
   }
 
   TemporaryFolder directory_;
   std::unique_ptr<DataFolder> folder_ = must(DataFolder::open(directory_.path()));
-  std::unique_ptr<Journal> journal_ = must(open_lmdb_journal(*folder_));
+  std::string database_;
+  std::unique_ptr<Journal> journal_;
 };
 
-TEST_F(JournalTest, InterleavedStreamsReadBackApartAfterARestart) {
+INSTANTIATE_TEST_SUITE_P(Each, JournalTest, testing::Values(Backing::lmdb, Backing::postgres),
+                         [](const auto& test) { return test.param == Backing::lmdb ? "Lmdb" : "Postgres"; });
+
+TEST_P(JournalTest, InterleavedStreamsReadBackApartAfterARestart) {
   for (const Record& record : {record_for("a", 1, "a1"), record_for("b", 1, "b1"), record_for("a", 2, "a2")})
     must(append(record));
   reopen();
@@ -61,14 +60,14 @@ TEST_F(JournalTest, InterleavedStreamsReadBackApartAfterARestart) {
   EXPECT_THAT(texts({.space = "other", .name = "a"}), IsEmpty());
 }
 
-TEST_F(JournalTest, ARecordThatDoesNotFollowIsRefused) {
+TEST_P(JournalTest, ARecordThatDoesNotFollowIsRefused) {
   must(append(record_for("a", 1, "first")));
   EXPECT_EQ(append(record_for("a", 1, "rival")).error().code, Code::version_conflict);
   EXPECT_EQ(append(record_for("a", 3, "gap")).error().code, Code::version_conflict);
   EXPECT_THAT(texts({.name = "a"}), ElementsAre("first"));
 }
 
-TEST_F(JournalTest, AnEndedNameCanBeUsedAgainButNotByItsOldWriter) {
+TEST_P(JournalTest, AnEndedNameCanBeUsedAgainButNotByItsOldWriter) {
   must(append(record_for("a", 1, "old")));
   must(append(end_for("a", 2)));
   EXPECT_FALSE(append(record_for("a", 3, "late")));
@@ -77,7 +76,7 @@ TEST_F(JournalTest, AnEndedNameCanBeUsedAgainButNotByItsOldWriter) {
   EXPECT_THAT(texts({.name = "a"}), ElementsAre("new"));
 }
 
-TEST_F(JournalTest, AStreamIsDueOnlyAsItsLastAppendSays) {
+TEST_P(JournalTest, AStreamIsDueOnlyAsItsLastAppendSays) {
   must(append(record_for("a", 1, ""), at_second(10)));
   must(append(record_for("b", 1, ""), at_second(10)));
   must(append(record_for("c", 1, ""), kDueAtRestart));
@@ -88,7 +87,7 @@ TEST_F(JournalTest, AStreamIsDueOnlyAsItsLastAppendSays) {
   EXPECT_THAT(must(journal_->due(at_second(11), at_second(30))), ElementsAre(StreamKey{.name = "a"}));
 }
 
-TEST_F(JournalTest, CompactionRemovesEndedStreamsAndReusesNoPosition) {
+TEST_P(JournalTest, CompactionRemovesEndedStreamsAndReusesNoPosition) {
   must(append(record_for("kept", 1, "text that stays")));
   must(append(record_for("gone", 1, "text that goes")));
   must(append(end_for("gone", 2)));
@@ -103,7 +102,7 @@ TEST_F(JournalTest, CompactionRemovesEndedStreamsAndReusesNoPosition) {
   EXPECT_THAT(texts({.name = "kept"}), ElementsAre("text that stays", "more"));
 }
 
-TEST_F(JournalTest, AFollowerThatIsBehindStillLearnsOfAnEndAfterCompaction) {
+TEST_P(JournalTest, AFollowerThatIsBehindStillLearnsOfAnEndAfterCompaction) {
   must(append(record_for("gone", 1, "text")));
   const Position followed = journal_->end();
   must(append(end_for("gone", 2)));
@@ -113,7 +112,7 @@ TEST_F(JournalTest, AFollowerThatIsBehindStillLearnsOfAnEndAfterCompaction) {
   EXPECT_TRUE(page.records[0].ends_stream);
 }
 
-TEST_F(JournalTest, AppendsDuringCompactionAreKept) {
+TEST_P(JournalTest, AppendsDuringCompactionAreKept) {
   constexpr std::uint64_t kCount = 400;
   {
     const std::jthread compactor([&](const std::stop_token& stop) {
@@ -127,7 +126,7 @@ TEST_F(JournalTest, AppendsDuringCompactionAreKept) {
   EXPECT_EQ(must(journal_->due(kDueAtRestart, at_second(kCount))).size(), 1U);
 }
 
-TEST_F(JournalTest, AStreamThatEndsDuringCompactionIsLeftWholeUntilTheNext) {
+TEST_P(JournalTest, AStreamThatEndsDuringCompactionIsLeftWholeUntilTheNext) {
   must(append(record_for("a", 1, std::string(5 * kMebibyte, 'x')), at_second(1)));  // fills the first piece
   must(append(record_for("a", 2, "in the second piece"), at_second(2)));
   const auto end_it_meanwhile = [&](Record& record) {
@@ -142,7 +141,7 @@ TEST_F(JournalTest, AStreamThatEndsDuringCompactionIsLeftWholeUntilTheNext) {
   EXPECT_THAT(must(journal_->follow(0, 8 * kMebibyte)).records, IsEmpty());
 }
 
-TEST_F(JournalTest, ABackupThatACompactionInterruptsStartsAgain) {
+TEST_P(JournalTest, ABackupThatACompactionInterruptsStartsAgain) {
   must(append(record_for("gone", 1, "text")));
   const TemporaryFolder target;
   int pieces = 0;
@@ -159,7 +158,7 @@ TEST_F(JournalTest, ABackupThatACompactionInterruptsStartsAgain) {
   EXPECT_EQ(copy->end(), journal_->end());
 }
 
-TEST_F(JournalTest, HeadsThatHaveSettledAreStillReplacedEndedAndCopied) {
+TEST_P(JournalTest, HeadsThatHaveSettledAreStillReplacedEndedAndCopied) {
   const auto settle = [this](const std::string& filler) {
     constexpr std::uint64_t kRecords = 2048;
     for (std::uint64_t sequence = 1; sequence < kRecords; ++sequence)
@@ -190,13 +189,12 @@ TEST_F(JournalTest, HeadsThatHaveSettledAreStillReplacedEndedAndCopied) {
   expect_all_in(*journal_);
 }
 
-TEST_F(JournalTest, AFlippedByteIsNamedAndHarmsNoOtherStream) {
+TEST_P(JournalTest, AFlippedByteIsNamedAndHarmsNoOtherStream) {
   must(append(record_for("a", 1, "sound")));
   must(append(record_for("b", 1, "fragile")));
-  journal_.reset();
-  std::string bytes = TemporaryFolder::bytes_of(folder_->file("log.mdb"));
-  for (auto at = bytes.find("fragile"); at != std::string::npos; at = bytes.find("fragile")) bytes[at] = 'F';
-  std::ofstream(folder_->file("log.mdb"), std::ios::binary) << bytes;
+  must(append(record_for("c", 1, "last")));
+  close();
+  flip_text_in(folder_->file(kLogFile), "fragile");
   reopen();
   const auto damaged = journal_->read({.name = "b"}, 0);
   EXPECT_EQ(damaged.error().code, Code::corrupt_data);

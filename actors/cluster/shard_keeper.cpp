@@ -1,0 +1,108 @@
+#include "actors/cluster/shard_keeper.h"
+
+#include "actors/services.h"
+#include "persistence/rows.h"
+
+namespace respool {
+namespace {
+
+using postgres::kShards;
+using postgres::Roster;
+using postgres::Shard;
+using postgres::Shards;
+
+/// Each shard goes to the node that draws the highest lot for it. So all nodes agree without a word, and one
+/// that comes or goes moves only its own share. Nodes that drain draw only if there are no others.
+Shards share_of_node(const Roster& roster, postgres::NodeId self) {
+  Shards share;
+  for (Shard shard = 0; shard < kShards && !roster.nodes.empty(); ++shard) {
+    const auto lot = [shard](const postgres::Node& node) {
+      return std::pair(!node.report.is_draining,
+                       XXH3_64bits_withSeed(node.url.data(), node.url.size(), shard));
+    };
+    share[shard] = std::ranges::max_element(roster.nodes, {}, lot)->id == self;
+  }
+  return share;
+}
+
+Gateway::Streams streams_in(const Shards& shards) {
+  return [shards](const StreamKey& stream) { return shards[postgres::shard_of(stream)]; };
+}
+
+}  // namespace
+
+void catch_up_with(Journal& journal) {
+  const Result<> caught_up = wait_for<void>([&](const Callback<>& done) { journal.catch_up(done); });
+  if (!caught_up) throw StorageError(caught_up.error().code, caught_up.error().message);
+}
+
+bool ShardKeeper::serves(const Letter& letter) const {
+  const State state = states_[postgres::shard_of(letter.to)];
+  return state == State::open || (state == State::closing && !letter.starts_run());
+}
+
+void ShardKeeper::settle(Roster& roster, Clock::duration patience) {
+  const Shards share = share_of_node(roster, journal_.leases().node());
+  if (const Shards free = share & roster.shards_of(0); free.any()) take(roster, free);
+  if (leaving_.none()) leaving_since_ = Clock::now();
+  leaving_ = held_ & ~share;
+  set_states(held_ & share, State::open);
+  set_states(leaving_, State::closing);
+  if (leaving_.none()) return;
+  hand_over(roster, Clock::now() - leaving_since_ < patience ? leaving_ & ~working_shards() : leaving_);
+}
+
+void ShardKeeper::drop_all() {
+  drop(held_);
+  count_ = 0;
+}
+
+void ShardKeeper::set_states(const Shards& shards, State state) {
+  for (Shard shard = 0; shard < kShards; ++shard) {
+    if (shards[shard]) states_[shard] = state;
+  }
+}
+
+void ShardKeeper::take(Roster& roster, const Shards& free) {
+  postgres::Leases& leases = journal_.leases();
+  leases.take(free);
+  roster = leases.roster();
+  catch_up_with(journal_);
+  const Shards taken = roster.shards_of(leases.node()) & free;
+  leases.use(roster, held_ | taken);
+  held_ |= taken;
+  count_ = held_.count();
+  set_states(taken, State::open);
+  services_.gateway.start_waking(streams_in(taken));
+}
+
+void ShardKeeper::hand_over(const Roster& roster, Shards shards) {
+  if (shards.none()) return;
+  drop(shards);
+  journal_.leases().use(roster, held_);
+  catch_up_with(journal_);
+  journal_.leases().release(shards);
+  count_ = held_.count();
+}
+
+Shards ShardKeeper::working_shards() const {
+  const auto streams = value_or_throw(wait_for<std::vector<StreamKey>>(
+      [this](auto done) { services_.gateway.find_working(std::move(done)); }));
+  Shards shards;
+  for (const StreamKey& stream : streams) shards.set(postgres::shard_of(stream));
+  return shards;
+}
+
+/// Followers go first, since an actor whose run is cut off would end their streams; and again afterwards,
+/// for those that the actors had yet to add.
+void ShardKeeper::drop(Shards shards) {
+  set_states(shards, State::foreign);
+  held_ &= ~shards;
+  leaving_ &= ~shards;
+  services_.feeds.move_followers(streams_in(shards));
+  (void)wait_for<void>(
+      [&](Callback<> done) { services_.gateway.send_off(streams_in(shards), std::move(done)); });
+  services_.feeds.move_followers(streams_in(shards));
+}
+
+}  // namespace respool

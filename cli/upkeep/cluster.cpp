@@ -1,0 +1,34 @@
+#include <fmt/core.h>
+
+#include "cli/target.h"
+#include "cli/terminal.h"
+#include "cli/upkeep/arguments.h"
+#include "persistence/postgres/import.h"
+
+namespace respool::cli {
+
+Result<> cluster_import(const ClusterImportArguments& arguments) {
+  RESPOOL_TRY(records,
+              postgres::import_folder(arguments.data.value_or(kDefaultDataFolder), arguments.cluster));
+  print(fmt::format("Imported {} records. Start each node with --cluster and an empty data folder.\n",
+                    records));
+  return {};
+}
+
+Result<> cluster_status(const ClientArguments& arguments) {
+  RESPOOL_TRY(target, Target::inspect(arguments));
+  RESPOOL_TRY(status, target.client().json({"GET", "/respool/cluster"}));
+  if (arguments.json) {
+    print_json(status);
+    return {};
+  }
+  for (const Json& node : member(status, "nodes")) {
+    print(fmt::format("{}  {} of {} shards, log up to {}{}\n", text_member(node, "url"),
+                      to_text(member(node, "shards")), to_text(member(status, "shards")),
+                      to_text(member(node, "followed")),
+                      member(node, "draining") == true ? ", draining" : ""));
+  }
+  return {};
+}
+
+}  // namespace respool::cli
