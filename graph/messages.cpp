@@ -113,20 +113,21 @@ bool is_removal(const Blob& message) {
 
 using Places = boost::unordered_flat_map<std::string_view, std::size_t, std::hash<std::string_view>>;
 
-/// Where in `messages` the ids of `wanted` stand. A turn writes one message, which is compared unhashed.
+/// Where in `messages` the ids of `wanted` stand. A turn writes a few messages, which are compared unhashed.
 Places places_in(const List& messages, const std::vector<Blob>& wanted) {
+  constexpr std::size_t kMostCompared = 8;
+  std::vector<std::string_view> ids(wanted.size());
+  std::ranges::transform(wanted, ids.begin(), quoted_id);
   Places places;
+  const auto note = [&](const Blob& message, std::size_t at) {
+    const auto has_id = [&](std::string_view id) {
+      return message.size() > kIdPrefix.size() && message.bytes().substr(kIdPrefix.size()).starts_with(id);
+    };
+    if (ids.size() > kMostCompared || std::ranges::any_of(ids, has_id))
+      places.emplace(quoted_id(message), at);
+  };
   std::size_t at = 0;
-  if (wanted.size() != 1) {
-    messages.for_each([&](const Blob& message) { places.emplace(quoted_id(message), at++); });
-    return places;
-  }
-  const std::string_view id = quoted_id(wanted[0]);
-  const std::string_view start = wanted[0].bytes().substr(0, kIdPrefix.size() + id.size());
-  messages.for_each([&](const Blob& message) {
-    if (message.bytes().starts_with(start)) places.emplace(id, at);
-    ++at;
-  });
+  messages.for_each([&](const Blob& message) { note(message, at++); });
   return places;
 }
 
