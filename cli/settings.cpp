@@ -273,6 +273,17 @@ std::map<std::string, Json> read_extractors(Fields tables) {
   return extractors;
 }
 
+UiFolders read_ui_folders(Fields table, const std::filesystem::path& base) {
+  UiFolders folders;
+  for (const std::string& graph : table.keys()) {
+    const std::filesystem::path& folder = folders[graph] = base / table.required_text(graph);
+    if (std::error_code unreadable; !std::filesystem::is_regular_file(folder / "entrypoint.js", unreadable))
+      table.refuse(graph,
+                   fmt::format("names {}, which is not a folder with an entrypoint.js", folder.string()));
+  }
+  return folders;
+}
+
 void read_upkeep(Fields& top, EngineOptions& engine) {
   if (top.has("compact_within_hours"))
     engine.compact_within = from_seconds(3600 * top.number("compact_within_hours", 1, 0, 1e5));
@@ -331,6 +342,7 @@ Result<ServerSettings> load_server_settings(const std::optional<std::filesystem:
   engine.extractors = read_extractors(top.child("extractors"));
   read_upkeep(top, engine);
   read_access(top, folder, options);
+  options.access.ui_folders = read_ui_folders(top.child("ui"), folder);
   const std::string graphs_setting = top.text("graphs");
   top.refuse_unknown();
   RESPOOL_CHECK(top.status());

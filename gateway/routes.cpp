@@ -13,10 +13,11 @@ namespace {
 
 Routes gather_routes() {
   Routes all;
-  for (const Routes& routes : {run_routes(), stream_routes(), saver_routes(), thread_routes(),
-                               thread_search_routes(), assistant_routes(), cron_routes(), store_routes(),
-                               server_routes(), job_routes(), replay_routes(), key_routes(), upkeep_routes(),
-                               cluster_routes(), recording_routes(), mem0_routes(), console_routes()}) {
+  for (const Routes& routes :
+       {run_routes(), stream_routes(), saver_routes(), thread_routes(), thread_search_routes(),
+        assistant_routes(), cron_routes(), store_routes(), server_routes(), job_routes(), replay_routes(),
+        key_routes(), upkeep_routes(), cluster_routes(), recording_routes(), mem0_routes(), ui_routes(),
+        console_routes()}) {
     all.insert(all.end(), routes.begin(), routes.end());
   }
   for (Route& route : all) {

@@ -24,6 +24,7 @@ Routes stream_routes();
 Routes assistant_routes();
 Routes cron_routes();
 Routes store_routes();
+Routes ui_routes();
 // Mem0's API
 Routes mem0_routes();
 // Health, and our own routes under /respool

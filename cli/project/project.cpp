@@ -5,7 +5,9 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/predicate.hpp>
+#include <boost/algorithm/string/replace.hpp>
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "cli/access_settings.h"
 #include "cli/files.h"
@@ -22,17 +24,23 @@ constexpr auto kImageKeys = std::to_array<std::string_view>(
     {"python_version", "node_version", "api_version", "base_image", "image_distro", "pip_config_file",
      "pip_installer", "source", "dockerfile_lines", "keep_pkg_tools", "_INTERNAL_docker_tag"});
 
+constexpr std::string_view kUiOutput = ".langgraph_api/ui";  // where `langgraph dev` builds it too
+
+std::string single_quoted(const std::string& text) {
+  return fmt::format("'{}'", boost::replace_all_copy(text, "'", R"('\'')"));
+}
+
 /// Reads each section in turn. Mistakes go to the readers' shared status.
 class ProjectReader {
  public:
   explicit ProjectReader(const fs::path& file) : project_{.file = file, .folder = file.parent_path()} {}
 
   Result<Project> read(Fields top) && {
-    for (const char* key : {"store", "checkpointer", "http"}) project_.fixed[key] = top.any(key);
+    for (const char* key : {"store", "checkpointer", "http", "ui"}) project_.fixed[key] = top.any(key);
     project_.fixed["auth"] = top.has("auth");
     project_.fixed["graphs"] = top.child("graphs").keys();
     list_others(top, {"$schema", "graphs", "dependencies", "env", "auth", "encryption", "store",
-                      "checkpointer", "http", "webhooks"});
+                      "checkpointer", "http", "webhooks", "ui", "ui_config"});
     stop_for(top, "encryption", "data would be stored unencrypted");
     read_graphs(top.child("graphs"));
     read_dependencies(top);
@@ -40,6 +48,7 @@ class ProjectReader {
     read_store(top.child("store"));
     read_checkpointer(top.child("checkpointer"));
     read_http(top.child("http"));
+    read_ui(top.child("ui"), top.object("ui_config"));
     if (top.has("webhooks"))
       note(top, "webhooks", "they go only to the hosts under [webhooks] in respool.toml");
     RESPOOL_CHECK(read_env(top));
@@ -186,14 +195,27 @@ class ProjectReader {
     project_.for_workers["serde"] = checkpointer.object("serde");
   }
 
-  /// There are no MCP, A2A or UI routes to turn off, and no header is logged.
+  /// There are no MCP or A2A routes to turn off, and no header is logged.
   void read_http(Fields http) {
     list_others(http, {"app", "cors", "configurable_headers", "logging_headers", "disable_mcp", "disable_a2a",
                        "disable_ui", "disable_webhooks"});
     stop_for(http, "app", "requests would pass none of the project's middleware");
     project_.sends_webhooks = !http.flag("disable_webhooks");
+    project_.serves_ui = !http.flag("disable_ui");
     read_cors(http.child("cors"));
     read_run_headers(http.child("configurable_headers"));
+  }
+
+  /// The bundler does not read langgraph.json, but takes these two sections as variables.
+  void read_ui(Fields ui, const Json& config) {
+    for (const std::string& graph : ui.keys()) {
+      ui.required_text(graph);
+      project_.ui_folders[graph] = project_.folder / kUiOutput / "public" / graph;
+    }
+    std::string variables = "LANGGRAPH_UI=" + single_quoted(to_text(ui.json()));
+    if (!config.empty()) variables += " LANGGRAPH_UI_CONFIG=" + single_quoted(to_text(config));
+    project_.ui_command = fmt::format("cd {} && {} npx @langchain/langgraph-ui build -o {}",
+                                      single_quoted(project_.folder.string()), variables, kUiOutput);
   }
 
   /// Both spellings are in LangGraph's documents.
@@ -268,6 +290,21 @@ class ProjectReader {
   Project project_;
 };
 
+/// A folder that the server's own settings name for a graph stays.
+void add_ui_folders(const Project& project, UiFolders& folders) {
+  if (!project.serves_ui) return folders.clear();
+  for (const auto& [graph, folder] : project.ui_folders) {
+    if (!folders.emplace(graph, folder).second) continue;
+    std::error_code unreadable;
+    if (fs::is_regular_file(folder / "entrypoint.js", unreadable)) {
+      spdlog::info("the UI of {} is served as it was last built; after a change, run: {}", graph,
+                   project.ui_command);
+    } else {
+      spdlog::warn("the UI of {} is not built yet; run: {}", graph, project.ui_command);
+    }
+  }
+}
+
 }  // namespace
 
 Result<Project> read_project(const fs::path& place) {
@@ -301,6 +338,7 @@ Result<> apply_project(const Project& project, ServiceOptions& options) {
   if (options.api_key.empty() && key != project.env.end()) options.api_key = key->second;
   options.access.has_handlers = project.has_auth;
   options.access.run_headers = project.run_headers;
+  add_ui_folders(project, options.access.ui_folders);
   const Names origins = std::exchange(options.access.cors, project.cors).origins;
   std::ranges::copy(origins, std::back_inserter(options.access.cors.origins));
 

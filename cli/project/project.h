@@ -26,6 +26,9 @@ struct Project {
   http::Cors cors;
   HeaderChoice run_headers;
   bool sends_webhooks = true;
+  bool serves_ui = true;
+  UiFolders ui_folders;
+  std::string ui_command;  // a line of shell that fills them
 };
 
 /// `place` is the file or its folder. A mistake is reported with its file and line, and so is a setting that

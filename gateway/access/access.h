@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+#include <map>
 #include <optional>
 
 #include "gateway/access/keys.h"
@@ -15,11 +17,15 @@ struct HeaderChoice {
   std::vector<std::string> excludes;
 };
 
+/// Where each graph's built UI components are. Anyone may load them.
+using UiFolders = std::map<std::string, std::filesystem::path>;
+
 struct AccessOptions {
   std::optional<TokenSettings> tokens;
   bool has_handlers = false;  // a hosted project's, which judge whoever has no key (gateway/handlers/gate.h)
   http::Cors cors;
   HeaderChoice run_headers;
+  UiFolders ui_folders;
   /// For each subject. With none, only the users of tokens are limited, to kUserRequestsPerSecond.
   std::optional<double> requests_per_second;
   std::optional<std::size_t> burst;  // by default two seconds' worth
@@ -48,6 +54,7 @@ class Access {
 
   bool is_locked() const { return !admin_digest_.empty(); }
   bool has_handlers() const { return options_.has_handlers; }
+  const UiFolders& ui_folders() const { return options_.ui_folders; }
   Keys& keys() { return keys_; }
 
  private:

@@ -18,7 +18,8 @@ namespace {
 Json path_parameters(const Exchange& exchange, std::string_view pattern) {
   static const std::map<std::string, std::string, std::less<>> names = {
       {"threads", "thread_id"}, {"runs", "run_id"},         {"assistants", "assistant_id"},
-      {"crons", "cron_id"},     {"state", "checkpoint_id"}, {"subgraphs", "namespace"}};
+      {"crons", "cron_id"},     {"state", "checkpoint_id"}, {"subgraphs", "namespace"},
+      {"ui", "graph_id"}};
   Names segments;
   boost::split(segments, pattern, [](char c) { return c == '/'; });
   Json parameters = Json::object();

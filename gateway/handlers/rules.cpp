@@ -317,6 +317,7 @@ std::vector<AccessRule> all() {
   return {
       {"GET", "/info", only_authenticate},
       {"GET", "/openapi.json", only_authenticate},
+      {"POST", "/ui/*", only_authenticate},
 
       {"POST", "/threads", create_thread},
       {"POST", "/threads/search", search_threads},

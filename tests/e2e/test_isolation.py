@@ -51,11 +51,11 @@ def test_the_requests_are_sound_enough_to_show_and_change_their_owners_data(oper
     assert PRIVATE not in str(keeper.search())
 
 
-def test_with_no_credentials_only_the_health_check_and_the_consoles_files_answer(api, operations, ids):
+def test_with_no_credentials_only_the_health_check_and_the_files_of_pages_answer(api, operations, ids):
     for credential in (None, "rsp_wrong"):
         client = holding(api, credential)
         served = {str(each) for each in operations if each.attempt(client, ids)[0] != 401}
-        assert served == {"GET /ok", "GET /", "GET /console/{file}"}
+        assert served == {"GET /ok", "GET /", "GET /console/{file}", "GET /ui/{graph_id}/{file}"}
 
 
 @pytest.mark.parametrize("kind", ["another user", "another space's key", "a key that does not act as her"])

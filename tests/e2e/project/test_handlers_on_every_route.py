@@ -6,7 +6,7 @@ from tests.e2e.credentials import ADMIN_KEY, LOCKED, holding
 from tests.e2e.every_route import PRIVATE, fill, note_or_chat, operations_of
 from tests.e2e.project.conftest import GUARDED, hosting
 
-AGENT_SERVER = ("/threads", "/runs", "/assistants", "/store", "/info", "/openapi.json")
+AGENT_SERVER = ("/threads", "/runs", "/assistants", "/store", "/ui", "/info", "/openapi.json")
 # In one space, an id that is taken cannot be made again, nor waited for.
 TELL_THAT_AN_ID_IS_TAKEN = {"POST /threads", "POST /threads/{thread_id}/stream/events"}
 

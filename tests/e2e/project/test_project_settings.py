@@ -1,5 +1,6 @@
 """langgraph.json: what is honoured, what is listed, and what stops the server."""
 
+import shlex
 from datetime import datetime
 
 import pytest
@@ -29,6 +30,7 @@ NO_AUTHENTICATE = "from langgraph_sdk import Auth\nauth = Auth()\n"
         ({"store": {"index": {"embed": "openai:small"}}}, '"store.index.dims" is required'),
         ({"store": {"ttl": {"default_ttl": 0}}}, "minutes above zero"),
         ({"http": {"cors": {"allow_origin_regex": "("}}}, '"http.cors.allow_origin_regex" is not valid'),
+        ({"ui": {"plain": 1}}, '"ui.plain" must be'),
         ({"env": "open.env"}, "open.env:2: expected NAME=VALUE"),
     ],
 )
@@ -65,7 +67,7 @@ def test_graphs_dependencies_and_an_env_file_as_people_write_them(start, project
         "libs/bare/graph.py": "from . import NAME\n" + SEES.format("NAME"),
     }
     settings = {"graphs": graphs, "env": ".env", "dependencies": [".", "./libs/bare", "anthropic"]}
-    settings |= {"python_version": "3.12", "ui": {"a": "./ui.tsx"}, "http": {"disable_store": False}}
+    settings |= {"python_version": "3.12", "http": {"disable_store": False}}
     api = start(*project(settings, files), env={"SHADOWED": "server"})
 
     for graph in ("file", "module", "described"):
@@ -74,7 +76,7 @@ def test_graphs_dependencies_and_an_env_file_as_people_write_them(start, project
     assert api.run(None, "bare", input={})["seen"] == "bare"
     assert api.call("GET", "/assistants/described")["description"] == "Says its variables"
     log = api.server.log()
-    assert all(word in log for word in ("python_version", "has no effect", "anthropic", "ui"))
+    assert all(word in log for word in ("python_version", "has no effect", "anthropic"))
 
 
 EMBEDS = """
@@ -220,3 +222,31 @@ def test_with_handlers_and_no_key_nothing_else_is_open_and_factories_know_the_us
     api.update_state("t", {"seen": "edited"})
     assert api.call("GET", "/assistants/made/graph")["nodes"]
     assert api.send("GET", "/respool/threads/t/events").status_code == 401
+
+
+def test_the_log_says_how_to_build_the_ui_which_is_then_served(start, project, tmp_path):
+    (tmp_path / "entrypoint.js").write_text("// of the settings")
+    ui = {"ui": {"plain": "./it's.tsx", "other": "./ui.tsx"}, "ui_config": {"shared": ["nuqs"]}}
+    api = start(*project(ui), settings='[ui]\nother = "."', env={"RESPOOL__LOG__FORMAT": "text"})
+
+    [line] = [line for line in api.server.log().splitlines() if "the UI of" in line]
+    assert shlex.split(line.partition("the UI of plain is not built yet; run: ")[2]) == [
+        *("cd", str(tmp_path / "project"), "&&"),
+        """LANGGRAPH_UI={"other":"./ui.tsx","plain":"./it's.tsx"}""",
+        'LANGGRAPH_UI_CONFIG={"shared":["nuqs"]}',
+        *("npx", "@langchain/langgraph-ui", "build", "-o", ".langgraph_api/ui"),
+    ]
+    assert api.send("POST", "/ui/plain", {"name": "card"}).status_code == 404
+
+    built = tmp_path / "project/.langgraph_api/ui/public/plain"
+    built.mkdir(parents=True)
+    (built / "entrypoint.js").write_text("// of the project")
+    assert "__LGUI_plain.render(" in api.send("POST", "/ui/plain", {"name": "card"}).text
+    assert api.send("GET", "/ui/plain/entrypoint.js").text == "// of the project"
+    assert api.send("GET", "/ui/other/entrypoint.js").text == "// of the settings"
+
+
+def test_a_project_can_turn_its_ui_off(start, project):
+    settings = {"ui": {"plain": "./ui.tsx"}, "http": {"disable_ui": True}}
+    api = start(*project(settings, {".langgraph_api/ui/public/plain/entrypoint.js": "// built"}))
+    assert api.send("GET", "/ui/plain/entrypoint.js").status_code == 404

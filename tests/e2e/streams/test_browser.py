@@ -1,34 +1,11 @@
 """A React page in Chromium, on another origin: the SDK's `useStream`, and that of @langchain/react."""
 
-import functools
-import shutil
-import subprocess
-import threading
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import Page, expect
 
 from tests.e2e.waiting import wait_until
-from tools import ROOT
-
-PAGE = Path(__file__).parent / "page"
-
-
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
-    shutil.copy(PAGE / "index.html", folder)
-    options = ["--bundle", "--format=esm", "--jsx=automatic", "--log-level=error", f"--outdir={folder}"]
-    subprocess.run([ROOT / "node_modules/.bin/esbuild", PAGE / "chat.jsx", *options], check=True)
-    with ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(SimpleHTTPRequestHandler, directory=folder)
-    ) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
 
 
 @pytest.fixture
