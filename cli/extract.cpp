@@ -1,8 +1,6 @@
-#include <iostream>
-#include <iterator>
-
 #include <fmt/format.h>
 
+#include "cli/files.h"
 #include "cli/job_output.h"
 #include "cli/target.h"
 #include "cli/terminal.h"
@@ -21,9 +19,7 @@ Result<Json> conversation_of(const ExtractArguments& arguments) {
     RESPOOL_TRY(given, json_file(*arguments.messages));
     return given.contains("messages") ? given["messages"] : given;
   }
-  std::string text =
-      arguments.text == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : arguments.text;
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  RESPOOL_TRY(text, arguments.text == "-" ? read_text_file("-") : arguments.text);
   if (!is_utf8(text)) return fail(Code::invalid_argument, "the text is not UTF-8");
   if (text.empty()) return fail(Code::invalid_argument, "give a text, - for standard input, or --messages");
   return text;

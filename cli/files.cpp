@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <cstring>
 #include <fstream>
+#include <iostream>
 #include <sstream>
 
 #include <fcntl.h>
@@ -12,18 +13,26 @@
 
 namespace respool::cli {
 
+namespace {
+
+Result<std::string> text_from(const std::istream& input, std::string_view name) {
+  std::string text = (std::ostringstream() << input.rdbuf()).str();
+  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  if (is_utf8(text) && text.find('\0') == std::string::npos) return text;
+  return fail(Code::invalid_argument, fmt::format("{} is not UTF-8 text; save it as UTF-8", name));
+}
+
+}  // namespace
+
 Result<std::string> read_text_file(const std::filesystem::path& path) {
-  const std::ifstream file(path == "-" ? "/dev/stdin" : path, std::ios::binary);
+  // /dev/stdin cannot be opened when it is a socket, as under Node, or another user's pipe, as under sudo.
+  if (path == "-") return text_from(std::cin, "standard input");
+  const std::ifstream file(path, std::ios::binary);
   if (!file || std::filesystem::is_directory(path)) {
     return fail(Code::not_found,
                 fmt::format("cannot read {}: {}", path.string(), std::strerror(file ? EISDIR : errno)));
   }
-  std::ostringstream bytes;
-  bytes << file.rdbuf();
-  std::string text = std::move(bytes).str();
-  if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
-  if (is_utf8(text) && text.find('\0') == std::string::npos) return text;
-  return fail(Code::invalid_argument, fmt::format("{} is not UTF-8 text; save it as UTF-8", path.string()));
+  return text_from(file, path.string());
 }
 
 Result<> write_text_file(const std::filesystem::path& path, std::string_view text) {

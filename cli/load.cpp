@@ -77,6 +77,7 @@ Result<Target> open_target(const LoadArguments& arguments, const load::Scenario&
 Result<load::Scenario> make_scenario(const LoadArguments& arguments) {
   if (!arguments.scenario) return load::read_scenario(Fields(arguments.overrides));
   RESPOOL_TRY(file, read_source_file(*arguments.scenario));
+  if (file.json.empty()) return fail(Code::invalid_argument, file.name + ": the scenario is empty");
   if (file.json.is_object()) file.json.update(arguments.overrides);
   return load::read_scenario(
       Fields(file.json, [&](const std::string& pointer) { return file.place(pointer); }));

@@ -17,7 +17,6 @@ constexpr std::string_view kFoundRow = "{:>6}  {:<24}  {:<20}  {}\n";
 constexpr std::string_view kChangeRow = "{:>7}  {:<32}  {:<36}  {}\n";
 
 Result<Json> parse_object(std::string_view what, std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   Result<Json> parsed = parse_json(text);
   if (parsed && parsed->is_object()) return parsed;
   return fail(Code::invalid_argument,

@@ -127,9 +127,24 @@ std::string without_lone_surrogates(std::string_view text) {
 }
 
 /// Names the place, and quotes nothing of the input, which may be private.
+/// Names the slips that people make in JSON that they type or paste. It quotes nothing, which may be secret.
+std::string cause_of(std::string_view before, std::string_view rest, const ParseError& error) {
+  before = before.substr(0, before.find_last_not_of(" \t\r\n") + 1);
+  if (before.empty() && rest.empty()) return "it is empty";
+  if (rest.starts_with("//") || rest.starts_with("/*") || rest.starts_with('#'))
+    return "JSON has no comments";
+  if (rest.starts_with("```")) return "a Markdown fence is not JSON";
+  if (rest.starts_with('\'')) return "JSON's text takes double quotes";
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity")) return "JSON has no NaN or Infinity";
+  if (before.ends_with(',') && (rest.starts_with('}') || rest.starts_with(']')))
+    return "a comma cannot come before a closing bracket";
+  return error.message();
+}
+
 Error syntax_error(std::string_view text, std::size_t offset, const ParseError& error) {
   const std::string_view before = text.substr(0, offset);
-  const std::string problem = is_utf8(text) ? error.message() : "it is not valid UTF-8";
+  const std::string problem =
+      is_utf8(text) ? cause_of(before, text.substr(offset), error) : "it is not valid UTF-8";
   const auto line = std::ranges::count(before, '\n') + 1;
   const std::string place =
       fmt::format("{}column {}", line > 1 ? fmt::format("line {}, ", line) : "", offset - before.rfind('\n'));

@@ -26,9 +26,9 @@ constexpr std::size_t kRecordedPage = 100;
 Result<std::optional<double>> seconds_of(const Json& time) {
   if (time.is_null()) return std::nullopt;
   if (time.is_number()) return time.get<double>();
-  if (!time.is_string()) return fail(Code::invalid_argument, R"("at" must be seconds or an ISO 8601 time)");
-  const auto parsed = parse_time(time.get<std::string>());
-  if (!parsed) return fail(Code::invalid_argument, R"("at" )" + parsed.error().message);
+  const auto parsed = parse_time(time.is_string() ? time.get<std::string>() : "");
+  if (!parsed)
+    return fail(Code::invalid_argument, R"("at" is no number of seconds, so it )" + parsed.error().message);
   return std::chrono::duration<double>(parsed->time_since_epoch()).count();
 }
 
@@ -50,9 +50,11 @@ Result<std::optional<Utterance>> utterance_of(const Json& message) {
 }
 
 Result<Conversation> parse_conversation(std::string_view line) {
-  RESPOOL_TRY(json, parse_json(line));
-  const Json& messages = member(json, "messages");
-  if (!messages.is_array()) return fail(Code::invalid_argument, R"(expected {"messages": [...]})");
+  constexpr std::string_view kLayout = R"(expected {"messages": [...]} on each line)";
+  const Result<Json> json = parse_json(line);
+  if (!json) return fail(Code::invalid_argument, fmt::format("{}; {}", json.error().message, kLayout));
+  const Json& messages = member(*json, "messages");
+  if (!messages.is_array()) return fail(Code::invalid_argument, std::string(kLayout));
 
   Conversation conversation;
   for (const Json& message : messages) {
