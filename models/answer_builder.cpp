@@ -28,14 +28,6 @@ Json usage_metadata(const Json& usage) {
           {"total_tokens", integer_member(usage, "total_tokens", std::int64_t{input} + output)}};
 }
 
-Result<Json> parse_arguments(const std::string& name, const std::string& text) {
-  if (name.empty()) return fail(Code::invalid_argument, "the call names no tool");
-  if (text.find_first_not_of(" \t\r\n") == std::string::npos) return Json::object();
-  RESPOOL_TRY(arguments, parse_json(text));
-  if (!arguments.is_object()) return fail(Code::invalid_argument, "the arguments are not a JSON object");
-  return std::move(arguments);
-}
-
 }  // namespace
 
 Json AnswerBuilder::add(const Json& completion) {
@@ -54,14 +46,7 @@ Json AnswerBuilder::add_delta(const Json& delta, bool is_whole) {
   has_answer_ = true;
   Json chunk;
 
-  const Json& standard = member(delta, "reasoning_content");
-  const Json& reasoning = standard.is_string() ? standard : member(delta, "reasoning");
-  if (reasoning.is_string()) {
-    const auto& text = reasoning.get_ref<const std::string&>();
-    if (!reasoning_) reasoning_.emplace();
-    *reasoning_ += text;
-    if (!text.empty()) chunk["additional_kwargs"]["reasoning_content"] = text;
-  }
+  add_reasoning(delta, chunk);
   for (const Json& fragment : array_items(member(delta, "tool_calls"))) {
     chunk["tool_call_chunks"].push_back(add_fragment(fragment, is_whole));
   }
@@ -71,6 +56,20 @@ Json AnswerBuilder::add_delta(const Json& delta, bool is_whole) {
   content_ += text;
   if (!text.empty() || !chunk.is_null()) chunk["content"] = std::move(text);
   return chunk;
+}
+
+void AnswerBuilder::add_reasoning(const Json& delta, Json& chunk) {
+  for (const Json& detail : array_items(member(delta, "reasoning_details"))) {
+    if (text_member(detail, "type") == "reasoning.encrypted") encrypted_reasoning_.push_back(detail);
+  }
+  const Json& standard = member(delta, "reasoning_content");
+  const Json& reasoning = standard.is_string() ? standard : member(delta, "reasoning");
+  if (!reasoning.is_string()) return;
+  is_reasoning_content_ = is_reasoning_content_ || standard.is_string();
+  const auto& text = reasoning.get_ref<const std::string&>();
+  if (!reasoning_) reasoning_.emplace();
+  *reasoning_ += text;
+  if (!text.empty()) chunk["additional_kwargs"]["reasoning_content"] = text;
 }
 
 Json AnswerBuilder::add_fragment(const Json& fragment, bool is_whole) {
@@ -86,6 +85,7 @@ Json AnswerBuilder::add_fragment(const Json& fragment, bool is_whole) {
   std::string arguments =
       sent.is_structured() ? to_text(sent) : std::string(text_member(function, "arguments"));
   call.arguments += arguments;
+  if (const Json& extra = member(fragment, "extra_content"); extra.is_object()) call.extra_content = extra;
 
   return {{"type", "tool_call_chunk"},
           {"index", index},
@@ -113,11 +113,26 @@ std::size_t AnswerBuilder::start_call(const Json& fragment) {
   return call_at_index_[integer_member(fragment, "index")] = calls_.size() - 1;
 }
 
+Result<Json> AnswerBuilder::arguments_of(const ToolCall& call) const {
+  if (call.name.empty()) return fail(Code::invalid_argument, "the call names no tool");
+  if (call.arguments.find_first_not_of(" \t\r\n") == std::string::npos) {
+    const bool is_cut_off =
+        finish_reason_ == "length" || finish_reason_ == "model_length" || finish_reason_ == "content_filter";
+    if (!is_cut_off || &call != &calls_.back()) return Json::object();
+    return fail(Code::invalid_argument, "the answer was cut off before the call's arguments");
+  }
+  RESPOOL_TRY(arguments, parse_json(call.arguments));
+  if (!arguments.is_object()) return fail(Code::invalid_argument, "the arguments are not a JSON object");
+  return std::move(arguments);
+}
+
 Json AnswerBuilder::build() && {
   Json message = {{"type", "ai"}, {"content", std::move(content_)}};
   for (const ToolCall& call : calls_) {
     Json entry = {{"id", call.id}, {"name", call.name}};
-    if (auto arguments = parse_arguments(call.name, call.arguments)) {
+    if (!call.extra_content.is_null())
+      message["additional_kwargs"]["extra_content"][call.id] = call.extra_content;
+    if (auto arguments = arguments_of(call)) {
       entry["type"] = "tool_call";
       entry["args"] = std::move(*arguments);
       message["tool_calls"].push_back(std::move(entry));
@@ -128,7 +143,10 @@ Json AnswerBuilder::build() && {
       message["invalid_tool_calls"].push_back(std::move(entry));
     }
   }
+  if (reasoning_ && !is_reasoning_content_) message["additional_kwargs"]["reasoning_field"] = "reasoning";
   if (reasoning_) message["additional_kwargs"]["reasoning_content"] = std::move(*reasoning_);
+  if (!encrypted_reasoning_.is_null())
+    message["additional_kwargs"]["reasoning_details"] = std::move(encrypted_reasoning_);
   if (!usage_.is_null()) message["usage_metadata"] = std::move(usage_);
   if (!model_name_.empty()) message["response_metadata"]["model_name"] = std::move(model_name_);
   if (!finish_reason_.empty()) message["response_metadata"]["finish_reason"] = std::move(finish_reason_);

@@ -22,7 +22,8 @@ class AnswerBuilder {
   bool has_finish_reason() const { return !finish_reason_.empty(); }
 
   /// The whole message. Every tool call has an id of its own, and arguments that are not a JSON object
-  /// put their call under "invalid_tool_calls".
+  /// put their call under "invalid_tool_calls". What the service wants back with the message in later
+  /// requests is in "additional_kwargs".
   Json build() &&;
 
  private:
@@ -31,16 +32,21 @@ class AnswerBuilder {
     std::string id_as_sent;
     std::string name;
     std::string arguments;
+    Json extra_content;  // Gemini's signature of the thoughts behind the call
   };
 
   Json add_delta(const Json& delta, bool is_whole);
+  void add_reasoning(const Json& delta, Json& chunk);
   Json add_fragment(const Json& fragment, bool is_whole);
   std::optional<std::size_t> call_continued_by(const Json& fragment) const;
   std::size_t start_call(const Json& fragment);
+  Result<Json> arguments_of(const ToolCall& call) const;
 
   bool has_answer_ = false;
   std::string content_;
   std::optional<std::string> reasoning_;
+  bool is_reasoning_content_ = false;  // or the service's name for it is "reasoning"
+  Json encrypted_reasoning_;
   std::vector<ToolCall> calls_;
   std::map<std::int64_t, std::size_t> call_at_index_;
   std::set<std::string> ids_;

@@ -10,13 +10,13 @@
 namespace respool {
 namespace {
 
-/// One call of `chat`, which may take two requests.
+/// One call of `chat`, which may take three requests.
 struct ChatCall {
   Transport& transport;
   const ModelSettings& model;
   ChatRequest request;
   Cancellation cancellation;
-  bool stream;
+  WireOptions wire;
   std::shared_ptr<ChatReader> reader;
   std::chrono::steady_clock::time_point deadline;
   Callback<Json> done;
@@ -28,21 +28,35 @@ void end_with(const ChatCall& call, Code code, const std::string& reason) {
   call.done(fail(code, fmt::format("model \"{}\": {}", model.model, shown)));
 }
 
-void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice);
+/// Takes out of the request what `refusal` may be about, and returns whether there was any. Services word
+/// their refusals in many ways. If the reason was another, it comes again.
+bool give_way(WireOptions& wire, const ServiceReply& refusal) {
+  const auto names = [&](std::string_view field) { return refusal.body.find(field) != std::string::npos; };
+  // The thread may hold another service's answers, in fields that this one does not know.
+  const bool is_about_history = names("messages") && (names("reasoning") || names("extra_content"));
+  if ((refusal.status == 400 || refusal.status == 422) && is_about_history && wire.returns_reasoning) {
+    wire.returns_reasoning = false;
+    return true;
+  }
+  if (refusal.status != 400 || wire.tool_choice != "required") return false;
+  wire.tool_choice = "auto";
+  return true;
+}
 
-void on_reply(const std::shared_ptr<ChatCall>& call, bool was_forced, const Result<ServiceReply>& reply) {
+void send(const std::shared_ptr<ChatCall>& call);
+
+void on_reply(const std::shared_ptr<ChatCall>& call, const Result<ServiceReply>& reply) {
   if (!reply) log_failure("model", call->model.base_url, reply);
   if (!reply) return end_with(*call, model_code(reply.error().code), reply.error().message);
   if (reply->ok()) return call->done(call->reader->take_message());
-  // Services word this refusal in many ways. If the reason was another, it comes again.
-  if (reply->status == 400 && was_forced) return send(call, "auto");
+  if (give_way(call->wire, *reply)) return send(call);
   log_failure("model", call->model.base_url, reply);
   end_with(*call, is_transient(reply->status) ? Code::model_failed : Code::model_refused, error_text(*reply));
 }
 
-void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice) {
+void send(const std::shared_ptr<ChatCall>& call) {
   const ModelSettings& model = call->model;
-  auto body = chat_request_body(model, call->request, {.stream = call->stream, .tool_choice = tool_choice});
+  auto body = chat_request_body(model, call->request, call->wire);
   if (!body) {
     return call->transport.post(
         [call, error = body.error()] { end_with(*call, Code::model_refused, error.message); });
@@ -56,10 +70,8 @@ void send(const std::shared_ptr<ChatCall>& call, std::string_view tool_choice) {
                          .first_backoff = model.first_backoff,
                          .reader = call->reader};
   if (!call->request.traceparent.empty()) request.headers["traceparent"] = call->request.traceparent;
-  const bool is_forced = tool_choice == "required";
-  call->transport.send(
-      std::move(request), call->cancellation,
-      [call, is_forced](const Result<ServiceReply>& reply) { on_reply(call, is_forced, reply); });
+  call->transport.send(std::move(request), call->cancellation,
+                       [call](const Result<ServiceReply>& reply) { on_reply(call, reply); });
 }
 
 }  // namespace
@@ -73,11 +85,10 @@ void chat(Transport& transport, const ModelSettings& model, ChatRequest request,
                                            .model = model,
                                            .request = std::move(request),
                                            .cancellation = std::move(cancellation),
-                                           .stream = stream,
+                                           .wire = {.stream = stream, .tool_choice = tool_choice},
                                            .reader = std::make_shared<ChatReader>(std::move(on_chunk)),
                                            .deadline = std::chrono::steady_clock::now() + model.deadline,
-                                           .done = std::move(done)}),
-       tool_choice);
+                                           .done = std::move(done)}));
 }
 
 }  // namespace respool

@@ -2,12 +2,24 @@
 
 #include <utility>
 
+#include "events/content.h"
 #include "models/failure_text.h"
 
 namespace respool {
 namespace {
 
 constexpr std::string_view kBlankOrByteOrderMark = " \t\r\n\xEF\xBB\xBF";
+
+/// A service that fails part of the way through an answer has sent status 200 by then.
+Result<> check_choices(const Json& completion) {
+  for (const Json& choice : array_items(member(completion, "choices"))) {
+    if (!member(choice, "error").empty()) return fail(Code::model_failed, error_text(choice));
+    const std::string_view reason = text_member(choice, "finish_reason");
+    if (reason == "error" || reason == "abort" || reason == "insufficient_system_resource")
+      return fail(Code::model_failed, "the service broke off its answer: " + std::string(reason));
+  }
+  return {};
+}
 
 }  // namespace
 
@@ -70,6 +82,7 @@ Result<> ChatReader::add(std::string_view json_text, bool is_error) {
   if (is_error || !member(*parsed, "error").empty() || text_member(*parsed, "object") == "error") {
     return fail(Code::model_failed, error_text(*parsed));
   }
+  RESPOOL_CHECK(check_choices(*parsed));
   Json chunk = reply_.answer.add(*parsed);
   if (on_chunk_ && !chunk.is_null()) {
     has_passed_on_ = true;

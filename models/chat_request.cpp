@@ -91,22 +91,37 @@ std::vector<WireCall> calls_of(const Json& message) {
   return calls;
 }
 
-void write_answer(JsonWriter& out, const Json& message, const std::vector<WireCall>& calls) {
+void write_reasoning(JsonWriter& out, const Json& kept) {
+  if (const Json& text = member(kept, "reasoning_content"); text.is_string())
+    out.key(text_member(kept, "reasoning_field") == "reasoning" ? "reasoning" : "reasoning_content")
+        .json(text);
+  if (const Json& details = member(kept, "reasoning_details"); details.is_array())
+    out.key("reasoning_details").json(details);
+}
+
+/// An empty answer is left out. Some services refuse it, which would fail every later turn of its thread.
+void write_answer(JsonWriter& out, const Json& message, const std::vector<WireCall>& calls,
+                  WireOptions options) {
+  const std::string text = text_of_content(member(message, "content"));
+  if (text.empty() && calls.empty()) return;
   out.begin_object().key("role").text("assistant");
   write_name(out, message);
-  const std::string text = text_of_content(member(message, "content"));
-  if (text.empty() && !calls.empty()) {
+  if (text.empty()) {
     out.key("content").null();
   } else {
     out.key("content").text(text);
   }
-  const Json& reasoning = member(member(message, "additional_kwargs"), "reasoning_content");
-  if (reasoning.is_string()) out.key("reasoning_content").json(reasoning);
+  const Json nothing;
+  const Json& kept = options.returns_reasoning ? member(message, "additional_kwargs") : nothing;
+  write_reasoning(out, kept);
   if (!calls.empty()) {
     out.key("tool_calls").begin_array();
     for (const WireCall& call : calls) {
       out.begin_object().key("id").text(call.id).key("type").text("function").key("function").begin_object();
-      out.key("name").text(call.name).key("arguments").text(call.arguments).end_object().end_object();
+      out.key("name").text(call.name).key("arguments").text(call.arguments).end_object();
+      if (const Json& extra = member(member(kept, "extra_content"), call.id); extra.is_object())
+        out.key("extra_content").json(extra);
+      out.end_object();
     }
     out.end_array();
   }
@@ -131,7 +146,8 @@ void write_results(JsonWriter& out, const std::vector<WireCall>& calls, std::spa
   }
 }
 
-void write_messages(JsonWriter& out, const std::string& system, std::span<const Json> messages) {
+void write_messages(JsonWriter& out, const std::string& system, std::span<const Json> messages,
+                    WireOptions options) {
   out.key("messages").begin_array();
   if (!system.empty()) out.begin_object().key("role").text("system").key("content").text(system).end_object();
   for (std::size_t i = 0; i < messages.size(); ++i) {
@@ -139,7 +155,7 @@ void write_messages(JsonWriter& out, const std::string& system, std::span<const 
     const std::string_view role = role_of(message);
     if (role == "assistant") {
       const auto calls = calls_of(message);
-      write_answer(out, message, calls);
+      write_answer(out, message, calls, options);
       write_results(out, calls, messages.subspan(i + 1));
     } else if (role != "tool") {
       out.begin_object().key("role").text(role);
@@ -187,7 +203,7 @@ Result<std::string> chat_request_body(const ModelSettings& model, const ChatRequ
   RESPOOL_TRY(messages, read_messages(request.messages));
   JsonWriter out;
   out.begin_object().key("model").text(model.model);
-  write_messages(out, request.system, messages);
+  write_messages(out, request.system, messages, options);
   write_tools(out, array_items(request.tools));
   write_parameters(out, model, request, options);
   return out.end_object().take();

@@ -10,7 +10,8 @@ namespace respool {
 
 struct WireOptions {
   bool stream = false;
-  std::string_view tool_choice;  // empty to send none of our own
+  std::string_view tool_choice;   // empty to send none of our own
+  bool returns_reasoning = true;  // with each earlier answer, as its service gave it
 };
 
 /// The body of a chat completions request. It holds no field that the settings or `request` did not ask

@@ -375,3 +375,11 @@ def test_the_command_fails_with_the_reason(model):
 
     assert "name" in complaint_of("extract", "--schema", TRIP_FILE, "A trip", env=model.env)
     assert "RESPOOL_MODEL" in complaint_of("extract", "--schema", TRIP_FILE, "A trip")
+
+
+@pytest.mark.parametrize("reason", ["content_filter", "model_length"])
+def test_an_answer_that_the_service_cut_off_is_not_taken_for_no_documents(api, reason):
+    answer = {"type": "ai", "content": "", "response_metadata": {"finish_reason": reason}}
+    reply = api.call("POST", "/respool/extract/step", {"schema": NOTE, "steps": [{"answer": answer}]})
+
+    assert "cut off" in str(reply["request"])

@@ -129,5 +129,76 @@ TEST_F(ProviderTest, VllmWithoutItsToolFlagsIsReportedAfterOneFallback) {
   EXPECT_EQ(request_count(), 2U);
 }
 
+void groq(const Received& request, const Peer& peer) {
+  if (request.body.find("reasoning_content") == std::string::npos)
+    return peer.reply(200, completion(R"({"content": "Hi", "reasoning": "A greeting"})"));
+  peer.reply(400, R"({"error": {"message": "'messages.1': property 'reasoning_content' is unsupported"}})");
+}
+
+TEST_F(ProviderTest, GroqGetsItsReasoningBackUnderItsOwnName) {
+  serve(groq);
+  request_.messages = request_.messages + list_of(Json::array({ask().value()}));
+  EXPECT_TRUE(ask());
+  EXPECT_EQ(request_count(), 2U);
+  EXPECT_EQ(sent(1)["messages"][1]["reasoning"], "A greeting");
+}
+
+TEST_F(ProviderTest, AServiceThatRefusesAnothersReasoningIsAskedWithoutIt) {
+  serve(groq);
+  force_a_tool();
+  request_.messages = list_of(
+      from_text(R"([{"type": "ai", "content": "Hi", "additional_kwargs": {"reasoning_content": "Hm"}}])"));
+  EXPECT_TRUE(ask());
+  EXPECT_EQ(sent(1)["messages"], from_text(R"([{"role": "assistant", "content": "Hi"}])"));
+  EXPECT_EQ(sent(1)["tool_choice"], "required");
+}
+
+TEST_F(ProviderTest, GeminiGetsTheSignatureOfEachCallBack) {
+  serve_stream({delta(R"({"tool_calls": [{"id": "a", "function": {"name": "save", "arguments": "{}"},
+                          "extra_content": {"google": {"thought_signature": "c2ln"}}}]})"),
+                delta(R"({"tool_calls": [{"id": "b", "function": {"name": "save", "arguments": "{}"}}]})"),
+                kDone});
+  request_.messages = request_.messages + list_of(Json::array({ask_streaming().value()}));
+  ASSERT_TRUE(ask());
+  const Json calls = sent(1)["messages"][1]["tool_calls"];
+  EXPECT_EQ(calls.at(0).at("extra_content"), from_text(R"({"google": {"thought_signature": "c2ln"}})"));
+  EXPECT_FALSE(calls.at(1).contains("extra_content"));
+}
+
+TEST_F(ProviderTest, OpenRouterGetsItsEncryptedReasoningBack) {
+  const std::string details = R"([{"type": "reasoning.encrypted", "id": "a", "data": "c2ln"}])";
+  serve_reply(200, completion(R"({"reasoning_details": )" + details + ", " + kSaveCall + "}"));
+  request_.messages = request_.messages + list_of(Json::array({ask().value()}));
+  ASSERT_TRUE(ask());
+  EXPECT_EQ(sent(1)["messages"][1]["reasoning_details"], from_text(details));
+}
+
+TEST_F(ProviderTest, AnAnswerThatTheServiceBrokeOffIsAFailureAndIsAskedForAgain) {
+  for (const std::string ending :
+       {R"("finish_reason": "insufficient_system_resource")", R"("finish_reason": "error")",
+        R"("finish_reason": "abort")", R"("error": {"message": "the provider went away"})"}) {
+    serve_reply(200, R"({"choices": [{"message": {"content": "Half an"}, )" + ending + "}]}");
+    EXPECT_EQ(error_of(ask()).code, Code::model_failed) << ending;
+    EXPECT_EQ(request_count(), 3U);
+  }
+}
+
+TEST_F(ProviderTest, ACallThatIsCutOffBeforeItsArgumentsIsInvalid) {
+  serve_reply(200, R"({"choices": [{"finish_reason": "length", "message": {"tool_calls": [
+      {"id": "a", "function": {"name": "list", "arguments": ""}},
+      {"id": "b", "function": {"name": "delete", "arguments": ""}}]}}]})");
+  const Json answer = ask().value();
+  EXPECT_EQ(answer.at("tool_calls").size(), 1U);
+  EXPECT_EQ(answer.at("invalid_tool_calls").at(0).at("name"), "delete");
+}
+
+TEST_F(ProviderTest, MistralIsSentNoEmptyAnswer) {
+  serve_reply(200, completion(R"({"content": ""})"));
+  request_.messages = request_.messages + list_of(Json::array({ask().value()})) + request_.messages;
+  ASSERT_TRUE(ask());
+  const Json question = {{"role", "user"}, {"content", "Hello"}};
+  EXPECT_EQ(sent(1)["messages"], Json::array({question, question}));
+}
+
 }  // namespace
 }  // namespace respool
