@@ -1,10 +1,12 @@
 #include "models/attempt.h"
 
 #include <algorithm>
+#include <cstdlib>
 #include <system_error>
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include "models/retry.h"
 
@@ -17,6 +19,28 @@ constexpr long kConnectTimeoutSeconds = 30;
 
 // How long a reply that has marked its own end gets to finish, so that its connection can be used again.
 constexpr std::chrono::milliseconds kLinger{250};
+
+std::string environment_text(const char* name) {
+  const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets them
+  return value != nullptr ? value : "";
+}
+
+/// libcurl would send even a call to this machine through `http_proxy`, in the clear and with its key.
+std::string hosts_without_proxy() {
+  std::string listed = environment_text("no_proxy");
+  if (listed.empty()) listed = environment_text("NO_PROXY");
+  return listed == "*" ? listed : "localhost,127.0.0.0/8,::1," + listed;
+}
+
+/// libcurl reads no variable for this, and knows only the place of the system that it was built on.
+std::string certificate_bundle() {
+  if (std::string named = environment_text("SSL_CERT_FILE"); !named.empty()) return named;
+  for (const char* usual : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
+                            "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
+    if (access(usual, R_OK) == 0) return usual;
+  }
+  return "";
+}
 
 int close_on_exec(void* /*own*/, curl_socket_t socket, curlsocktype /*purpose*/) {
   return fcntl(socket, F_SETFD, FD_CLOEXEC) == 0 ? CURL_SOCKOPT_OK : CURL_SOCKOPT_ERROR;
@@ -53,6 +77,10 @@ void RequestAttempt::set_policy() {
   curl_easy_setopt(handle, CURLOPT_QUICK_EXIT, 1L);
   // With a certificate folder set beside the bundle, libcurl parses the bundle again for each connection.
   curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
+  static const std::string bundle = certificate_bundle();
+  if (!bundle.empty()) curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
+  static const std::string direct_hosts = hosts_without_proxy();
+  curl_easy_setopt(handle, CURLOPT_NOPROXY, direct_hosts.c_str());
   if (!request_.repeatable) {
     // When a reused connection closes without a reply, libcurl sends the request again unasked.
     curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, 1L);
