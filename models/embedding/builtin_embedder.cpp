@@ -131,7 +131,7 @@ class BuiltinEmbedder final : public Embedder {
       texts.push_back(std::move(text));
       batch.push_back(std::move(tokens));
     }
-    auto vectors = encoder.run(batch);
+    auto vectors = encoder.run(batch, folder_.pooling);
     for (std::size_t i = 0; i < texts.size(); ++i) {
       vectors ? texts[i].succeed(std::move((*vectors)[i])) : texts[i].fail(named(vectors.error()));
     }

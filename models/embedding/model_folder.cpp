@@ -59,6 +59,19 @@ Result<std::size_t> read_max_tokens(const fs::path& path, std::size_t fallback) 
   return count;
 }
 
+Result<Pooling> read_pooling(const fs::path& path) {
+  if (!is_file(path)) return Pooling::mean;
+  RESPOOL_TRY(json, read_json_file(path));
+  std::string modes;
+  for (const auto& item : json.items()) {
+    if (item.key().starts_with("pooling_mode_") && item.value() == true) modes += item.key();
+  }
+  if (json.contains("pooling_mode")) modes = text_member(json, "pooling_mode");
+  if (modes == "mean" || modes == "pooling_mode_mean_tokens") return Pooling::mean;
+  if (modes == "cls" || modes == "pooling_mode_cls_token") return Pooling::first_token;
+  return fail(Code::invalid_argument, path.string() + ": only mean and CLS pooling are built in");
+}
+
 }  // namespace
 
 Result<ModelFolder> ModelFolder::open(const fs::path& folder) {
@@ -70,10 +83,12 @@ Result<ModelFolder> ModelFolder::open(const fs::path& folder) {
   }
   RESPOOL_TRY(max_tokens, read_max_tokens(folder / "sentence_bert_config.json", model.max_tokens));
   model.max_tokens = max_tokens;
+  RESPOOL_TRY(pooling, read_pooling(folder / "1_Pooling/config.json"));
+  model.pooling = pooling;
 
   RESPOOL_TRY(weights, sample_of(model.weights));
   RESPOOL_TRY(vocabulary, read_whole_file(model.tokenizer));
-  const std::string contents = weights + vocabulary;
+  const std::string contents = weights + vocabulary + (pooling == Pooling::mean ? "" : "cls");
   const fs::path title = (fs::absolute(folder) / "").lexically_normal().parent_path().filename();
   model.name = fmt::format("{}@{:016x}", title.string(),
                            XXH3_64bits_withSeed(contents.data(), contents.size(), max_tokens));

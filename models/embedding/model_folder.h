@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 
+#include "models/embedding/sentence_model.h"
 #include "models/embedding/word_piece.h"
 
 namespace respool {
@@ -18,6 +19,7 @@ struct ModelFolder {
   std::filesystem::path weights;
   std::filesystem::path tokenizer;
   std::size_t max_tokens = 256;  // what sentence-transformers gives all-MiniLM-L6-v2
+  Pooling pooling = Pooling::mean;
 };
 
 }  // namespace respool

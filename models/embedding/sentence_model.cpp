@@ -110,7 +110,7 @@ Result<onnx::Owned<onnx::Value>> SentenceModel::encode(std::span<const TokenIds>
                                 tensors.size(), outputs.data(), outputs.size());
 }
 
-Result<std::vector<Vector>> SentenceModel::run(std::span<const TokenIds> texts) const {
+Result<std::vector<Vector>> SentenceModel::run(std::span<const TokenIds> texts, Pooling pooling) const {
   const std::size_t width = std::ranges::max_element(texts, {}, &TokenIds::size)->size();
   RESPOOL_TRY(output, encode(texts, width));
   RESPOOL_TRY(dimensions, dimensions_of(api_, output.get(), texts.size(), width));
@@ -120,7 +120,8 @@ Result<std::vector<Vector>> SentenceModel::run(std::span<const TokenIds> texts) 
   std::vector<Vector> vectors;
   for (std::size_t i = 0; i < texts.size(); ++i) {
     const float* const row = static_cast<const float*>(numbers) + (i * width * dimensions);
-    RESPOOL_TRY(vector, pool_tokens({row, texts[i].size() * dimensions}, dimensions));
+    const std::size_t tokens = pooling == Pooling::mean ? texts[i].size() : 1;
+    RESPOOL_TRY(vector, pool_tokens({row, tokens * dimensions}, dimensions));
     vectors.push_back(std::move(vector));
   }
   return vectors;

@@ -8,7 +8,10 @@
 
 namespace respool {
 
-/// A BERT-like encoder on ONNX Runtime. A text's vector is the mean of its tokens' vectors.
+/// How a text's vector is made from those of its tokens.
+enum class Pooling : std::uint8_t { mean, first_token };
+
+/// A BERT-like encoder on ONNX Runtime.
 class SentenceModel {
  public:
   /// Blocks while it reads the weights. With one thread, the model runs on the caller's.
@@ -16,7 +19,7 @@ class SentenceModel {
                                     const std::filesystem::path& weights, std::size_t threads);
 
   /// One unit-length vector for each of `texts`, of which there must be at least one. Blocks.
-  Result<std::vector<Vector>> run(std::span<const TokenIds> texts) const;
+  Result<std::vector<Vector>> run(std::span<const TokenIds> texts, Pooling pooling) const;
 
  private:
   SentenceModel(onnx::Api api, onnx::Owned<onnx::Env> env, onnx::Owned<onnx::Session> session)

@@ -102,5 +102,25 @@ TEST_F(BuiltinEmbedderTest, BrokenFilesFailEachCallWithTheCause) {
   EXPECT_THAT(error_of(embed({"a"})).message, HasSubstr("WordPiece"));
 }
 
+TEST_F(BuiltinEmbedderTest, TokensArePooledAsTheFolderSays) {
+  const Vector usual = embed({"My puppy barks"}).value().at(0);
+  for (const auto& entry : fs::directory_iterator(settings_.folder))
+    fs::create_symlink(entry.path(), scratch_ / entry.path().filename());
+  settings_.folder = scratch_;
+  const std::string name = open()->name();
+  fs::remove(scratch_ + "/1_Pooling");  // or a link to the real one would be written through
+  fs::create_directory(scratch_ + "/1_Pooling");
+  const auto pool_by = [&](const std::string& mode) {
+    std::ofstream(scratch_ + "/1_Pooling/config.json") << to_text({{"pooling_mode_" + mode, true}});
+  };
+  pool_by("mean_tokens");
+  EXPECT_NEAR(similarity(embed({"My puppy barks"}).value().at(0), usual), 1, 1e-5);
+  pool_by("cls_token");
+  EXPECT_LT(similarity(embed({"My puppy barks"}).value().at(0), usual), 0.9);
+  EXPECT_NE(open()->name(), name);
+  pool_by("max_tokens");
+  EXPECT_THAT(error_of(open_embedder(settings_, transport_)).message, HasSubstr("mean and CLS"));
+}
+
 }  // namespace
 }  // namespace respool
