@@ -114,8 +114,9 @@ Result<> history(Exchange& exchange) {
   return {};
 }
 
+/// Python's client cannot ask for a page, and its reset deletes what is listed and reports that all is gone.
 Result<> entities(Exchange& exchange) {
-  RESPOOL_TRY(paging, Paging::of(exchange));
+  RESPOOL_TRY(paging, Paging::of(exchange, Paging::Unasked::everything));
   const auto shape = [paging](const ScopePage& page) {
     Json results = Json::array();
     for (const auto& [scope, facts, created_at, updated_at] : page.entries) {

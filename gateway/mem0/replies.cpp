@@ -181,7 +181,7 @@ Json event_reply(const Job& job) {
   return event;
 }
 
-Result<Paging> Paging::of(const Exchange& exchange) {
+Result<Paging> Paging::of(const Exchange& exchange, Unasked unasked) {
   Json given = exchange.body.is_object() ? exchange.body : Json::object();
   given.update(exchange.query());
   Fields fields(given);
@@ -189,10 +189,13 @@ Result<Paging> Paging::of(const Exchange& exchange) {
   paging.number_ = fields.integer("page", 1, 1, INT32_MAX);
   paging.size_ = fields.integer("page_size", kUsualPageSize, 1, kMaxPageSize);
   paging.is_asked_for_ = fields.has("page") || fields.has("page_size");
+  if (!paging.is_asked_for_ && unasked == Unasked::everything) paging.size_ = INT32_MAX;
   RESPOOL_CHECK(fields.status());
   const http::Request& request = exchange.request;
-  paging.link_ =
-      fmt::format("http://{}/{}?", http::find(request.headers, "host"), fmt::join(request.path, "/"));
+  // A client that follows a link sends its key along, so behind a TLS proxy the link must not be plain.
+  const bool is_secure = http::find(request.headers, "x-forwarded-proto").starts_with("https");
+  paging.link_ = fmt::format("{}://{}/{}?", is_secure ? "https" : "http", http::find(request.headers, "host"),
+                             fmt::join(request.path, "/"));
   for (const auto& [name, value] : request.query) {
     if (name != "page" && name != "page_size")
       paging.link_ += http::url_encode(name) + '=' + http::url_encode(value) + '&';

@@ -38,8 +38,11 @@ Json event_reply(const Job& job);
 /// One page of a listing, as the query asks for it.
 class Paging {
  public:
+  /// What a request that asks for no page is given.
+  enum class Unasked : std::uint8_t { first_page, everything };
+
   /// From the query, or else from the body.
-  static Result<Paging> of(const Exchange& exchange);
+  static Result<Paging> of(const Exchange& exchange, Unasked unasked = Unasked::first_page);
 
   std::size_t offset() const { return (number_ - 1) * size_; }
   std::size_t size() const { return size_; }

@@ -118,6 +118,21 @@ def test_entities_are_listed_and_deleted(client):
     assert client.users()["count"] == 0
 
 
+def test_a_reset_reaches_past_the_first_page_of_entities(api):
+    notes = [{"id": f"m{n}", "memory": "A note", "user_id": f"user-{n}"} for n in range(105)]
+    api.call("POST", "/respool/facts/import", {"results": notes})
+    client = MemoryClient(api_key=KEY, host=api.server.url)
+    assert (len(client.users()["results"]), client.users()["next"]) == (105, None)
+    client.reset()
+    assert client.users()["count"] == 0
+
+
+def test_links_to_pages_keep_the_scheme_of_a_tls_proxy(api):
+    for headers, scheme in [({}, "http://"), ({"x-forwarded-proto": "https"}, "https://")]:
+        page = api.http.get(f"{api.server.url}/v1/entities/?page=2", headers=headers).json()
+        assert page["previous"].startswith(scheme)
+
+
 def test_a_projects_instructions_and_categories_reach_the_model(client, model):
     client.project.update(custom_instructions="Only food.", custom_categories=[{"diet": "What they eat"}])
     client.update_project(agent_custom_instructions="Only teaching.")
