@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "cli/memory.h"
@@ -43,6 +45,11 @@ Result<Json> memories_in(std::string_view text) {
               "the file is not JSON (from Python, write it with json.dump): " + whole.error().message);
 }
 
+bool have_one_owner(const std::vector<Fact>& facts) {
+  const auto owner = [](const Fact& fact) { return fact.scope.owner().ns(); };
+  return std::ranges::adjacent_find(facts, std::not_equal_to(), owner) == facts.end();
+}
+
 /// Each is well within what one request may hold. The first has the relations.
 std::vector<Json> requests_for(Json all) {
   std::vector<Json> requests = {{{"results", Json::array()}, {"relations", std::move(all["relations"])}}};
@@ -62,7 +69,8 @@ std::vector<Json> requests_for(Json all) {
 
 Result<> import_memories(const ClientArguments& client, std::string_view text) {
   RESPOOL_TRY(all, memories_in(text));
-  RESPOOL_CHECK(read_imported(all));  // so that a mistake late in the file stops it before anything is stored
+  // Read whole, so that a mistake late in the file stops it before anything is stored.
+  RESPOOL_TRY(facts, read_imported(all));
   if (all.value("has_more", false))
     note(
         "The file's last page has a \"next\", so Mem0 holds more memories; fetch and import those pages "
@@ -71,6 +79,11 @@ Result<> import_memories(const ClientArguments& client, std::string_view text) {
   options.engine.resume_work = false;
   RESPOOL_TRY(target, Target::open(client, std::move(options)));
   std::map<std::string, std::size_t> totals;
+  if (!have_one_owner(facts.current)) {
+    // Or they would go to whoever happens to own all of the first request's memories.
+    totals["relations_left_out"] = facts.unowned_relations;
+    all["relations"] = Json::array();
+  }
   for (const Json& request : requests_for(std::move(all))) {
     RESPOOL_TRY(counts, target.client().json({"POST", "/respool/facts/import", to_text(request)}));
     for (const auto& count : counts.items()) totals[count.key()] += count.value().get<std::size_t>();

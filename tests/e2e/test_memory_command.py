@@ -99,6 +99,17 @@ def test_a_graphs_relations_are_imported_too(facts):
     assert triples(facts.find("Acme")["relations"]) == {("u1", "works_at", "acme")}
 
 
+def test_a_large_file_of_several_users_gives_its_relations_to_none(facts, tmp_path):
+    filling_a_request = {**LIBRARY, "ignored": "x" * 9_000_000}
+    relations = [{"source": "u2", "relationship": "works_at", "target": "acme"}]
+    file = tmp_path / "memories.json"
+    file.write_text(
+        json.dumps({"results": [filling_a_request, {**HOSTED, "user_id": "u2"}], "relations": relations})
+    )
+    ended = try_respool("import", file, "--url", facts.api.server.url, "--json")
+    assert json.loads(ended.stdout) == {"imported": 2, "already_there": 0, "relations_left_out": 1}
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
