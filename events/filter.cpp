@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <compare>
+#include <cwctype>
 
-#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 namespace respool {
 namespace {
@@ -27,12 +28,20 @@ bool holds(const Json& whole, const Json& part) {
   return whole.get_ref<const std::string&>().find(part.get_ref<const std::string&>()) != std::string::npos;
 }
 
+/// By way of upper case, which Greek's two small sigmas share.
+std::wstring in_one_case(const Json& text) {
+  static const locale_t unicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);  // built into glibc
+  auto wide = boost::locale::conv::utf_to_utf<wchar_t>(text.get_ref<const std::string&>());
+  for (wchar_t& letter : wide)
+    letter = static_cast<wchar_t>(towlower_l(towupper_l(letter, unicode), unicode));
+  return wide;
+}
+
 bool holds_in_any_case(const Json& whole, const Json& part) {
   if (whole.is_array())
     return std::ranges::any_of(whole, [&](const Json& element) { return holds_in_any_case(element, part); });
   return whole.is_string() && part.is_string() &&
-         holds(boost::to_lower_copy(whole.get<std::string>(), std::locale::classic()),
-               boost::to_lower_copy(part.get<std::string>(), std::locale::classic()));
+         in_one_case(whole).find(in_one_case(part)) != std::wstring::npos;
 }
 
 std::optional<std::size_t> size_of(const LazyJson& value) {

@@ -114,5 +114,12 @@ TEST(Filter, ParsesOnlyTheElementThatItNames) {
   EXPECT_TRUE(Filter::parse(filter)->matches(lookup));
 }
 
+TEST(Filter, CaseIsIgnoredInEveryScript) {
+  const std::string_view document = R"({"text": "École in Москва, οδός"})";
+  for (const std::string part : {"éCOLE IN", "москва", "ΟΔΌΣ"})
+    EXPECT_TRUE(matches(R"({"text": {"$icontains": ")" + part + R"("}})", document)) << part;
+  EXPECT_FALSE(matches(R"({"text": {"$icontains": "ecole"}})", document));
+}
+
 }  // namespace
 }  // namespace respool
