@@ -119,6 +119,13 @@ def test_threads_are_found_by_user_text_error_status_and_time(console, demo):
     expect(console.messages.last).to_contain_text("DEMO-1")  # on the branch that the fork left behind
 
 
+def test_a_link_with_a_malformed_time_says_what_is_wrong(console, demo):
+    console.open(demo, "threads?since=week-2")
+    expect(console.page.get_by_role("alert")).to_contain_text('"since" must be a time such as')
+    console.page.get_by_role("link", name="Clear the filters").click()
+    expect(console.page.locator(".thread-row")).to_have_count(7)
+
+
 def test_scrubbing_moves_the_chat_the_graph_and_the_diff_and_the_address_keeps_the_place(console, demo):
     console.open(demo, "threads/weekend-trip?tab=Changes")
     expect(console.messages).to_have_count(8)
@@ -189,7 +196,9 @@ def test_replay_passes_the_same_graph_and_names_the_step_at_which_another_differ
 def test_a_fact_leads_to_its_message_and_its_readers_and_the_slider_shows_what_it_was(console, demo):
     console.open(demo, "memory")
     console.page.get_by_role("link", name="user-1", exact=True).click()
-    expect(console.page.get_by_role("region", name="Profile")).to_contain_text("cycling, photography")
+    profile = console.page.get_by_role("region", name="Profile")
+    expect(profile).to_contain_text("cycling, photography")
+    expect(profile).to_contain_text("Grenoble")
     relations = console.page.get_by_role("figure", name="Relations")
     expect(relations).to_contain_text("grenoble")
     console.fill("Search memories", "lives in gre")

@@ -98,6 +98,7 @@ export function ThreadsPage() {
       </header>
       <Filters params={params} />
       <Problem error={found.error} />
+      {found.error && filters && <a href={link("threads")}>Clear the filters</a>}
       <div className="card rows" aria-busy={found.isPlaceholderData || found.isPending}>
         {found.data?.map((match) => (
           <ThreadRow key={match.thread.thread_id} {...match} />

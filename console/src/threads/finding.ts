@@ -31,15 +31,23 @@ async function latestThreads(status: string | null, next: string): Promise<Page>
   };
 }
 
+function timeIn(filters: URLSearchParams, name: string) {
+  const text = filters.get(name);
+  if (!text) return null;
+  // Date alone finds a day in almost any text that holds a number.
+  const time = new Date(/^\d{4}-\d\d-\d\d/.test(text) ? text : NaN);
+  if (!isNaN(time.getTime())) return time.toISOString();
+  throw new Error(`The link's "${name}" must be a time such as 2027-01-02T12:00, not "${text}".`);
+}
+
 async function threadsOfRuns(filters: URLSearchParams, cursor: string): Promise<Page> {
-  const time = (name: string) => (filters.has(name) ? new Date(filters.get(name) ?? "").toISOString() : null);
   const text = filters.get("text");
   const page = await post<RunPage>("/respool/runs/search", {
     text,
     user_id: filters.get("user"),
     error: filters.get("error"),
-    since: time("since"),
-    until: time("until"),
+    since: timeIn(filters, "since"),
+    until: timeIn(filters, "until"),
     cursor,
     limit: PAGE_RUNS,
   });
