@@ -7,6 +7,14 @@ namespace {
 
 // An append copies the last leaf, so leaves stay small.
 constexpr std::size_t kLeafSize = 8;
+// A search reads the stretch at either end, and asks each of the others for its hashes.
+constexpr std::size_t kStretchSize = 512;
+// With more keys than this, reading a stretch is as quick as asking it.
+constexpr std::size_t kMostKeysAsked = 256;
+
+std::uint32_t hash_of_key(std::string_view key) {
+  return static_cast<std::uint32_t>(std::hash<std::string_view>()(key));
+}
 
 }  // namespace
 
@@ -42,15 +50,55 @@ std::size_t List::common_prefix(const List& other) const {
   return std::ranges::mismatch(own, others).in1 - own.begin();
 }
 
+std::vector<std::pair<std::size_t, List>> List::stretches_with(std::span<const std::string_view> keys,
+                                                               KeyOf key_of) const {
+  if (size() <= kStretchSize || keys.size() > kMostKeysAsked) return {{0, *this}};
+  Hashes wanted(keys.size());
+  std::ranges::transform(keys, wanted.begin(), hash_of_key);
+  const auto may_have_one = [&](const Node& node) {
+    const Hashes& hashes = hashes_of(node, key_of);
+    return std::ranges::any_of(wanted, [&](auto hash) { return std::ranges::binary_search(hashes, hash); });
+  };
+
+  std::vector<std::pair<std::size_t, List>> stretches;
+  std::size_t at = 0;
+  for (std::vector<const Tree*> ahead{&root_}; !ahead.empty();) {
+    const Tree& tree = *ahead.back();
+    ahead.pop_back();
+    if (tree->size > kStretchSize) {
+      ahead.insert(ahead.end(), {&tree->right, &tree->left});
+      continue;
+    }
+    // Each append or trim builds an end anew, so its hashes would serve only once.
+    if (at == 0 || ahead.empty() || may_have_one(*tree)) stretches.emplace_back(at, List(tree));
+    at += tree->size;
+  }
+  return stretches;
+}
+
+const List::Hashes& List::hashes_of(const Node& node, KeyOf key_of) {
+  const Hashes* known = node.key_hashes.load();
+  if (known) return *known;
+  auto hashes = std::make_unique<Hashes>();
+  hashes->reserve(node.size);
+  const auto add = [&](const Blob& element) { hashes->push_back(hash_of_key(key_of(element))); };
+  walk(node, add);
+  std::ranges::sort(*hashes);
+  return node.key_hashes.compare_exchange_strong(known, hashes.get()) ? *hashes.release() : *known;
+}
+
+List::Node::Node(Tree first, Tree second)
+    : left(std::move(first)),
+      right(std::move(second)),
+      size(left->size + right->size),
+      height(std::max(left->height, right->height) + 1) {}
+
 List::Tree List::leaf(std::vector<Blob> elements) {
-  const std::size_t size = elements.size();
-  return std::make_shared<const Node>(Node{.elements = std::move(elements), .size = size});
+  return std::make_shared<const Node>(std::move(elements));
 }
 
 List::Tree List::branch(Tree left, Tree right) {
-  const std::size_t size = left->size + right->size;
-  const int height = std::max(left->height, right->height) + 1;
-  return std::make_shared<const Node>(Node{std::move(left), std::move(right), {}, size, height});
+  return std::make_shared<const Node>(std::move(left), std::move(right));
 }
 
 /// A branch over trees whose heights differ by at most two.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <span>
 #include <vector>
@@ -31,6 +32,12 @@ class List {
   /// How many elements at the start are the same in both.
   std::size_t common_prefix(const List& other) const;
 
+  using KeyOf = std::string_view (*)(const Blob&);
+  /// Stretches of the list, in order and each with its offset, outside which no element has one of `keys`.
+  /// A long list remembers its keys, and shares them with its edits, so `key_of` must always be the same.
+  std::vector<std::pair<std::size_t, List>> stretches_with(std::span<const std::string_view> keys,
+                                                           KeyOf key_of) const;
+
   template <class Visit>
   void for_each(Visit visit) const {
     if (root_) walk(*root_, visit);
@@ -40,6 +47,8 @@ class List {
   struct Node;
   using Tree = std::shared_ptr<const Node>;
 
+  using Hashes = std::vector<std::uint32_t>;
+
   /// An AVL tree whose leaves hold the elements.
   struct Node {
     Tree left;
@@ -47,6 +56,11 @@ class List {
     std::vector<Blob> elements;
     std::size_t size = 0;
     int height = 0;
+    mutable std::atomic<const Hashes*> key_hashes = nullptr;  // owned, sorted, and set at most once
+
+    Node(Tree first, Tree second);
+    explicit Node(std::vector<Blob> all) : elements(std::move(all)), size(elements.size()) {}
+    ~Node() { delete key_hashes.load(); }
   };
 
   explicit List(Tree root) : root_(std::move(root)) {}
@@ -58,6 +72,7 @@ class List {
     if (node.right) walk(*node.right, visit);
   }
 
+  static const Hashes& hashes_of(const Node& node, KeyOf key_of);
   static Tree leaf(std::vector<Blob> elements);
   static Tree branch(Tree left, Tree right);
   static Tree balanced(Tree left, Tree right);

@@ -126,8 +126,10 @@ Places places_in(const List& messages, const std::vector<Blob>& wanted) {
     if (ids.size() > kMostCompared || std::ranges::any_of(ids, has_id))
       places.emplace(quoted_id(message), at);
   };
-  std::size_t at = 0;
-  messages.for_each([&](const Blob& message) { note(message, at++); });
+  for (const auto& stretch : messages.stretches_with(ids, quoted_id)) {
+    std::size_t at = stretch.first;
+    stretch.second.for_each([&](const Blob& message) { note(message, at++); });
+  }
   return places;
 }
 
