@@ -82,7 +82,8 @@ Json Assistants::default_for(const std::string& id) const {
   Json fields = {{"graph_id", name}, {"name", name}, {"metadata", {{"created_by", "system"}}}};
   if (const auto& python = services_.options.python)
     fields["description"] = member(member(member(python->description(), "graphs"), name), "description");
-  return overlaid(new_assistant(assistant_id_of(name), started_at_), fields);
+  // It has always been there, and so is the same on every node and after every restart.
+  return overlaid(new_assistant(assistant_id_of(name), Time()), fields);
 }
 
 void Assistants::read(const AssistantAddress& address, bool with_versions, Callback<Standing> done) {

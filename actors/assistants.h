@@ -56,7 +56,6 @@ class Assistants {
   void recall(const AssistantAddress& address, Callback<Remembered> done);
 
   Services& services_;
-  Time started_at_ = system_time();
   // Runs must not wait for the rows of long-term memory to catch up, so what they have looked up is kept.
   std::mutex mutex_;
   std::unordered_map<std::string, Remembered> remembered_;

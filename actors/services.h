@@ -43,6 +43,11 @@ struct Services {
         });
   }
 
+  /// See Journal::catch_up. Blocks.
+  Result<> catch_up() const {
+    return wait_for<void>([this](const Callback<>& done) { journal->catch_up(done); });
+  }
+
   const EngineOptions options;
   const GraphSet graphs;
   const std::unique_ptr<Metrics> metrics;

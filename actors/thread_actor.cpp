@@ -383,8 +383,19 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
     sending_.reset();
     alarm_.reset();
     for (const auto& [id, caller] : std::exchange(callers_, {})) {
-      for (const auto& reply : caller.replies) answer(reply, fail(error));
+      for (const auto& reply : caller.replies) {
+        const bool goes_on = services().cluster && error.code == Code::unavailable;
+        goes_on ? join_wherever(id, reply, error) : answer(reply, fail(error));
+      }
     }
+  }
+
+  /// The run goes on from the log, here or on another node, unless it never reached the log.
+  void join_wherever(const RunId& id, const Reply<RunResult>& reply, const Error& cause) {
+    const auto pass_on = [reply, cause](Result<RunResult> result) {
+      reply(result ? std::move(result) : fail(cause));
+    };
+    services().gateway.deliver(make_letter(stream(), {}, JoinRun{id}, pass_on));
   }
 
   bool is_working() const override { return live_ || hosted_.is_editing() || sending_ || !callers_.empty(); }

@@ -45,7 +45,7 @@ auto guarded(Work work) -> Result<decltype(work())> try {
 template <class T>
 T value_or_throw(Result<T> result) {
   if (!result) throw StorageError(result.error().code, result.error().message);
-  return std::move(*result);
+  if constexpr (!std::is_void_v<T>) return std::move(*result);
 }
 
 inline void throw_if_stopping(const std::stop_token& stop) {

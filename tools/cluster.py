@@ -1,22 +1,19 @@
 """Runs several nodes on one PostgreSQL, for tests and benchmarks."""
 
+import http.client
+import json
 import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Self
+from urllib.parse import urlsplit
 
-from tools.postgres import run_sql
 from tools.servers import Server, ServerError, serve
 
 _SETTLING_SECONDS = 60.0
-# Every node has a share, and every shard an owner.
-_IS_SETTLED = """
-    SELECT count(owner) = count(*) AND count(DISTINCT owner) = {nodes}
-      AND (SELECT count(*) FROM respool.nodes) = {nodes}
-    FROM respool.shards
-"""
 
 
 def node(database: str, data: Path | None, *args: str | Path, env: Mapping[str, str] | None = None) -> Server:
@@ -63,10 +60,10 @@ class Cluster:
         self._for_each(Server.kill)
 
     def await_settled(self) -> None:
-        """Until the running nodes, and no others, hold all the shards."""
-        statement = _IS_SETTLED.format(nodes=sum(server.is_running for server in self.nodes))
+        """Until the running nodes, and no others, agree that each shard is where it belongs."""
+        running = [server for server in self.nodes if server.is_running]
         deadline = time.monotonic() + _SETTLING_SECONDS
-        while run_sql(self.database, statement) != [(True,)]:
+        while not all(_sees_settled(server, len(running)) for server in running):
             if time.monotonic() > deadline:
                 raise ServerError("the cluster did not settle\n" + self.log()[-4000:])
             time.sleep(0.01)
@@ -77,3 +74,15 @@ class Cluster:
     def _for_each(self, action: Callable[[Server], None]) -> None:
         with ThreadPoolExecutor(len(self.nodes)) as pool:
             list(pool.map(action, self.nodes))
+
+
+def _sees_settled(server: Server, size: int) -> bool:
+    with closing(http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=10)) as connection:
+        try:
+            connection.request(
+                "GET", "/respool/cluster", headers={"x-api-key": server.env.get("RESPOOL_API_KEY", "")}
+            )
+            status = json.load(connection.getresponse())
+        except (OSError, http.client.HTTPException):  # it may be making its cache again
+            return False
+    return bool(status.get("settled")) and len(status["nodes"]) == size

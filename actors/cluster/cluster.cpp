@@ -187,7 +187,10 @@ Json Cluster::status() const {
                      {"followed", report.followed},
                      {"compacted", report.compacted}});
   }
-  return {{"node", parts_->self}, {"shards", postgres::kShards}, {"nodes", std::move(nodes)}};
+  return {{"node", parts_->self},
+          {"shards", postgres::kShards},
+          {"settled", ShardKeeper::is_settled(parts_->roster)},
+          {"nodes", std::move(nodes)}};
 }
 
 }  // namespace respool

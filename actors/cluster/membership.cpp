@@ -88,7 +88,7 @@ void Membership::work_until(const std::stop_token& stop) {
 void Membership::join() {
   value_or_throw(current_rows(services_));
   journal_.leases().join(url_, kLinkProtocol);
-  catch_up_with(journal_);
+  value_or_throw(services_.catch_up());
   joined_at_ = journal_.end_of_server_items();
   spdlog::info("joined the cluster");
 }
@@ -98,7 +98,7 @@ void Membership::beat() {
   if (leases.node() == 0) throw StorageError(Code::unavailable, "its log has failed");
   const bool has_news = has_news_.exchange(false);
   const bool has_new_waiters = take_new_waiters();
-  catch_up_with(journal_);
+  value_or_throw(services_.catch_up());
   const postgres::NodeReport before = std::exchange(reported_, report());
   const Duration renewed_at = time_since_boot();
   leases.renew(reported_);

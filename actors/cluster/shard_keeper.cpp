@@ -11,6 +11,8 @@ using postgres::Roster;
 using postgres::Shard;
 using postgres::Shards;
 
+constexpr auto kWaitForOtherNodes = std::chrono::milliseconds(1500);
+
 /// Each shard goes to the node that draws the highest lot for it. So all nodes agree without a word, and one
 /// that comes or goes moves only its own share. Nodes that drain draw only if there are no others.
 Shards share_of_node(const Roster& roster, postgres::NodeId self) {
@@ -31,11 +33,6 @@ Gateway::Streams streams_in(const Shards& shards) {
 
 }  // namespace
 
-void catch_up_with(Journal& journal) {
-  const Result<> caught_up = wait_for<void>([&](const Callback<>& done) { journal.catch_up(done); });
-  if (!caught_up) throw StorageError(caught_up.error().code, caught_up.error().message);
-}
-
 bool ShardKeeper::serves(const Letter& letter) const {
   const State state = states_[postgres::shard_of(letter.to)];
   return state == State::open || (state == State::closing && !letter.starts_run());
@@ -43,7 +40,8 @@ bool ShardKeeper::serves(const Letter& letter) const {
 
 void ShardKeeper::settle(Roster& roster, Clock::duration patience) {
   const Shards share = share_of_node(roster, journal_.leases().node());
-  if (const Shards free = share & roster.shards_of(0); free.any()) take(roster, free);
+  if (const Shards free = share & roster.shards_of(0); free.any() && !awaits_others(roster))
+    take(roster, free);
   if (leaving_.none()) leaving_since_ = Clock::now();
   leaving_ = held_ & ~share;
   set_states(held_ & share, State::open);
@@ -52,7 +50,22 @@ void ShardKeeper::settle(Roster& roster, Clock::duration patience) {
   hand_over(roster, Clock::now() - leaving_since_ < patience ? leaving_ & ~working_shards() : leaving_);
 }
 
+bool ShardKeeper::is_settled(const Roster& roster) {
+  return std::ranges::all_of(roster.nodes, [&](const postgres::Node& node) {
+    return share_of_node(roster, node.id) == roster.shards_of(node.id);
+  });
+}
+
+/// When all nodes start together, the first would resume every run, and then cut most of them off again.
+bool ShardKeeper::awaits_others(const Roster& roster) {
+  if (!roster.shards_of(0).all()) return false;
+  all_free_since_ = all_free_since_.value_or(Clock::now());
+  return Clock::now() - *all_free_since_ < kWaitForOtherNodes &&
+         !value_or_throw(journal_.due(kDueAtRestart, system_time())).empty();
+}
+
 void ShardKeeper::drop_all() {
+  all_free_since_.reset();
   drop(held_);
   count_ = 0;
 }
@@ -67,7 +80,7 @@ void ShardKeeper::take(Roster& roster, const Shards& free) {
   postgres::Leases& leases = journal_.leases();
   leases.take(free);
   roster = leases.roster();
-  catch_up_with(journal_);
+  value_or_throw(services_.catch_up());
   const Shards taken = roster.shards_of(leases.node()) & free;
   leases.use(roster, held_ | taken);
   held_ |= taken;
@@ -80,7 +93,7 @@ void ShardKeeper::hand_over(const Roster& roster, Shards shards) {
   if (shards.none()) return;
   drop(shards);
   journal_.leases().use(roster, held_);
-  catch_up_with(journal_);
+  value_or_throw(services_.catch_up());
   journal_.leases().release(shards);
   count_ = held_.count();
 }

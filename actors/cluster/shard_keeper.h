@@ -27,6 +27,8 @@ class ShardKeeper {
   /// Takes the shards that `roster` gives this node as they come free, and hands over the rest: each when no
   /// run or job is under way in it, or else after `patience`. Brings `roster` up to date if it takes any.
   void settle(postgres::Roster& roster, Clock::duration patience);
+  /// Whether every shard is with the node that the lots give it to.
+  static bool is_settled(const postgres::Roster& roster);
   /// Drops them all at once, for when the leases are lost. It does not throw.
   void drop_all();
 
@@ -34,6 +36,7 @@ class ShardKeeper {
   enum class State : std::uint8_t { foreign, open, closing };
 
   void set_states(const postgres::Shards& shards, State state);
+  bool awaits_others(const postgres::Roster& roster);
   void take(postgres::Roster& roster, const postgres::Shards& free);
   void hand_over(const postgres::Roster& roster, postgres::Shards shards);
   postgres::Shards working_shards() const;
@@ -46,9 +49,7 @@ class ShardKeeper {
   postgres::Shards held_;
   postgres::Shards leaving_;
   Clock::time_point leaving_since_;
+  std::optional<Clock::time_point> all_free_since_;
 };
-
-/// Blocks. Throws StorageError.
-void catch_up_with(Journal& journal);
 
 }  // namespace respool

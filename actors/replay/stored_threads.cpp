@@ -25,7 +25,7 @@ Result<StreamKey> thread_stream(const std::string& space, const ThreadId& thread
 
 Result<Recording> read_events(const Services& services, const std::string& space, const ThreadId& thread) {
   RESPOOL_TRY(stream, thread_stream(space, thread));
-  RESPOOL_CHECK(wait_for<void>([&](const Callback<>& done) { services.journal->catch_up(done); }));
+  RESPOOL_CHECK(services.catch_up());
   RESPOOL_TRY(records, services.journal->read(stream, 0));
   if (records.empty()) return fail(no_thread(thread));
   return guarded([&] {

@@ -50,14 +50,18 @@ Result<std::vector<Holdings>> current_holdings(Services& services, const Subject
   return guarded([&] { return find_holdings(txn, subject, services.options.user_namespaces); });
 }
 
+Result<> erase_order(Services& services, const Labels& order) {
+  return deliver_all<EraseItems>(
+      services, {{{kErasuresSpace, StreamKind::memory, namespace_name(order)}, {.is_whole = true}}});
+}
+
 Result<> carry_out(Services& services, const Labels& order, const Subject& subject) {
   for (int round = 0; round < kErasureRounds; ++round) {
     RESPOOL_TRY(spaces, current_holdings(services, subject));
     if (std::ranges::none_of(spaces, &Holdings::has_own)) break;
     for (const Holdings& holdings : spaces) RESPOOL_CHECK(remove_holdings(services, holdings));
   }
-  return deliver_all<EraseItems>(
-      services, {{{kErasuresSpace, StreamKind::memory, namespace_name(order)}, {.is_whole = true}}});
+  return erase_order(services, order);
 }
 
 Orders orders_in(const Transaction& txn) {
@@ -127,6 +131,13 @@ Result<> erase_subject(Services& services, const Subject& subject) {
                       .indexing = {.fields = Labels()}};
   RESPOOL_CHECK(services.store.ask(order, {kErasuresSpace}));
   return carry_out(services, order.at.ns, subject);
+}
+
+Result<> erase_nothing(Services& services) {
+  const PutItem no_order{
+      .at = {{Stamp::fresh().uuid()}, "nothing"}, .value = Json::object(), .indexing = {.fields = Labels()}};
+  RESPOOL_CHECK(services.store.ask(no_order, {kErasuresSpace}));
+  return erase_order(services, no_order.at.ns);
 }
 
 Result<> finish_erasures(Services& services) {

@@ -20,4 +20,7 @@ Result<> finish_erasures(Services& services);
 /// A view of the projections with every write that has been acknowledged.
 Result<Transaction> current_rows(Services& services);
 
+/// Leaves in the log what an erasure does, on meeting which every node of a cluster compacts. Blocks.
+Result<> erase_nothing(Services& services);
+
 }  // namespace respool

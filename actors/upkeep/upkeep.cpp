@@ -36,13 +36,15 @@ void Upkeep::post(std::function<Result<T>()> work, Callback<T> done) {
 }
 
 void Upkeep::compact(Callback<Compaction> done) {
-  const auto work = [this]() -> Result<Compaction> {
-    RESPOOL_CHECK(catch_up());
-    const auto bytes = [&] { return services_.journal->stored_bytes() + services_.derived->stored_bytes(); };
-    const std::uint64_t before = bytes();
-    return services_.derived->compact(stopping_.get_token()).map([&] { return Compaction{before, bytes()}; });
+  const auto bytes = [this] { return services_.journal->stored_bytes() + services_.derived->stored_bytes(); };
+  const Callback<> report = [bytes, before = bytes(), done = std::move(done)](const Result<>& compacted) {
+    done(compacted.map([&] { return Compaction{before, bytes()}; }));
   };
-  post<Compaction>(work, std::move(done));
+  if (!services_.cluster)
+    return post<void>([this] { return services_.derived->compact(stopping_.get_token()); }, report);
+  post<void>(
+      [this] { return erase_nothing(services_); },
+      [this, report](const Result<>& marked) { marked ? compact_after_erasure(report) : report(marked); });
 }
 
 void Upkeep::verify(bool repairs, Callback<Verification> done) {
@@ -52,7 +54,7 @@ void Upkeep::verify(bool repairs, Callback<Verification> done) {
 
 void Upkeep::backup_piece(std::string cursor, Callback<std::string> done) {
   services_.readers.post([this, cursor = std::move(cursor), reply = Reply<std::string>(std::move(done))] {
-    const Result<> current = cursor.empty() ? catch_up() : Result<>();
+    const Result<> current = cursor.empty() ? services_.catch_up() : Result<>();
     reply(current.and_then([&] { return services_.journal->backup_piece(cursor); }));
   });
 }
@@ -64,18 +66,21 @@ void Upkeep::erase(Subject subject, bool is_dry_run, Callback<Json> done) {
     if (!is_dry_run) RESPOOL_CHECK(erase_subject(services_, subject));
     return std::move(receipt);
   };
-  // The compaction takes a turn of its own, so that the erasures that are waiting share it.
   post<Json>(work, [this, is_dry_run, reply = Reply<Json>(std::move(done))](Result<Json> receipt) {
     if (!receipt || is_dry_run) return reply(std::move(receipt));
-    thread_.post([this, reply, receipt = std::move(receipt)] {
-      const auto report = [reply, receipt](const Result<>& compacted) {
-        reply(compacted ? receipt : fail(not_yet_compacted(compacted.error())));
-      };
-      const Result<Position> erasure = compact_after_erasure();
-      if (!erasure) return report(fail(erasure.error()));
-      // The other nodes compact by themselves when they meet the erasure.
-      services_.cluster ? services_.cluster->when_all_have_compacted(*erasure, report) : report({});
+    compact_after_erasure([reply, receipt = std::move(receipt)](const Result<>& compacted) {
+      reply(compacted ? receipt : fail(not_yet_compacted(compacted.error())));
     });
+  });
+}
+
+/// It takes a turn of its own, so that the erasures that are waiting share it. The other nodes of a cluster
+/// compact by themselves when they meet the erasure.
+void Upkeep::compact_after_erasure(Callback<> done) {
+  thread_.post([this, reply = Reply<void>(std::move(done))] {
+    const Result<Position> erasure = compact_through_last_erasure();
+    if (!erasure) return reply(fail(erasure.error()));
+    services_.cluster ? services_.cluster->when_all_have_compacted(*erasure, reply) : reply({});
   });
 }
 
@@ -95,11 +100,7 @@ void Upkeep::stop() {
   thread_.stop();
 }
 
-Result<> Upkeep::catch_up() {
-  return wait_for<void>([this](const Callback<>& done) { services_.journal->catch_up(done); });
-}
-
-Result<Position> Upkeep::compact_after_erasure() {
+Result<Position> Upkeep::compact_through_last_erasure() {
   RESPOOL_CHECK(current_rows(services_));
   RESPOOL_TRY(erasure, services_.derived->last_erasure());
   RESPOOL_TRY(last, services_.journal->last_compaction());

@@ -44,9 +44,9 @@ class Upkeep {
 
   template <class T>
   void post(std::function<Result<T>()> work, Callback<T> done);
-  Result<> catch_up();
-  /// Returns the position of the last one.
-  Result<Position> compact_after_erasure();
+  void compact_after_erasure(Callback<> done);
+  /// Returns its position.
+  Result<Position> compact_through_last_erasure();
   Result<> compact_if_due();
   void do_what_is_due();
 

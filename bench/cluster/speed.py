@@ -60,7 +60,6 @@ def owner_of(cluster: Cluster, thread: str) -> Server:
 def forwarding_rows(plan: Plan, postgres: Postgres) -> list[Row]:
     with Cluster.of(postgres.new_database(), plan.new_folder()) as cluster:
         entry = cluster.nodes[0]
-        time.sleep(1)  # for the last shards to reach their owners
         owners = {thread: owner_of(cluster, thread) for thread in map(str, range(plan.size(300)))}
         own = [thread for thread, owner in owners.items() if owner is entry]
         others = [thread for thread, owner in owners.items() if owner is not entry]

@@ -28,6 +28,7 @@ Result<> cluster_status(const ClientArguments& arguments) {
                       to_text(member(node, "followed")),
                       member(node, "draining") == true ? ", draining" : ""));
   }
+  if (member(status, "settled") != true) print("Shards are still moving.\n");
   return {};
 }
 

@@ -26,6 +26,13 @@ def files_holding(folder: Path, text: str) -> list[str]:
     return [path.name for path, data in contents_of(folder).items() if text.encode() in data]
 
 
+def delete_derived(folder: Path) -> None:
+    files = list(folder.rglob("derived.mdb"))
+    assert files
+    for file in files:
+        file.unlink()
+
+
 def size_of(folder: Path) -> int:
     return sum(path.stat().st_size for path in files_in(folder))
 

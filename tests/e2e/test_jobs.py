@@ -7,7 +7,7 @@ import pytest
 
 from tests.e2e.api import Api, as_user
 from tests.e2e.command import complaint_of, respool
-from tests.e2e.files import files_holding
+from tests.e2e.files import delete_derived, files_holding
 from tests.e2e.stand_ins import Refusal, Request, ToolCall, adding, patching, reply_to
 from tests.e2e.store import Store, keys
 from tests.e2e.test_extraction import NOTE, THING, replacing
@@ -246,7 +246,7 @@ def test_jobs_are_known_again_from_the_log_alone(api, model, data):
     model.script = tag_from
     before = [submit(api, text) for text in "12"]
     api.server.stop()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     api.server.start()
 
     assert jobs(api) == before[::-1]

@@ -7,7 +7,7 @@ import pytest
 
 from tests.e2e.api import echoed, saying, texts
 from tests.e2e.command import complaint_of
-from tests.e2e.files import files_in
+from tests.e2e.files import delete_derived, files_in
 from tests.e2e.stand_ins import reply_to
 from tests.e2e.waiting import wait_until
 
@@ -66,7 +66,7 @@ def test_the_derived_file_is_rebuilt_from_the_log(api, data):
     before = everything()
     assert len(before[0]) == 9
     api.server.stop()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     api.server.start()
 
     assert everything() == before

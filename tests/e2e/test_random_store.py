@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e.files import delete_derived
 from tests.e2e.store import Store, now, putting
 
 SEEDS = int(os.environ.get("RESPOOL_STORE_SEEDS", "3"))
@@ -217,7 +218,7 @@ class Trial:
 
     def rebuild(self) -> None:
         self.store.api.server.stop()
-        (self.data / "derived.mdb").unlink()
+        delete_derived(self.data)
         self.store.api.server.start()
 
 

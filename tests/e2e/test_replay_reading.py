@@ -9,7 +9,7 @@ from tests.e2e.api import as_user, id_of, saying
 from tests.e2e.command import complaint_of, respool
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
 from tests.e2e.facts import remembering
-from tests.e2e.files import files_holding, limit
+from tests.e2e.files import delete_derived, files_holding, limit
 from tests.e2e.replaying import Replays, calls_in
 from tests.e2e.stand_ins import Refusal, ToolCall, page_about, reply_to
 from tests.e2e.store import now
@@ -48,7 +48,7 @@ def test_runs_are_found_by_each_filter(api, model, data):
 
     check()
     api.server.stop()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     api.server.start()
     check()
 

@@ -5,7 +5,7 @@ import random
 import time
 
 from tests.e2e.api import at_once, echoed, saying
-from tests.e2e.files import files_holding
+from tests.e2e.files import delete_derived, files_holding
 from tests.e2e.waiting import wait_until
 
 
@@ -71,7 +71,7 @@ def test_every_order_and_filter_agrees_with_the_threads_themselves(nested, data)
 
     check()
     nested.server.stop()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     nested.server.start()
     check()
 

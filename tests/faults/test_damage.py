@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.e2e.api import echoed, saying, texts
+from tests.e2e.files import delete_derived
 
 SECRET = "the door code is 4711"
 
@@ -38,7 +39,7 @@ def test_a_damaged_thread_is_named_and_never_served_and_the_others_go_on(api, da
     api.server.stop()
     flip_a_bit(data / "log.mdb")
     if rebuilds:
-        (data / "derived.mdb").unlink()
+        delete_derived(data)
     api.server.start()
 
     assert_named(api.send("GET", "/threads/damaged/state"), position)
@@ -67,7 +68,7 @@ def test_a_damaged_row_is_never_served_and_the_log_restores_it(api, data):
     assert api.item(["notes"], "other") == {"text": "hello"}
 
     api.server.stop()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     api.server.start()
     assert api.item(["notes"], "damaged") == {"text": SECRET}
 

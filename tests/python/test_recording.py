@@ -209,7 +209,7 @@ def test_context_and_secrets_are_masked_and_asked_for(model, saver, server, data
     assert replay(
         graph, "t", context=Visitor("platinum"), configurable={"api_key": "demo-secret-123"}
     ).identical
-    stored = b"".join(file.read_bytes() for file in data.glob("*.mdb"))
+    stored = b"".join(file.read_bytes() for file in data.rglob("*.mdb"))
     assert b"[level]" in stored
     assert b"platinum" not in stored
     assert b"demo-secret-123" not in stored

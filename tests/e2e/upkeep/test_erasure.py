@@ -10,7 +10,7 @@ from tests.e2e.command import complaint_of, respool
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
 from tests.e2e.every_route import NEVER, NOTE
 from tests.e2e.facts import Facts
-from tests.e2e.files import files_holding
+from tests.e2e.files import delete_derived, files_holding
 from tests.e2e.stand_ins import Refusal
 from tests.e2e.store import Store
 from tests.e2e.upkeep.people import (
@@ -66,7 +66,7 @@ def test_a_user_is_gone_from_every_door_and_file_and_another_is_untouched(start,
     check(api)
 
     api.server.kill()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     api.server.start()
     assert (view_of(api, ADA), view_of(api, BOB)) == (NOTHING, before[BOB])
 
@@ -190,7 +190,7 @@ def test_a_task_that_an_erased_job_brought_stays_for_those_that_share_it(api, mo
 
     erase(api, user_id=ADA)
     api.server.stop()
-    (data / "derived.mdb").unlink()
+    delete_derived(data)
     api.server.start()
 
     model.script = repeat_the_secret
