@@ -15,6 +15,19 @@
 #include "cli/log_format.h"
 
 namespace respool::cli {
+namespace {
+
+/// The data files are mapped into memory, so a page that cannot be read comes as a signal.
+void report_unreadable_page(int /*signal*/) {
+  constexpr std::string_view kText =
+      "respool: a data file has been cut short, or its disk has failed. Delete derived.mdb, which is made "
+      "again; "
+      "if this goes on, log.mdb is the one, and needs a whole backup\n";
+  std::ignore = write(STDERR_FILENO, kText.data(), kText.size());
+  _exit(EXIT_FAILURE);
+}
+
+}  // namespace
 
 void prepare_process() {
   rlimit files{};
@@ -23,6 +36,7 @@ void prepare_process() {
   setrlimit(RLIMIT_NOFILE, &files);
 
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGBUS, report_unreadable_page);
   spdlog::set_default_logger(spdlog::stderr_logger_mt("respool"));
   format_logs(LogFormat::text, LogLevel::warning);
 }

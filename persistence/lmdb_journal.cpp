@@ -9,6 +9,21 @@
 namespace respool {
 namespace {
 
+void check_holds_own_log(const DataFolder& folder) {
+  if (!folder.note(kClusterFile).empty()) {
+    throw StorageError(Code::invalid_argument,
+                       "the data folder is a cluster node's cache, which only `serve --cluster` may open; "
+                       "other commands can reach the cluster with --url");
+  }
+  // The derived file is made after the log. A new log in the old one's place would pass every check.
+  const std::filesystem::path log = folder.file(kLogFile);
+  if (exists(folder.file(kDerivedFile)) && (!exists(log) || is_empty(log))) {
+    throw StorageError(Code::corrupt_data, log.string() +
+                                               " is missing or empty; restore a backup, or name "
+                                               "an empty folder to start afresh");
+  }
+}
+
 class LmdbJournal final : public LogFile {
  public:
   LmdbJournal(const DataFolder& folder, CommitListener on_commit)
@@ -57,11 +72,7 @@ class LmdbJournal final : public LogFile {
 
 Result<std::unique_ptr<Journal>> open_lmdb_journal(const DataFolder& folder, CommitListener on_commit) {
   return guarded([&]() -> std::unique_ptr<Journal> {
-    if (!folder.note(kClusterFile).empty()) {
-      throw StorageError(Code::invalid_argument,
-                         "the data folder is a cluster node's cache, which only `serve --cluster` may open; "
-                         "other commands can reach the cluster with --url");
-    }
+    check_holds_own_log(folder);
     return std::make_unique<LmdbJournal>(folder, std::move(on_commit));
   });
 }

@@ -16,18 +16,33 @@ using Orders = std::vector<std::pair<Labels, Subject>>;
 template <class Command>
 using Addressed = std::vector<std::pair<StreamKey, Command>>;
 
+/// A damaged stream can never be opened, so it must hold up neither the others nor the erasure's end.
+struct Damage {
+  std::mutex mutex;
+  std::optional<Error> error;
+};
+
 template <class Command>
-Result<> deliver_all(Services& services, const Addressed<Command>& letters) {
+Result<> deliver_all(Services& services, const Addressed<Command>& letters,
+                     const std::shared_ptr<Damage>& damage) {
   const auto deliver = [&](std::size_t index, Callback<> next) {
     const auto& [stream, command] = letters[index];
-    services.gateway.deliver(make_letter(stream, {}, command, if_still_there(std::move(next))));
+    const Callback<> note_damage = [damage, next = std::move(next)](const Result<>& outcome) {
+      if (outcome || outcome.error().code != Code::corrupt_data) return next(outcome);
+      std::unique_lock lock(damage->mutex);
+      damage->error = outcome.error();
+      lock.unlock();
+      next({});
+    };
+    services.gateway.deliver(make_letter(stream, {}, command, if_still_there(note_damage)));
   };
   return wait_for<void>(
       [&](Callback<> done) { for_each_index(letters.size(), kStreamsAtOnce, deliver, std::move(done)); });
 }
 
 /// Threads go last, since after a crash the rest may be found only through them.
-Result<> remove_holdings(Services& services, const Holdings& holdings) {
+Result<> remove_holdings(Services& services, const Holdings& holdings,
+                         const std::shared_ptr<Damage>& damage) {
   Addressed<DeleteCron> crons;
   Addressed<EraseItems> namespaces;
   Addressed<DeleteThread> threads;
@@ -40,9 +55,9 @@ Result<> remove_holdings(Services& services, const Holdings& holdings) {
       namespaces.push_back({{holdings.space, StreamKind::memory, namespace_name(held.ns)},
                             {held.is_whole, held.keys, held.jobs, held.tasks}});
   }
-  RESPOOL_CHECK(deliver_all(services, crons));
-  RESPOOL_CHECK(deliver_all(services, namespaces));
-  return deliver_all(services, threads);
+  RESPOOL_CHECK(deliver_all(services, crons, damage));
+  RESPOOL_CHECK(deliver_all(services, namespaces, damage));
+  return deliver_all(services, threads, damage);
 }
 
 Result<std::vector<Holdings>> current_holdings(Services& services, const Subject& subject) {
@@ -51,17 +66,24 @@ Result<std::vector<Holdings>> current_holdings(Services& services, const Subject
 }
 
 Result<> erase_order(Services& services, const Labels& order) {
-  return deliver_all<EraseItems>(
-      services, {{{kErasuresSpace, StreamKind::memory, namespace_name(order)}, {.is_whole = true}}});
+  const StreamKey stream{kErasuresSpace, StreamKind::memory, namespace_name(order)};
+  return wait_for<void>([&](Callback<> done) {
+    services.gateway.deliver(
+        make_letter(stream, {}, EraseItems{.is_whole = true}, if_still_there(std::move(done))));
+  });
 }
 
 Result<> carry_out(Services& services, const Labels& order, const Subject& subject) {
+  const auto damage = std::make_shared<Damage>();
   for (int round = 0; round < kErasureRounds; ++round) {
     RESPOOL_TRY(spaces, current_holdings(services, subject));
     if (std::ranges::none_of(spaces, &Holdings::has_own)) break;
-    for (const Holdings& holdings : spaces) RESPOOL_CHECK(remove_holdings(services, holdings));
+    for (const Holdings& holdings : spaces) RESPOOL_CHECK(remove_holdings(services, holdings, damage));
   }
-  return erase_order(services, order);
+  RESPOOL_CHECK(erase_order(services, order));
+  if (!damage->error) return {};
+  return fail(Code::corrupt_data, "all that can be read has been erased, but " + damage->error->message +
+                                      "; to remove the rest, restore a backup and erase again");
 }
 
 Orders orders_in(const Transaction& txn) {

@@ -1,11 +1,13 @@
 """One flipped bit in a stored file."""
 
+import os
 import re
 from pathlib import Path
 
 import pytest
 
-from tests.e2e.api import echoed, saying, texts
+from tests.e2e.api import as_user, echoed, saying, texts
+from tests.e2e.command import complaint_of
 from tests.e2e.files import delete_derived
 
 SECRET = "the door code is 4711"
@@ -87,3 +89,31 @@ def test_a_namespace_with_a_damaged_record_takes_no_more_writes(api, data):
     )
     api.put_item(["other"], "note", {"text": "hello"})
     assert api.item(["other"], "note") == {"text": "hello"}
+
+
+def test_an_erasure_that_meets_damage_ends_and_spares_what_is_written_later(api, data):
+    api.say("damaged", "hello", config=as_user("ada"))
+    api.say("damaged", SECRET, config=as_user("ada"))
+    api.say("sound", "hello", config=as_user("ada"))
+    assert len(api.search()) == 2
+    api.server.stop()
+    flip_a_bit(data / "log.mdb")
+    api.server.start()
+
+    response = api.send("POST", "/respool/erase", {"user_id": "ada"})
+    assert (response.status_code, response.json()["code"]) == (500, "corrupt_data")
+    assert "all that can be read has been erased" in response.text
+    assert api.search() == []
+
+    api.say("later", "hello", config=as_user("ada"))
+    api.server.restart()
+    api.compact()  # takes its turn after any erasure that the start has found
+    assert api.search() == ["later"]
+
+
+@pytest.mark.parametrize(("size", "cause"), [(0, "missing or empty"), (8192, "cut short")])
+def test_a_log_that_is_empty_or_cut_short_is_named(api, data, size, cause):
+    api.say("t", "hello")
+    api.server.stop()
+    os.truncate(data / "log.mdb", size)
+    assert cause in complaint_of("verify", "--data", data)
