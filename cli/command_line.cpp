@@ -1,6 +1,7 @@
 #include "cli/command_line.h"
 
 #include <exception>
+#include <string_view>
 
 #include "cli/options/subcommands.h"
 #include "cli/process.h"
@@ -11,6 +12,18 @@ namespace {
 
 constexpr int kFailed = 1;
 constexpr int kWrongUsage = 2;
+
+constexpr const char* kFirstSteps = R"(Examples:
+  respool demo
+  respool serve --data respool-data
+  respool chat --url http://127.0.0.1:8123 --graph echo
+
+Each subcommand's --help has more.)";
+
+/// The Python package's own `respool` command takes these, and never passes them on.
+bool needs_python_package(std::string_view subcommand) {
+  return subcommand == "embedder" || subcommand == "migrate";
+}
 
 class CommandLine {
  public:
@@ -23,10 +36,14 @@ class CommandLine {
     add_upkeep_commands(commands_);
     add_cluster_commands(commands_);
     add_load_commands(commands_);
-    app_.footer("Start with `respool demo` or `respool serve`. Each subcommand's --help has examples.");
+    app_.footer(kFirstSteps);  // last, since a subcommand inherits the footer that it finds
   }
 
   int run(int argc, char** argv) {
+    if (argc > 1 && needs_python_package(argv[1])) {
+      note(std::string("respool: ") + argv[1] + " comes only with the Python package; see docs/install.md");
+      return kWrongUsage;
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {

@@ -128,15 +128,18 @@ void add_job(CLI::App& app, JobsArguments& arguments) {
 
 void describe_jobs_show(CLI::App& app, JobsArguments& arguments) {
   add_job(*app.description("Print a job's status, token use and changes"), arguments);
+  app.footer("Example:\n  respool jobs show JOB_ID");
 }
 
 void describe_jobs_retry(CLI::App& app, JobsArguments& arguments) {
   add_job(*app.description("Run a failed job again"), arguments);
   add_local_settings(app, arguments.settings);
+  app.footer("Example:\n  respool jobs retry JOB_ID --url http://127.0.0.1:8123");
 }
 
 void describe_jobs_undo(CLI::App& app, JobsArguments& arguments) {
   add_job(*app.description("Take back all that a job changed"), arguments);
+  app.footer("Example:\n  respool jobs undo JOB_ID");
 }
 
 void add_memory_client(CLI::App& app, MemoryArguments& arguments) {
@@ -186,6 +189,7 @@ void describe_memory_search(CLI::App& app, MemoryArguments& arguments) {
 void describe_memory_update(CLI::App& app, MemoryArguments& arguments) {
   add_memory_id(*app.description("Give a fact another text"), arguments);
   app.add_option("text", arguments.text, "The new text, or - for standard input")->required();
+  app.footer("Example:\n  respool memory update MEMORY_ID 'Lives in Lyon'");
 }
 
 void describe_memory_delete(CLI::App& app, MemoryArguments& arguments) {
@@ -198,10 +202,12 @@ void describe_memory_delete(CLI::App& app, MemoryArguments& arguments) {
 
 void describe_memory_history(CLI::App& app, MemoryArguments& arguments) {
   add_memory_id(*app.description("Print each change of a fact, and what was said to cause it"), arguments);
+  app.footer("Example:\n  respool memory history MEMORY_ID");
 }
 
 void describe_memory_undo(CLI::App& app, MemoryArguments& arguments) {
   add_memory_id(*app.description("Take back an add, or a delete --all"), arguments, "The event's id");
+  app.footer("Example:\n  respool memory undo EVENT_ID");
 }
 
 }  // namespace

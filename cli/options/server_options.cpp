@@ -60,12 +60,14 @@ void describe_keys_create(CLI::App& app, KeysArguments& arguments) {
 
 void describe_keys_list(CLI::App& app, KeysArguments& arguments) {
   add_client(*app.description("List the API keys, without their secrets"), arguments.client);
+  app.footer("Example:\n  respool keys list --url http://127.0.0.1:8123");
 }
 
 void describe_keys_revoke(CLI::App& app, KeysArguments& arguments) {
   app.description("Refuse an API key from now on");
   app.add_option("id", arguments.id, "The key's id")->required()->check(kNotEmpty);
   add_client(app, arguments.client);
+  app.footer("Example:\n  respool keys revoke KEY_ID --url http://127.0.0.1:8123");
 }
 
 void describe_check_graphs(CLI::App& app, CheckGraphsArguments& arguments) {

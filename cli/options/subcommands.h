@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <sstream>
 #include <string>
 
 #include <CLI/CLI.hpp>
@@ -16,8 +17,10 @@ class Subcommands {
  public:
   explicit Subcommands(CLI::App& top) : top_(top) {}
 
+  /// Its help shows the first example of each subcommand that is added under it.
   CLI::App& add_group(const std::string& name, const std::string& description) {
-    return *top_.add_subcommand(name, description)->require_subcommand(1);
+    CLI::App* group = top_.add_subcommand(name, description)->require_subcommand(1);
+    return *group->footer([group] { return first_examples(*group); });
   }
 
   template <class Arguments>
@@ -39,6 +42,17 @@ class Subcommands {
   Result<> run(const CLI::App& chosen) const { return commands_.at(&chosen)(); }
 
  private:
+  /// A subcommand's footer is a heading, and then one example a line.
+  static std::string first_examples(const CLI::App& group) {
+    std::string examples = "Examples:";
+    for (const CLI::App* command : group.get_subcommands({})) {
+      std::istringstream footer(command->get_footer());
+      std::string line;
+      if (std::getline(footer, line) && std::getline(footer, line)) examples += "\n" + line;
+    }
+    return examples;
+  }
+
   CLI::App& top_;
   std::map<const CLI::App*, std::function<Result<>()>> commands_;
 };

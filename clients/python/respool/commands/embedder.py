@@ -39,8 +39,12 @@ def install(folder: Path) -> None:
 
 
 def main(words: Sequence[str]) -> int:
-    description = "Set up the built-in embedder (110 MB), with which search also matches by meaning."
-    argparse.ArgumentParser("respool embedder", description=description).parse_args(words)
+    argparse.ArgumentParser(
+        "respool embedder",
+        description="Set up the built-in embedder (110 MB), with which search also matches by meaning.",
+        epilog="Example:\n  XDG_CACHE_HOME=/opt respool embedder",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    ).parse_args(words)
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "respool" / "embedder"
     try:

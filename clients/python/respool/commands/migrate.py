@@ -32,7 +32,11 @@ _HELP = """Each of SOURCE and TARGET is one of:
   FOLDER              a Respool data folder
   MODULE:NAME         your own saver or store, with its serializer or its embedding model
 
-The source is only read. Run it again to copy what has changed since, deletions included."""
+The source is only read. Run it again to copy what has changed since, deletions included.
+
+Examples:
+  respool migrate postgresql://app@db/app respool-data
+  respool migrate respool-data threads.sqlite --only threads"""
 _OBJECT = re.compile(r"[\w.]+:[\w.]+")
 _SQLITE_ENDINGS = (".db", ".sqlite", ".sqlite3")
 _NO_VECTORS = (

@@ -14,7 +14,10 @@ from respool.saver import RespoolSaver
 
 def main(words: Sequence[str]) -> int:
     parser = argparse.ArgumentParser(
-        "respool replay", description="Run today's Python graph on what a thread recorded, and compare."
+        "respool replay",
+        description="Run today's Python graph on what a thread recorded, and compare.",
+        epilog="Example:\n  respool replay trip --python search_agent:builder --data respool-data",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("thread", metavar="THREAD")
     parser.add_argument("--python", required=True, metavar="MODULE:GRAPH", help="the graph, or its builder")
