@@ -38,6 +38,10 @@ respool_embed(cli/demo/demo.cpp cli/demo/*.toml)
 
 respool_program(respool cli/main.cpp USES respool::cli)
 
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/install.cmake)
+endif()
+
 if(RESPOOL_TESTS)
   respool_program(tally examples/tally.cpp USES respool::gateway)
   enable_testing()

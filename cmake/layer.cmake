@@ -28,8 +28,9 @@ function(respool_layer name)
   add_library(respool::${name} ALIAS respool_${name})
   target_compile_features(respool_${name} PUBLIC cxx_std_20)
   target_compile_definitions(respool_${name} PRIVATE RESPOOL_VERSION="${PROJECT_VERSION}")
-  target_include_directories(respool_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(respool_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(respool_${name} PUBLIC ${layer_USES} PRIVATE ${layer_PRIVATE})
+  set_property(GLOBAL APPEND PROPERTY RESPOOL_LAYERS ${name})
 endfunction()
 
 # An executable in the build folder. A turn makes thousands of short-lived allocations, and tcmalloc gives

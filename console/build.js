@@ -15,7 +15,7 @@ async function licenceOf(path) {
   return `== ${path.replace("node_modules/", "")} ==\n\n${await readFile(join(home, file), "utf8")}`;
 }
 
-/** The script ends with this comment, and tools/wheel_hook.py copies it out of the server. */
+/** The script ends with this comment, and tools/bundle.py copies it out of the server. */
 async function licences() {
   const { packages } = JSON.parse(await readFile(join(source, "../package-lock.json"), "utf8"));
   const shipped = Object.entries(packages).filter(

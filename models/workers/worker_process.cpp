@@ -32,12 +32,12 @@ std::string interpreter_of(const WorkerOptions& options) {
   return std::filesystem::exists(own) ? own.string() : "python3";
 }
 
-/// The package that came with this program, in a wheel or a checkout, so that the project needs none.
+/// The package that came with this program, installed or in a checkout, so that the project needs none.
 std::vector<std::string> worker_program() {
   std::filesystem::path folder = std::filesystem::read_symlink("/proc/self/exe");
   while (folder.has_relative_path()) {
     folder = folder.parent_path();
-    for (const char* package : {"respool", "clients/python/respool"}) {
+    for (const char* package : {"respool", "lib/respool", "clients/python/respool"}) {
       const std::filesystem::path start = folder / package / "hosting/start.py";
       if (std::error_code unreadable; std::filesystem::exists(start, unreadable)) return {start.string()};
     }
