@@ -92,7 +92,7 @@ void Engine::copy_thread(const ThreadAddress& source, ThreadId target, Callback<
 
 void Engine::drain(std::chrono::steady_clock::time_point deadline) {
   Admission& admission = services_->gateway.admission();
-  if (cluster()) cluster()->drain(deadline);
+  if (cluster()) cluster()->drain();
   admission.refuse_runs();
   const auto is_busy = [&] {
     return admission.runs_in_flight() > 0 || (cluster() && !cluster()->has_drained());

@@ -68,7 +68,7 @@ Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
   service->engine_ = std::move(engine);
   service->server_ = std::move(server);
   if (Cluster* cluster = service->engine_->cluster()) {
-    RESPOOL_CHECK(cluster->join(advertised.empty() ? service->url() : advertised,
+    RESPOOL_CHECK(cluster->join(advertised.empty() ? service->url() : advertised, !options.api_key.empty(),
                                 [&keys = service->access_->keys()] { return keys.load(); }));
   }
   return service;

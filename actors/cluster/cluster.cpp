@@ -102,20 +102,30 @@ Cluster::Cluster(Services& services, postgres::PostgresJournal& journal)
 
 Cluster::~Cluster() = default;
 
-Result<> Cluster::join(const std::string& url, std::function<Result<>()> reload) {
+Result<> Cluster::join(const std::string& url, bool has_key, std::function<Result<>()> reload) {
   if (const Result<> reached = parts_->links.probe(url); !reached) {
-    return fail(Code::invalid_argument,
-                fmt::format("--advertise must lead to this very node, and {} does not: {}", url,
-                            reached.error().message));
+    return fail(Code::invalid_argument, fmt::format("--advertise must lead to this very node, not to another "
+                                                    "or to a load balancer, and {} does not: {}",
+                                                    url, reached.error().message));
   }
   const auto reload_all = [&assistants = parts_->services.assistants, reload = std::move(reload)] {
     assistants.forget_all();
     return reload();
   };
-  return parts_->membership.start(url, {std::bind_front(&Parts::on_roster, parts_.get()), reload_all});
+  const Json about = {
+      {"version", RESPOOL_VERSION}, {"graphs", parts_->services.graphs.names()}, {"has_key", has_key}};
+  RESPOOL_CHECK(parts_->membership.start(url, to_text(about),
+                                         {std::bind_front(&Parts::on_roster, parts_.get()), reload_all}));
+  const Json now = status();
+  for (const Json& node : now["nodes"]) {
+    if (node["graphs"] != about["graphs"])
+      spdlog::warn("the node at {} has other graphs, and a run fails where its graph is missing",
+                   text_member(node, "url"));
+  }
+  return {};
 }
 
-void Cluster::drain(std::chrono::steady_clock::time_point deadline) { parts_->membership.drain(deadline); }
+void Cluster::drain() { parts_->membership.drain(); }
 
 bool Cluster::has_drained() const {
   std::unique_lock lock(parts_->mutex);
@@ -179,13 +189,15 @@ void Cluster::when_all_have_compacted(Position through, Callback<> done) {
 Json Cluster::status() const {
   const std::scoped_lock lock(parts_->mutex);
   Json nodes = Json::array();
-  for (const auto& [id, url, report] : parts_->roster.nodes) {
-    nodes.push_back({{"node", id},
-                     {"url", url},
-                     {"shards", parts_->roster.shards_of(id).count()},
-                     {"draining", report.is_draining},
-                     {"followed", report.followed},
-                     {"compacted", report.compacted}});
+  for (const auto& [id, url, about, report] : parts_->roster.nodes) {
+    nodes.push_back(from_text(about));
+    nodes.back().update({{"node", id},
+                         {"url", url},
+                         {"shards", parts_->roster.shards_of(id).count()},
+                         {"reachable", id == parts_->self || parts_->links.reaches(id)},
+                         {"draining", report.is_draining},
+                         {"followed", report.followed},
+                         {"compacted", report.compacted}});
   }
   return {{"node", parts_->self},
           {"shards", postgres::kShards},

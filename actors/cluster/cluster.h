@@ -23,9 +23,9 @@ class Cluster {
 
   /// Blocks until it is a member. `url` must lead to this node already. `reload` is called on a thread of its
   /// own whenever the server's own items have changed.
-  Result<> join(const std::string& url, std::function<Result<>()> reload);
+  Result<> join(const std::string& url, bool has_key, std::function<Result<>()> reload);
   /// Begins to hand all shards to the other nodes.
-  void drain(std::chrono::steady_clock::time_point deadline);
+  void drain();
   /// Also if there is no node to take them.
   bool has_drained() const;
   /// Leaves the cluster. Call it while the actors still run.

@@ -15,7 +15,6 @@ constexpr auto kBeatInterval = std::chrono::milliseconds(500);
 constexpr auto kBeatSlice = std::chrono::milliseconds(20);
 constexpr auto kPauseBeforeRejoining = std::chrono::milliseconds(200);
 constexpr auto kLeaseMargin = std::chrono::milliseconds(500);  // for PostgreSQL's clock being set forward
-constexpr auto kRebalancePatience = std::chrono::seconds(5);
 constexpr auto kLongestWaitForNodes = std::chrono::minutes(30);
 
 /// Unlike the steady clock, this one goes on while the machine is suspended.
@@ -31,7 +30,8 @@ Duration time_since_boot() {
 Membership::Membership(Services& services, postgres::PostgresJournal& journal)
     : services_(services), journal_(journal), shards_(services, journal) {}
 
-Result<> Membership::start(std::string url, Hooks hooks) {
+Result<> Membership::start(std::string url, std::string about, Hooks hooks) {
+  about_ = std::move(about);
   url_ = std::move(url);
   hooks_ = std::move(hooks);
   return wait_for<void>([this](Callback<> done) {
@@ -49,8 +49,8 @@ void Membership::stop() {
   lock.unlock();
 }
 
-void Membership::drain(Clock::time_point deadline) {
-  drain_deadline_ = deadline;
+void Membership::drain() {
+  is_draining_ = true;
   has_news_ = true;
 }
 
@@ -87,7 +87,7 @@ void Membership::work_until(const std::stop_token& stop) {
 /// The others hand shards over as soon as they see it, so it first does whatever takes long.
 void Membership::join() {
   value_or_throw(current_rows(services_));
-  journal_.leases().join(url_, kLinkProtocol);
+  journal_.leases().join(url_, kLinkProtocol, about_);
   value_or_throw(services_.catch_up());
   joined_at_ = journal_.end_of_server_items();
   spdlog::info("joined the cluster");
@@ -107,8 +107,7 @@ void Membership::beat() {
   postgres::Roster roster = leases.roster();
   if (reported_.followed >= joined_at_) {
     ready_until_ = renewed_at + postgres::kLease - kLeaseMargin;
-    const bool may_wait = reported_.is_draining && Clock::now() < drain_deadline_.load();
-    shards_.settle(roster, may_wait ? Clock::duration::max() : kRebalancePatience);
+    shards_.settle(roster, reported_.is_draining);
   }
   hooks_.on_roster(leases.node(), roster);
   if (first_join_ && is_ready()) (*std::exchange(first_join_, std::nullopt))({});
@@ -116,7 +115,7 @@ void Membership::beat() {
 }
 
 void Membership::await_next_beat(const std::stop_token& stop) {
-  const auto next = Clock::now() + (shards_.is_handing_over() ? kBeatSlice : kBeatInterval);
+  const auto next = Clock::now() + (shards_.is_holding_runs() ? kBeatSlice : kBeatInterval);
   postgres::Leases& leases = journal_.leases();
   const auto is_wanted = [&] {
     return has_news_ || stop.stop_requested() || leases.node() == 0 ||
@@ -131,8 +130,7 @@ postgres::NodeReport Membership::report() {
   const Position reloaded = reloaded_through_;
   const bool is_stale = journal_.end_of_server_items() > reloaded;
   if (is_stale && !is_reloading_.exchange(true)) reloader_.post([this] { reload(); });
-  return {drain_deadline_.load() != Clock::time_point(),
-          is_stale ? std::max(reloaded, reported_.followed) : end,
+  return {is_draining_, is_stale ? std::max(reloaded, reported_.followed) : end,
           value_or_throw(journal_.last_compaction()).through};
 }
 

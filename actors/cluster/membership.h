@@ -25,10 +25,10 @@ class Membership {
   Membership(Services& services, postgres::PostgresJournal& journal);
 
   /// Blocks until it has first joined.
-  Result<> start(std::string url, Hooks hooks);
+  Result<> start(std::string url, std::string about, Hooks hooks);
   /// Leaves the cluster.
   void stop();
-  void drain(Clock::time_point deadline);
+  void drain();
 
   /// Whether no other node can have taken its shards, or have passed it over in a change of keys.
   bool is_ready() const;
@@ -61,6 +61,7 @@ class Membership {
   postgres::PostgresJournal& journal_;
   ShardKeeper shards_;
   std::string url_;
+  std::string about_;
   Hooks hooks_;
   std::optional<Reply<void>> first_join_;
   postgres::NodeReport reported_;
@@ -71,7 +72,7 @@ class Membership {
   std::atomic<Position> reloaded_through_ = 0;
   std::atomic<bool> is_reloading_ = false;
   std::atomic<bool> has_news_ = false;
-  std::atomic<Clock::time_point> drain_deadline_{};
+  std::atomic<bool> is_draining_ = false;
   std::mutex mutex_;
   std::list<Waiter> new_waiters_;
   bool is_stopped_ = false;

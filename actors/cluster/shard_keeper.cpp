@@ -11,7 +11,11 @@ using postgres::Roster;
 using postgres::Shard;
 using postgres::Shards;
 
-constexpr auto kWaitForOtherNodes = std::chrono::milliseconds(1500);
+constexpr auto kWaitForOtherNodes = std::chrono::seconds(2);
+// Spreading the shards is not worth a run, so a busy one only gets a pause now and then, in which to fall
+// quiet.
+constexpr auto kHoldOfRuns = std::chrono::seconds(5);
+constexpr auto kHoldCycle = std::chrono::minutes(1);
 
 /// Each shard goes to the node that draws the highest lot for it. So all nodes agree without a word, and one
 /// that comes or goes moves only its own share. Nodes that drain draw only if there are no others.
@@ -38,16 +42,23 @@ bool ShardKeeper::serves(const Letter& letter) const {
   return state == State::open || (state == State::closing && !letter.starts_run());
 }
 
-void ShardKeeper::settle(Roster& roster, Clock::duration patience) {
-  const Shards share = share_of_node(roster, journal_.leases().node());
+void ShardKeeper::settle(Roster& roster, bool is_draining) {
+  const postgres::NodeId self = journal_.leases().node();
+  if (roster.shards_of(self) != held_)
+    throw StorageError(Code::unavailable, "PostgreSQL has other shards for it");
+  const Shards share = share_of_node(roster, self);
   if (const Shards free = share & roster.shards_of(0); free.any() && !awaits_others(roster))
     take(roster, free);
-  if (leaving_.none()) leaving_since_ = Clock::now();
-  leaving_ = held_ & ~share;
-  set_states(held_ & share, State::open);
-  set_states(leaving_, State::closing);
-  if (leaving_.none()) return;
-  hand_over(roster, Clock::now() - leaving_since_ < patience ? leaving_ & ~working_shards() : leaving_);
+
+  const Shards leaving = held_ & ~share;
+  set_states(leaving, State::closing);
+  if (leaving.any()) hand_over(roster, leaving & ~working_shards());
+
+  const bool has_more = (held_ & ~share).any();
+  leaving_since_ = has_more ? std::optional(leaving_since_.value_or(Clock::now())) : std::nullopt;
+  is_holding_runs_ =
+      leaving_since_ && (is_draining || (Clock::now() - *leaving_since_) % kHoldCycle < kHoldOfRuns);
+  set_states(is_holding_runs_ ? held_ & share : held_, State::open);
 }
 
 bool ShardKeeper::is_settled(const Roster& roster) {
@@ -66,6 +77,7 @@ bool ShardKeeper::awaits_others(const Roster& roster) {
 
 void ShardKeeper::drop_all() {
   all_free_since_.reset();
+  leaving_since_.reset();
   drop(held_);
   count_ = 0;
 }
@@ -111,7 +123,6 @@ Shards ShardKeeper::working_shards() const {
 void ShardKeeper::drop(Shards shards) {
   set_states(shards, State::foreign);
   held_ &= ~shards;
-  leaving_ &= ~shards;
   services_.feeds.move_followers(streams_in(shards));
   (void)wait_for<void>(
       [&](Callback<> done) { services_.gateway.send_off(streams_in(shards), std::move(done)); });

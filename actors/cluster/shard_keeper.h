@@ -22,11 +22,11 @@ class ShardKeeper {
   /// A shard that is about to move starts no run.
   bool serves(const Letter& letter) const;
   bool has_none() const { return count_ == 0; }
-  bool is_handing_over() const { return leaving_.any(); }
+  bool is_holding_runs() const { return is_holding_runs_; }
 
-  /// Takes the shards that `roster` gives this node as they come free, and hands over the rest: each when no
-  /// run or job is under way in it, or else after `patience`. Brings `roster` up to date if it takes any.
-  void settle(postgres::Roster& roster, Clock::duration patience);
+  /// Takes the shards that `roster` gives this node as they come free, and hands over the rest, each when no
+  /// run or job is under way in it. Brings `roster` up to date if it takes any.
+  void settle(postgres::Roster& roster, bool is_draining);
   /// Whether every shard is with the node that the lots give it to.
   static bool is_settled(const postgres::Roster& roster);
   /// Drops them all at once, for when the leases are lost. It does not throw.
@@ -47,8 +47,8 @@ class ShardKeeper {
   std::array<std::atomic<State>, postgres::kShards> states_{};
   std::atomic<std::size_t> count_ = 0;  // of those that PostgreSQL may still have as its own
   postgres::Shards held_;
-  postgres::Shards leaving_;
-  Clock::time_point leaving_since_;
+  bool is_holding_runs_ = false;
+  std::optional<Clock::time_point> leaving_since_;  // of some shard
   std::optional<Clock::time_point> all_free_since_;
 };
 

@@ -23,10 +23,10 @@ Result<> cluster_status(const ClientArguments& arguments) {
     return {};
   }
   for (const Json& node : member(status, "nodes")) {
-    print(fmt::format("{}  {} of {} shards, log up to {}{}\n", text_member(node, "url"),
-                      to_text(member(node, "shards")), to_text(member(status, "shards")),
-                      to_text(member(node, "followed")),
-                      member(node, "draining") == true ? ", draining" : ""));
+    print(fmt::format("{}  {} shards, version {}, {} graphs{}{}\n", text_member(node, "url"),
+                      to_text(member(node, "shards")), text_member(node, "version"),
+                      member(node, "graphs").size(), member(node, "draining") == true ? ", draining" : "",
+                      member(node, "reachable") == true ? "" : ", CANNOT BE REACHED from this node"));
   }
   if (member(status, "settled") != true) print("Shards are still moving.\n");
   return {};

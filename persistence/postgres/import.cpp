@@ -48,6 +48,8 @@ Result<std::uint64_t> import_folder(const std::filesystem::path& folder, const s
   if (!std::filesystem::exists(folder / kLogFile, unreadable))
     return fail(Code::not_found, fmt::format("there is no data folder at {}", folder.string()));
   RESPOOL_TRY(locked, DataFolder::open(folder));
+  if (!locked->note(kClusterFile).empty())
+    return fail(Code::invalid_argument, "the folder is a node's cache, which may be behind; import a backup");
   return guarded([&] {
     const Database log({.path = locked->file(kLogFile), .tables = log_tables::names(), .is_read_only = true});
     Connection connection(address, {std::chrono::minutes(10)});

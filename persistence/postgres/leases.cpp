@@ -1,7 +1,5 @@
 #include "persistence/postgres/leases.h"
 
-#include <random>
-
 #include "persistence/rows.h"
 
 namespace respool::postgres {
@@ -17,12 +15,6 @@ std::string shard_array(const Shards& shards) {
   return array_of(numbers);
 }
 
-/// Within what JavaScript can hold.
-NodeId new_node_id() {
-  std::random_device source;
-  return std::uniform_int_distribution<NodeId>(1, NodeId{1} << 53U)(source);
-}
-
 }  // namespace
 
 Shard shard_of(const StreamKey& stream) {
@@ -36,12 +28,12 @@ Shards Roster::shards_of(NodeId node) const {
   return shards;
 }
 
-NodeId Leases::join(const std::string& url, std::uint64_t protocol) {
+NodeId Leases::join(const std::string& url, std::uint64_t protocol, const std::string& about) {
   connection_.emplace(address_, Connection::Patience{kLease});
   connection_->run("LISTEN respool");
-  const NodeId node = new_node_id();
-  connection_->query("SELECT respool.enter($1, $2, $3, $4, $5)",
-                     {node, joined_as_, url, protocol, kLeaseMilliseconds});
+  const NodeId node = random_number();
+  connection_->query("SELECT respool.enter($1, $2, $3, $4, $5::text::jsonb, $6)",
+                     {node, joined_as_, url, protocol, about, kLeaseMilliseconds});
   const std::scoped_lock lock(mutex_);
   tenancy_ = std::make_shared<Tenancy>(Tenancy{node});
   return joined_as_ = node;
@@ -61,10 +53,12 @@ Roster Leases::roster() {
     roster.epochs.at(shards.number(row, 0)) = shards.number(row, 2);
   }
   const Rows nodes = connection_->query(
-      "SELECT id, url, is_draining::int::bigint, followed, compacted FROM respool.nodes ORDER BY url, id");
+      "SELECT id, url, is_draining::int::bigint, followed, compacted, about::text "
+      "FROM respool.nodes ORDER BY url, id");
   for (int row = 0; row < nodes.size(); ++row) {
     roster.nodes.push_back({nodes.number(row, 0),
                             std::string(nodes.bytes(row, 1)),
+                            std::string(nodes.bytes(row, 5)),
                             {nodes.number(row, 2) == 1, nodes.number(row, 3), nodes.number(row, 4)}});
   }
   return roster;

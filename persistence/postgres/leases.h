@@ -27,6 +27,7 @@ struct NodeReport {
 struct Node {
   NodeId id = 0;
   std::string url;
+  std::string about;  // JSON
   NodeReport report;
 };
 
@@ -51,7 +52,7 @@ class Leases {
   explicit Leases(std::string address) : address_(std::move(address)) {}
 
   /// Joins under a new id, with no shard. Those of its former id are freed.
-  NodeId join(const std::string& url, std::uint64_t protocol);
+  NodeId join(const std::string& url, std::uint64_t protocol, const std::string& about);
   /// Extends the lease, and frees the shards of nodes whose own has run out.
   void renew(const NodeReport& report);
   Roster roster();

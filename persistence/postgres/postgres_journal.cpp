@@ -138,18 +138,16 @@ std::vector<Entry> PostgresJournal::admit(std::vector<Append>& batch, const Tena
 void PostgresJournal::connect() {
   const auto is_wanted = [this] { return working_as_ == 0 || leases_.node() == working_as_; };
   connection_.emplace(address_, Connection::Patience{kCommitSilence, is_wanted});
-  // A row is missing also if it was compacted away, and `fetch` tells of that.
-  if (end() > 0 && !ends_as(commit_ending_at(*connection_, end())) &&
-      commits_after(*connection_, end()).compacted <= end())
-    throw_outdated("PostgreSQL has lost commits that this node's cache holds");
+  if (last_tag_ != 0 || end() == 0) return;
+  const std::optional<Commit> shared = commit_ending_at(*connection_, end());
+  if (shared && ends_as(*shared)) last_tag_ = shared->tag;
 }
 
-/// It may not after a restore, or a failover to a replica that was behind.
-bool PostgresJournal::ends_as(const std::optional<Commit>& shared) const {
-  if (!shared) return false;
+/// For a file that has just been opened, since the tag of its last commit is not in it.
+bool PostgresJournal::ends_as(const Commit& shared) const {
   const Transaction txn = view();
-  if (shared->entries.empty() || log_tables::compaction_of(txn).through >= shared->first) return true;
-  const Record& theirs = shared->entries.back().record;
+  if (shared.entries.empty() || log_tables::compaction_of(txn).through >= shared.first) return true;
+  const Record& theirs = shared.entries.back().record;
   const Record ours = log_tables::record_at(txn, theirs.position).record;
   return ours.stream == theirs.stream && ours.version == theirs.version && ours.time == theirs.time;
 }
@@ -161,7 +159,7 @@ void PostgresJournal::throw_outdated(const char* reason) {
 
 void PostgresJournal::commit(const Tenancy& tenancy, std::vector<Entry> entries) {
   const auto began = std::chrono::steady_clock::now();
-  const Commit made = append_commit(*connection_, tenancy, std::move(entries));
+  const Commit made = append_commit(*connection_, tenancy, {end(), last_tag_}, std::move(entries));
   made.first == end() + 1 ? keep({&made, 1}) : fetch();
   if (on_commit_) on_commit_(made.entries.size(), began);
 }
@@ -173,6 +171,9 @@ void PostgresJournal::fetch() {
     // What ended a stream or erased an item may be gone, and what it ended would stay here for ever.
     if (page.compacted > shared_compacted_ && page.compacted > end() && end() > 0)
       throw_outdated("the cluster's log was compacted while this node's cache was behind");
+    // As after a restore, or a failover to a replica that was behind.
+    if (end() > 0 && (last_tag_ == 0 || page.tag_before != last_tag_))
+      throw_outdated("PostgreSQL has lost commits that this node's cache holds");
     raise_to(shared_compacted_, page.compacted);
     goal = goal.value_or(page.end);
     keep(page.commits);
@@ -196,6 +197,7 @@ void PostgresJournal::keep(std::span<const Commit> commits) {
     }
   }
   skip_to(commits.back().last);
+  last_tag_ = commits.back().tag;
 }
 
 Result<> PostgresJournal::compact(const CompactionPlan& plan) {

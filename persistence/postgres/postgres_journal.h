@@ -39,7 +39,7 @@ class PostgresJournal final : public LogFile {
   /// Those that may be stored. The others get their outcome.
   std::vector<Entry> admit(std::vector<Append>& batch, const Tenancy& tenancy) const;
   void connect();
-  bool ends_as(const std::optional<Commit>& shared) const;
+  bool ends_as(const Commit& shared) const;
   [[noreturn]] void throw_outdated(const char* reason);
   void commit(const Tenancy& tenancy, std::vector<Entry> entries);
   void fetch();
@@ -52,6 +52,7 @@ class PostgresJournal final : public LogFile {
   Leases leases_{address_};
   std::optional<Connection> connection_;
   NodeId working_as_ = 0;
+  std::uint64_t last_tag_ = 0;
   std::atomic<Position> shared_compacted_ = 0;  // as far as the local file has allowed for
   std::atomic<Position> end_of_server_items_ = end();
   std::atomic<bool> is_outdated_ = false;

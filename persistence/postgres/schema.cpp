@@ -1,6 +1,7 @@
 #include "persistence/postgres/schema.h"
 
 #include <map>
+#include <random>
 
 #include <fmt/format.h>
 
@@ -34,6 +35,11 @@ ClusterIdentity open_schema(Connection& connection) {
                                    cluster.number(0, 0), kFormatVersion));
   }
   return {std::string(cluster.bytes(0, 1)), std::string(cluster.bytes(0, 2))};
+}
+
+std::uint64_t random_number() {
+  thread_local std::random_device source;
+  return std::uniform_int_distribution<std::uint64_t>(1, std::uint64_t{1} << 53U)(source);
 }
 
 std::string array_of(const std::vector<std::uint64_t>& numbers) {

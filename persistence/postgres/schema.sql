@@ -14,6 +14,7 @@ CREATE TABLE respool.nodes (
   id bigint PRIMARY KEY,
   url text NOT NULL,
   protocol bigint NOT NULL,
+  about jsonb NOT NULL,                -- what should be the same on all: "version", "graphs" and "has_key"
   expires_at timestamptz NOT NULL,
   is_draining boolean NOT NULL DEFAULT false,
   followed bigint NOT NULL DEFAULT 0,  -- it has the log, and the keys and assistants in it, up to here
@@ -32,6 +33,7 @@ CREATE TABLE respool.log (
   last bigint PRIMARY KEY,
   first bigint NOT NULL,
   node bigint NOT NULL,
+  tag bigint NOT NULL,     -- random; by it a node knows that the log still has what it has copied
   weight bigint NOT NULL,  -- falls when a compaction has something to remove, which spares it reading the row
   entries bytea NOT NULL
 );
@@ -53,7 +55,8 @@ END $$;
 
 -- Returns the position that the entries follow.
 CREATE FUNCTION respool.append(
-  node bigint, claimed bigint[], epochs bigint[], records bigint, weight bigint, entries bytea) RETURNS bigint
+  node bigint, claimed bigint[], epochs bigint[], copied bigint, copied_tag bigint,
+  records bigint, new_tag bigint, weight bigint, entries bytea) RETURNS bigint
 LANGUAGE plpgsql AS $$
 DECLARE
   previous bigint;
@@ -62,20 +65,27 @@ BEGIN
   IF NOT respool.holds(node, claimed, epochs) THEN
     RAISE 'this node no longer holds the shards that it wrote to';
   END IF;
+  IF copied > 0 AND NOT EXISTS (SELECT FROM respool.log WHERE last = copied AND tag = copied_tag) THEN
+    RAISE 'the log no longer has the last commit that this node has copied';
+  END IF;
   SELECT coalesce(max(last), 0) INTO previous FROM respool.log;
-  INSERT INTO respool.log VALUES (previous + records, previous + 1, node, weight, entries);
+  INSERT INTO respool.log VALUES (previous + records, previous + 1, node, new_tag, weight, entries);
   RETURN previous;
 END $$;
 
-CREATE FUNCTION respool.enter(node bigint, former bigint, address text, speaks bigint, lease_ms bigint)
-RETURNS void LANGUAGE plpgsql AS $$
+CREATE FUNCTION respool.enter(
+  node bigint, former bigint, address text, speaks bigint, traits jsonb, lease_ms bigint) RETURNS void
+LANGUAGE plpgsql AS $$
 BEGIN
   DELETE FROM respool.nodes WHERE id = former;
   PERFORM respool.expel_the_silent();
   IF EXISTS (SELECT FROM respool.nodes WHERE protocol <> speaks) THEN
     RAISE 'the running nodes are of a version that this one cannot work with; stop them all first';
   END IF;
-  INSERT INTO respool.nodes VALUES (node, address, speaks, clock_timestamp() + lease_ms * interval '1 ms');
+  IF traits->>'has_key' = 'false' AND EXISTS (SELECT FROM respool.nodes WHERE about->>'has_key' = 'true') THEN
+    RAISE 'the running nodes ask for a key, and this one would serve anybody; set RESPOOL_API_KEY';
+  END IF;
+  INSERT INTO respool.nodes VALUES (node, address, speaks, traits, clock_timestamp() + lease_ms * interval '1 ms');
   NOTIFY respool;
 END $$;
 

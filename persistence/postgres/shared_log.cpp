@@ -25,10 +25,10 @@ void give_positions(Commit& commit) {
   for (Entry& entry : commit.entries) entry.record.position = commit.first + entry.offset;
 }
 
-/// From the columns first, last, node and entries.
+/// From the columns first, last, node, tag and entries.
 Commit commit_in(const Rows& rows, int row) try {
-  Commit commit{rows.number(row, 0), rows.number(row, 1), rows.number(row, 2),
-                unseal(rows.bytes(row, 3)).read<std::vector<Entry>>()};
+  Commit commit{rows.number(row, 0), rows.number(row, 1), rows.number(row, 2), rows.number(row, 3),
+                unseal(rows.bytes(row, 4)).read<std::vector<Entry>>()};
   give_positions(commit);
   return commit;
 } catch (const DecodeError& error) {
@@ -88,7 +88,8 @@ void reduce_commits(Connection& connection, const Journal& compacted, Position t
 
 }  // namespace
 
-Commit append_commit(Connection& connection, const Tenancy& tenancy, std::vector<Entry> entries) {
+Commit append_commit(Connection& connection, const Tenancy& tenancy, Copied copied,
+                     std::vector<Entry> entries) {
   Shards written;
   std::vector<std::uint64_t> shards;
   std::vector<std::uint64_t> epochs;
@@ -100,26 +101,31 @@ Commit append_commit(Connection& connection, const Tenancy& tenancy, std::vector
     shards.push_back(shard);
     epochs.push_back(tenancy.epochs[shard]);
   }
-  const Rows previous = connection.query(
-      "SELECT respool.append($1, $2::text::bigint[], $3::text::bigint[], $4, $5, $6)",
-      {tenancy.node, array_of(shards), array_of(epochs), entries.size(), weight_of(entries), seal(entries)});
-  Commit commit{previous.number(0, 0) + 1, previous.number(0, 0) + entries.size(), tenancy.node};
+  const std::uint64_t tag = random_number();
+  const Position previous =
+      connection
+          .query("SELECT respool.append($1, $2::text::bigint[], $3::text::bigint[], $4, $5, $6, $7, $8, $9)",
+                 {tenancy.node, array_of(shards), array_of(epochs), copied.last, copied.tag, entries.size(),
+                  tag, weight_of(entries), seal(entries)})
+          .number(0, 0);
+  Commit commit{previous + 1, previous + entries.size(), tenancy.node, tag};
   commit.entries = std::move(entries);
   give_positions(commit);
   return commit;
 }
 
-/// One statement, so that all three parts are of one moment.
+/// One statement, so that all parts are of one moment.
 Commits commits_after(Connection& connection, Position after) {
   const Rows rows = connection.query(R"(
-      SELECT first, last, node, entries, (SELECT max(last) FROM respool.log), compacted
+      SELECT first, last, node, tag, entries, (SELECT max(last) FROM respool.log), compacted,
+             (SELECT tag FROM respool.log WHERE last = $1)
       FROM respool.cluster LEFT JOIN (
         SELECT *, sum(weight) OVER (ORDER BY last) - weight AS weight_before
         FROM (SELECT * FROM respool.log WHERE last > $1 ORDER BY last LIMIT 1000) AS next
       ) AS page ON weight_before < 8388608
       ORDER BY last)",
                                      {after});
-  Commits page{.end = rows.number(0, 4), .compacted = rows.number(0, 5)};
+  Commits page{.end = rows.number(0, 5), .compacted = rows.number(0, 6), .tag_before = rows.number(0, 7)};
   for (int row = 0; row < rows.size() && rows.number(row, 1) > 0; ++row)
     page.commits.push_back(commit_in(rows, row));
   return page;
@@ -127,13 +133,14 @@ Commits commits_after(Connection& connection, Position after) {
 
 std::optional<Commit> commit_ending_at(Connection& connection, Position last) {
   const Rows rows =
-      connection.query("SELECT first, last, node, entries FROM respool.log WHERE last = $1", {last});
+      connection.query("SELECT first, last, node, tag, entries FROM respool.log WHERE last = $1", {last});
   return rows.size() == 0 ? std::nullopt : std::optional(commit_in(rows, 0));
 }
 
 void insert_commit(Connection& connection, const Commit& commit) {
-  connection.query("INSERT INTO respool.log (first, last, node, weight, entries) VALUES ($1, $2, $3, $4, $5)",
-                   {commit.first, commit.last, commit.node, weight_of(commit.entries), seal(commit.entries)});
+  connection.query("INSERT INTO respool.log VALUES ($1, $2, $3, $4, $5, $6)",
+                   {commit.last, commit.first, commit.node, random_number(), weight_of(commit.entries),
+                    seal(commit.entries)});
 }
 
 Position copy_compaction(Connection& connection, const Journal& compacted, Position through, NodeId self,

@@ -18,16 +18,26 @@ struct Commit {
   Position first = 0;
   Position last = 0;
   NodeId node = 0;
+  std::uint64_t tag = 0;
   std::vector<Entry> entries;
 };
 
-/// Stores the entries, if `tenancy` still holds their shards, and gives them their positions.
-Commit append_commit(Connection& connection, const Tenancy& tenancy, std::vector<Entry> entries);
+/// The last commit that a node has copied.
+struct Copied {
+  Position last = 0;
+  std::uint64_t tag = 0;
+};
+
+/// Stores the entries, if `tenancy` still holds their shards and the log still has `copied`, and gives them
+/// their positions.
+Commit append_commit(Connection& connection, const Tenancy& tenancy, Copied copied,
+                     std::vector<Entry> entries);
 
 struct Commits {
   std::vector<Commit> commits;
-  Position end = 0;        // of the log, which may be further on
-  Position compacted = 0;  // as it stood when they were read
+  Position end = 0;              // of the log, which may be further on
+  Position compacted = 0;        // as it stood when they were read
+  std::uint64_t tag_before = 0;  // of the commit that they follow; 0 if there is none
 };
 /// The next few megabytes.
 Commits commits_after(Connection& connection, Position after);

@@ -147,6 +147,32 @@ def test_a_node_that_drains_lets_its_runs_end_and_fails_no_request(start, model)
     assert len(model.requests) == 2 * len(THREADS)
 
 
+def test_a_node_that_joins_cuts_off_no_run(start, model):
+    first, second = start(size=2)
+    second.server.stop()
+    gate = model.hold()
+
+    def join_when_all_wait() -> None:
+        gate.wait_for(len(THREADS))
+        second.server.start()
+        wait_until(
+            lambda: all(node["shards"] for node in second.call("GET", "/respool/cluster")["nodes"]), "a move"
+        )
+        gate.open()
+
+    def converse(thread: str) -> None:
+        first.say(thread, "one", "chatbot", context={"secret": "kept only in memory"})
+
+    at_once(lambda thread: converse(thread) if thread else join_when_all_wait(), [*THREADS, None])
+    first.cluster.await_settled()
+    assert len(model.requests) == len(THREADS)
+
+
+def test_a_node_with_no_key_cannot_join_those_that_have_one(start, database):
+    start(LOCKED, size=1)
+    assert "set RESPOOL_API_KEY" in complaint_of("serve", "--port", 0, "--cluster", database)
+
+
 def test_each_job_and_each_firing_of_a_cron_happens_once(start, model):
     apis = start()
     model.script = lambda _: ToolCall("Note", {"text": "noted"})

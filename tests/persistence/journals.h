@@ -61,7 +61,7 @@ inline void take_free_shards(postgres::PostgresJournal& journal) {
 inline std::unique_ptr<postgres::PostgresJournal> open_as_sole_node(const std::string& database,
                                                                     const DataFolder& folder) {
   auto journal = must(postgres::PostgresJournal::open(database, folder));
-  journal->leases().join("http://127.0.0.1:1", 1);
+  journal->leases().join("http://127.0.0.1:1", 1, "{}");
   take_free_shards(*journal);
   return journal;
 }

@@ -97,6 +97,17 @@ TEST_F(PostgresTest, ACacheOfCommitsThatPostgresHasLostIsMadeAgain) {
   EXPECT_THAT(texts_in(*first_.journal, {.name = "b"}), testing::ElementsAre("in its place"));
 }
 
+TEST_F(PostgresTest, ARunningNodeNoticesThatTheLogWasPutBack) {
+  start_alone(first_);
+  must(append_to(*first_.journal, record_for("a", 1, "in the dump")));
+  must(append_to(*first_.journal, record_for("a", 2, "after it")));
+  run_sql("DELETE FROM respool.log WHERE last = 2");
+
+  EXPECT_FALSE(append_to(*first_.journal, record_for("b", 1, "at a position that it has used")));
+  EXPECT_FALSE(outcome_of([&](const Callback<>& done) { first_.journal->catch_up(done); }));
+  EXPECT_TRUE(first_.journal->is_outdated());
+}
+
 TEST_F(PostgresTest, ACacheThatWasOpenWhenTheMachineWentDownIsMadeAgain) {
   start_alone(first_);
   must(append_to(*first_.journal, record_for("a", 1, "kept")));
