@@ -33,6 +33,11 @@ auto* spawner_of(StreamKind kind) {
   return kind == StreamKind::memory ? spawn_namespace_actor : spawn_cron_actor;
 }
 
+bool may_start_work(const Letter& letter) {
+  return letter.starts_run() || std::holds_alternative<Asked<QueueJob>>(letter.content) ||
+         std::holds_alternative<Asked<Wake>>(letter.content);
+}
+
 class GatewayActor final : public caf::event_based_actor {
  public:
   GatewayActor(caf::actor_config& config, Services* services)
@@ -61,7 +66,7 @@ class GatewayActor final : public caf::event_based_actor {
     std::vector<StreamKey> streams;
     for (const Resident& resident : by_use_) {
       const std::uint64_t rested_after = resident.presence->rested_after;
-      if (rested_after == Presence::kBusy || rested_after < resident.last_run)
+      if (rested_after == Presence::kBusy || rested_after < resident.last_work)
         streams.push_back(resident.stream);
     }
     return streams;
@@ -88,7 +93,7 @@ class GatewayActor final : public caf::event_based_actor {
     caf::actor actor;
     std::shared_ptr<Presence> presence;
     std::uint64_t letters = 0;
-    std::uint64_t last_run = 0;  // the number of the last letter that started one
+    std::uint64_t last_work = 0;  // the number of the last letter that may have started some
     Clock::time_point used_at;
   };
 
@@ -115,7 +120,7 @@ class GatewayActor final : public caf::event_based_actor {
       return cluster->pass_on(letter);
     Resident& resident = resident_for(letter->to);
     ++resident.letters;
-    if (letter->starts_run()) resident.last_run = resident.letters;
+    if (may_start_work(*letter)) resident.last_work = resident.letters;
     anon_send(resident.actor, std::move(letter));
     passivate(kLookedAtPerLetter);
   }

@@ -15,17 +15,18 @@ constexpr int kTicksPerSweep = 50;
 // A node that has drained stays to send letters back, until the others must have learnt of the new owners.
 constexpr auto kLingering = std::chrono::seconds(1);
 
-/// The copy keeps the time of the first sending, so it is not held for ever.
+/// It is tried for as long as a letter is held, counted from its first failure.
 template <class Command>
-void resend_if_lost(Cluster& cluster, Forwarding& forwarding, Letter& letter) {
+void resend_if_lost(Forwarding& forwarding, Letter& letter, bool is_first = true) {
   auto* asked = std::get_if<Asked<Command>>(&letter.content);
   if (!asked) return;
   using Outcome = Result<typename Command::Reply>;
   const auto copy = std::make_shared<Letter>(letter);
-  asked->reply = Reply<typename Command::Reply>([&cluster, &forwarding, copy](const Outcome& outcome) {
+  asked->reply = Reply<typename Command::Reply>([&forwarding, copy, is_first](const Outcome& outcome) {
+    if (is_first) copy->sent_at = std::chrono::steady_clock::now();
     if (outcome || outcome.error().code != Code::unavailable || !forwarding.may_hold(*copy))
       return std::get<Asked<Command>>(copy->content).reply(outcome);
-    cluster.insist_on(*copy);
+    resend_if_lost<Command>(forwarding, *copy, false);
     forwarding.hold(copy);
   });
 }
@@ -41,18 +42,21 @@ struct Cluster::Parts {
         visitors(links),
         membership(services, journal) {}
 
-  void on_frame(NodeId from, std::string_view bytes) {
+  void on_frame(NodeId from, std::string_view bytes, bool is_stale) {
     const Result<> taken = guarded([&] {
       const auto frame = decode<Frame>(bytes);
-      if (frame.saying == Saying::letter) return open(visitors.unpack(from, frame));
+      if (frame.saying == Saying::letter) return open(visitors.unpack(from, frame), is_stale);
       frame.saying < Saying::sent_back ? visitors.take(from, frame) : forwarding.take(from, frame);
     });
     if (!taken) spdlog::error("cannot read what another node has sent: {}", taken.error().message);
   }
 
-  void open(const LetterPtr& letter) {
+  /// A stale letter's client may have been told that it failed, and have gone on. If not, it is sent again.
+  void open(const LetterPtr& letter, bool is_stale) {
     needed_at = letter->sent_at;
-    services.cluster->serves(*letter) ? services.gateway.deliver(letter) : letter->send_back();
+    const bool is_welcome =
+        !is_stale && !(is_draining && letter->starts_run()) && services.cluster->serves(*letter);
+    is_welcome ? services.gateway.deliver(letter) : letter->send_back();
   }
 
   void on_lost(NodeId node, std::uint64_t unsent) {
@@ -93,6 +97,7 @@ struct Cluster::Parts {
   NodeId self = 0;
   postgres::Roster roster;
   std::atomic<std::chrono::steady_clock::time_point> needed_at;  // by other nodes, last
+  std::atomic<bool> is_draining = false;
   Membership membership;
   std::jthread ticker{[this](const std::stop_token& stop) { tick_until(stop); }};
 };
@@ -125,7 +130,10 @@ Result<> Cluster::join(const std::string& url, bool has_key, std::function<Resul
   return {};
 }
 
-void Cluster::drain() { parts_->membership.drain(); }
+void Cluster::drain() {
+  parts_->is_draining = true;
+  parts_->membership.drain();
+}
 
 bool Cluster::has_drained() const {
   std::unique_lock lock(parts_->mutex);
@@ -154,9 +162,7 @@ Result<> Cluster::check_ready() const {
               "this node is out of touch with the cluster's PostgreSQL; try another, or again shortly");
 }
 
-bool Cluster::owns(const StreamKey& stream) const {
-  return parts_->membership.shards().owns(stream) && is_ready();
-}
+bool Cluster::owns(const StreamKey& stream) const { return parts_->membership.shards().owns(stream); }
 
 bool Cluster::serves(const Letter& letter) const {
   return parts_->membership.shards().serves(letter) && is_ready();
@@ -165,15 +171,14 @@ bool Cluster::serves(const Letter& letter) const {
 void Cluster::pass_on(const LetterPtr& letter) {
   if (letter->send_back) return letter->send_back();
   // The owner has the due table too.
-  if (std::holds_alternative<Asked<Wake>>(letter->content) && !parts_->membership.shards().owns(letter->to))
-    return;
+  if (std::holds_alternative<Asked<Wake>>(letter->content) && !owns(letter->to)) return;
   if (!Visitors::send_home(*letter)) parts_->forwarding.forward(letter, parts_->owner_of(letter->to));
 }
 
 void Cluster::insist_on(Letter& letter) {
   if (!letter.sender.empty() || letter.send_back) return;
-  resend_if_lost<WriteItems>(*this, parts_->forwarding, letter);
-  resend_if_lost<QueueJob>(*this, parts_->forwarding, letter);
+  resend_if_lost<WriteItems>(parts_->forwarding, letter);
+  resend_if_lost<QueueJob>(parts_->forwarding, letter);
 }
 
 Result<> Cluster::receive(std::string_view sealed) { return parts_->links.receive(sealed); }

@@ -9,6 +9,10 @@ namespace {
 // Long enough for a lease to run out and the shard to be taken.
 constexpr auto kLongestHold = std::chrono::seconds(15);
 
+Error owner_unreachable() {
+  return {Code::unavailable, "the node that has this data cannot be reached; try again shortly"};
+}
+
 template <class Command>
 concept OnlyLooks = std::is_same_v<Command, ReadRecords> || std::is_same_v<Command, JoinRun> ||
                     requires(const Thread& thread, const Command& query, const Setting& setting) {
@@ -38,11 +42,13 @@ void Forwarding::forward(const LetterPtr& letter, NodeId owner) {
   hold(letter);
 }
 
+/// A follower that joins again holds its own lock, which refusing it here would take.
 void Forwarding::hold(const LetterPtr& letter) {
   std::unique_lock lock(mutex_);
-  if (may_hold(*letter)) return held_.push_back(letter);
+  if (may_hold(*letter) || std::holds_alternative<Asked<Follow>>(letter->content))
+    return held_.push_back(letter);
   lock.unlock();
-  letter->refuse({Code::unavailable, "the node that has this data cannot be reached; try again shortly"});
+  letter->refuse(owner_unreachable());
 }
 
 bool Forwarding::may_hold(const Letter& letter) const {
@@ -53,7 +59,8 @@ void Forwarding::retry_held() {
   std::unique_lock lock(mutex_);
   std::vector<LetterPtr> held = std::exchange(held_, {});
   lock.unlock();
-  for (LetterPtr& letter : held) gateway_.route(std::move(letter));
+  for (const LetterPtr& letter : held)
+    may_hold(*letter) ? gateway_.route(letter) : letter->refuse(owner_unreachable());
 }
 
 void Forwarding::take(NodeId from, const Frame& frame) {
@@ -124,6 +131,8 @@ void Forwarding::lose(NodeId node, std::uint64_t unsent) {
     if (const FollowerPtr follower = call.follower.lock(); follower && call.is_followed) follower->move_on();
     if (!call.letter) continue;
     if (call.place >= unsent || is_safe_to_repeat(*call.letter)) {
+      if (std::holds_alternative<Asked<JoinRun>>(call.letter->content))
+        call.letter->sent_at = std::chrono::steady_clock::now();
       hold(call.letter);
     } else {
       call.letter->refuse(

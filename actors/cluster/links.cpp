@@ -18,14 +18,6 @@ constexpr auto kLinkPingInterval = std::chrono::seconds(1);
 constexpr auto kLinkPostTimeout = std::chrono::seconds(5);
 constexpr auto kLinkSilence = std::chrono::seconds(10);  // longer than a lease, which settles most cases
 
-struct LinkPiece {
-  NodeId from = 0;  // 0 for a probe
-  NodeId to = 0;
-  std::uint64_t place = 0;
-  std::string_view bytes;
-};
-BOOST_DESCRIBE_STRUCT(LinkPiece, (), (from, to, place, bytes))
-
 constexpr std::size_t kNonceBytes = crypto_secretbox_NONCEBYTES;
 constexpr std::size_t kSealBytes = kNonceBytes + crypto_secretbox_MACBYTES;
 
@@ -58,6 +50,15 @@ std::uint64_t new_probe_number() {
 
 }  // namespace
 
+struct Links::Piece {
+  NodeId from = 0;  // 0 for a probe
+  NodeId to = 0;
+  std::uint64_t place = 0;
+  std::uint64_t queued_until = 0;
+  std::string_view bytes;
+  BOOST_DESCRIBE_CLASS(Piece, (), (from, to, place, queued_until, bytes), (), ())
+};
+
 struct Links::Link {
   NodeId node = 0;
   std::string url;
@@ -75,6 +76,7 @@ struct Links::Link {
   std::mutex incoming_mutex;
   std::string incoming;  // the start of a frame
   std::uint64_t received = 0;
+  std::uint64_t stale_until = 0;
   std::atomic<LinkClock::time_point> received_at = LinkClock::now();
 
   std::size_t waiting() const { return outgoing.size() - skipped; }
@@ -85,7 +87,7 @@ Links::Links(std::string key, Handlers handlers)
 
 Result<> Links::probe(const std::string& url) {
   return wait_for<void>(
-      [&](Callback<> done) { post(url, encode(LinkPiece{.to = probe_number_}), std::move(done)); });
+      [&](Callback<> done) { post(url, encode(Piece{.to = probe_number_}), std::move(done)); });
 }
 
 void Links::update(NodeId self, const std::vector<postgres::Node>& nodes) {
@@ -135,7 +137,8 @@ void Links::post_next(const LinkPtr& link) {
     if (link_to(link->node) != link) return;
     if (link->piece_bytes == 0) link->piece_bytes = std::min(link->waiting(), kLinkPieceBytes);
     const std::string_view bytes = std::string_view(link->outgoing).substr(link->skipped, link->piece_bytes);
-    post(link->url, encode(LinkPiece{self_, link->node, link->delivered, bytes}),
+    post(link->url,
+         encode(Piece{self_, link->node, link->delivered, link->delivered + link->waiting(), bytes}),
          [this, link](const Result<>& outcome) { on_posted(link, outcome); });
   });
 }
@@ -168,25 +171,26 @@ void Links::post(const std::string& url, std::string_view plain, Callback<> done
 Result<> Links::receive(std::string_view sealed) {
   const auto plain = decrypted(sealed, key_);
   if (!plain) return fail(Code::unauthorized, "only the cluster's own nodes may use this route");
-  RESPOOL_TRY(piece, guarded([&] { return decode<LinkPiece>(*plain); }));
+  RESPOOL_TRY(piece, guarded([&] { return decode<Piece>(*plain); }));
   if (piece.from == 0 && piece.to == probe_number_) return {};
   std::unique_lock lock(mutex_);
   const LinkPtr link = piece.to == self_ ? link_to(piece.from) : nullptr;
   lock.unlock();
   if (!link) return fail(Code::unavailable, "this node has no such link");
-  take_bytes(*link, piece.place, piece.bytes);
+  take_bytes(*link, piece);
   return {};
 }
 
-void Links::take_bytes(Link& link, std::uint64_t place, std::string_view bytes) const {
+void Links::take_bytes(Link& link, const Piece& piece) const {
   const std::scoped_lock lock(link.incoming_mutex);
-  if (place != link.received) return;  // a repeat
-  link.received += bytes.size();
-  link.received_at = LinkClock::now();
-  std::string_view rest = link.incoming.append(bytes);
+  if (piece.place != link.received) return;  // a repeat
+  link.received += piece.bytes.size();
+  const auto now = LinkClock::now();
+  if (now - link.received_at.exchange(now) > kLinkSilence / 2) link.stale_until = piece.queued_until;
+  std::string_view rest = link.incoming.append(piece.bytes);
   while (rest.size() >= kFrameHeadBytes && rest.size() - kFrameHeadBytes >= leading_number(rest)) {
     const std::string_view frame = rest.substr(kFrameHeadBytes, leading_number(rest));
-    handlers_.on_frame(link.node, frame);
+    handlers_.on_frame(link.node, frame, link.received - rest.size() < link.stale_until);
     rest.remove_prefix(kFrameHeadBytes + frame.size());
   }
   if (rest.size() < link.incoming.size()) link.incoming = std::string(rest);

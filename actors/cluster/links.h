@@ -16,8 +16,9 @@ using postgres::NodeId;
 class Links {
  public:
   struct Handlers {
-    /// One at a time for each node.
-    std::function<void(NodeId from, std::string_view frame)> on_frame;
+    /// One at a time for each node. A frame is stale if it waited through a silence, in which its sender may
+    /// have given up.
+    std::function<void(NodeId from, std::string_view frame, bool is_stale)> on_frame;
     /// The node has left or cannot be reached. Frames from `unsent` on will never arrive there.
     std::function<void(NodeId node, std::uint64_t unsent)> on_lost;
   };
@@ -44,13 +45,14 @@ class Links {
 
  private:
   struct Link;
+  struct Piece;
   using LinkPtr = std::shared_ptr<Link>;
 
   LinkPtr link_to(NodeId node) const;
   void post_next(const LinkPtr& link);
   void on_posted(const LinkPtr& link, const Result<>& outcome);
   void post(const std::string& url, std::string_view plain, Callback<> done);
-  void take_bytes(Link& link, std::uint64_t place, std::string_view bytes) const;
+  void take_bytes(Link& link, const Piece& piece) const;
 
   const std::string key_;
   const Handlers handlers_;

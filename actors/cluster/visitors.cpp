@@ -96,9 +96,14 @@ std::shared_ptr<Visitors::StandIn> Visitors::let_go(const Visit& visit) {
   return entry ? entry.mapped() : nullptr;
 }
 
+/// If the link comes back, their readers must learn that they have to join again.
 void Visitors::lose(NodeId node) {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(stand_ins_, [&](const auto& entry) { return entry.first.first == node; });
+  std::erase_if(stand_ins_, [&](const auto& entry) {
+    const auto& [from, call] = entry.first;
+    if (from == node) links_.send(node, encode(Frame{Saying::moved, call}));
+    return from == node;
+  });
 }
 
 bool Visitors::send_home(Letter& letter) {

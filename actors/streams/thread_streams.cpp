@@ -107,7 +107,9 @@ void ThreadStreams::note_recovery() {
 void ThreadStreams::abandon(const Error& error, bool is_cut_off) {
   if (!feed_ || (!is_cut_off && !Feed::Hold(*feed_).has_undurable())) return;
   feed_->discard();
-  for (const FollowerPtr& follower : feed_->take_followers()) follower->finish(error);
+  const bool goes_on = services_.cluster && error.code == Code::unavailable;
+  for (const FollowerPtr& follower : feed_->take_followers())
+    goes_on ? follower->move_on() : follower->finish(error);
 }
 
 /// Python's client opens its watcher as it sends a new run, and takes the first end that it hears of for that

@@ -58,6 +58,8 @@ void Follower::finish(std::optional<Error> error) {
 
 void Follower::move_on() {
   const std::scoped_lock lock(mutex_);
+  if (!is_open_)
+    return close(Error{Code::unavailable, "the thread has moved; the request may have taken effect"});
   is_behind_ = true;
   read_on();
 }

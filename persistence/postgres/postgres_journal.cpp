@@ -175,6 +175,8 @@ void PostgresJournal::fetch() {
     if (end() > 0 && (last_tag_ == 0 || page.tag_before != last_tag_))
       throw_outdated("PostgreSQL has lost commits that this node's cache holds");
     raise_to(shared_compacted_, page.compacted);
+    if (end() == 0 && page.compacted > 0)  // a new copy has nothing that needs removing either
+      write([&](Transaction& txn) { log_tables::set_compaction(txn, {page.compacted, system_time()}); });
     goal = goal.value_or(page.end);
     keep(page.commits);
   }
@@ -206,7 +208,8 @@ Result<> PostgresJournal::compact(const CompactionPlan& plan) {
   return guarded([&] {
     for (std::optional<Position> after = 0; after;) after = check_some_records(view(), *after);
     Connection connection(address_, {kCompactionSilence, [&] { return !plan.stop.stop_requested(); }});
-    raise_to(shared_compacted_, copy_compaction(connection, *this, plan.followed, leases_.node(), plan.stop));
+    copy_compaction(connection, *this, plan.followed, leases_.node(), plan.stop);
+    raise_to(shared_compacted_, plan.followed);
   });
 }
 

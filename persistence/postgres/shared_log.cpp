@@ -143,8 +143,8 @@ void insert_commit(Connection& connection, const Commit& commit) {
                     seal(commit.entries)});
 }
 
-Position copy_compaction(Connection& connection, const Journal& compacted, Position through, NodeId self,
-                         const std::stop_token& stop) {
+void copy_compaction(Connection& connection, const Journal& compacted, Position through, NodeId self,
+                     const std::stop_token& stop) {
   // Its row shows that PostgreSQL still has all that the node has copied.
   const std::string own_row =
       "SELECT FROM respool.nodes WHERE id = $1 AND (SELECT max(last) FROM respool.log) >= $2";
@@ -165,7 +165,6 @@ Position copy_compaction(Connection& connection, const Journal& compacted, Posit
     connection.query("UPDATE respool.cluster SET compacted = $1", {through});
   }
   connection.run("COMMIT");
-  return std::max(before, through);
 }
 
 }  // namespace respool::postgres

@@ -46,8 +46,8 @@ std::optional<Commit> commit_ending_at(Connection& connection, Position last);
 void insert_commit(Connection& connection, const Commit& commit);
 
 /// Removes from PostgreSQL all that `compacted` has removed up to `through`. It first waits until every node
-/// but `self` has followed the log that far. Returns how far the log in PostgreSQL is then compacted.
-Position copy_compaction(Connection& connection, const Journal& compacted, Position through, NodeId self,
-                         const std::stop_token& stop);
+/// but `self` has followed the log that far.
+void copy_compaction(Connection& connection, const Journal& compacted, Position through, NodeId self,
+                     const std::stop_token& stop);
 
 }  // namespace respool::postgres

@@ -6,9 +6,9 @@ PATHS = ["tests/e2e", "tests/python"]
 ABOUT_ONE_SERVER = {
     # The process, its command line, its pages and its workers
     *("operations", "project", "hosted", "test_bad_requests", "test_cli", "test_console", "test_cpp_example"),
-    *("test_custom_events", "test_debugging_guide", "test_graph_command", "test_lifecycle", "test_load"),
+    *("test_custom_events", "test_help", "test_graph_command", "test_lifecycle", "test_load"),
     *("test_memory_command", "test_openapi", "test_replay_scenarios", "test_connection", "test_examples"),
-    *("test_local", "test_moving", "test_random_crashes"),
+    *("test_local", "test_moving", "test_random_crashes", "test_saved_files"),
     "test_a_reader_that_stalls_holds_up_no_run_and_holds_little_memory",
     # Its folder
     *("upkeep", "test_search_index"),

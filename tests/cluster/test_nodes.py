@@ -8,12 +8,13 @@ from contextlib import ExitStack
 
 import pytest
 
+from tests.cluster.road import Road
 from tests.e2e.api import Api, as_user, at_once, echoed, saying
 from tests.e2e.command import complaint_of, respool
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, holding, new_key
 from tests.e2e.stand_ins import ToolCall
 from tests.e2e.waiting import wait_until
-from tools.cluster import Cluster
+from tools.cluster import Cluster, node
 from tools.postgres import run_sql
 from tools.servers import serve
 
@@ -30,7 +31,7 @@ def start(database, data, model):
             cluster = running.enter_context(
                 Cluster.of(database, data, size=size, env={**model.env, **(env or {})})
             )
-            apis = [running.enter_context(Api(node)) for node in cluster.nodes]
+            apis = [running.enter_context(Api(each)) for each in cluster.nodes]
             apis[0].cluster = cluster
             return apis
 
@@ -50,7 +51,7 @@ def test_shards_spread_over_the_nodes_as_they_leave_and_join(start):
 
     def shares() -> list[int]:
         status = json.loads(respool("cluster", "status", "--url", first.server.url, "--json"))
-        return [node["shards"] for node in status["nodes"]]
+        return [each["shards"] for each in status["nodes"]]
 
     wait_until(lambda: sum(found := shares()) == 256 and min(found) > 40, "even shares")
     second.server.stop()
@@ -107,11 +108,16 @@ def test_runs_and_their_streams_go_on_when_their_node_is_killed(start, model):
     first, second, third = start()
     gate = model.hold()
 
+    begun = []
+
     def follow(thread: str) -> list:
-        return list(first.stream(thread, "chatbot", input=saying("hello"), stream_mode="updates"))
+        events = first.stream(thread, "chatbot", input=saying("hello"), stream_mode="updates")
+        begun.append(opening := next(events))
+        return [opening, *events]
 
     def kill_when_all_wait() -> None:
         gate.wait_for(len(THREADS))
+        wait_until(lambda: len(begun) == len(THREADS), "each stream to begin")
         second.server.kill()
         third.server.kill()
         gate.open()
@@ -125,6 +131,32 @@ def test_runs_and_their_streams_go_on_when_their_node_is_killed(start, model):
     assert len(model.requests) > len(THREADS)
 
 
+def test_a_write_that_was_refused_in_a_partition_does_not_land_when_that_heals(database, data):
+    with ExitStack() as running:
+        near, far = node(database, data / "near"), node(database, data / "far")
+        road = running.enter_context(Road(far))
+        running.enter_context(Cluster(database, [near, far]))
+        here, there = (running.enter_context(Api(server)) for server in (near, far))
+
+        def put(name: str) -> int:
+            return here.send(
+                "PUT", "/store/items", {"namespace": [name], "key": "k", "value": {}}
+            ).status_code
+
+        road.is_open = False
+        statuses = dict(zip(THREADS, at_once(put, THREADS), strict=True))
+        assert set(statuses.values()) == {204, 503}
+        assert "CANNOT BE REACHED" in respool("cluster", "status", "--url", near.url)
+
+        road.is_open = True
+        wait_until(
+            lambda: all(n["reachable"] for n in here.call("GET", "/respool/cluster")["nodes"]), "the link"
+        )
+        for thread in THREADS:  # these follow whatever the link still held
+            here.say(thread, "hello")
+        assert {name: 503 if there.item([name], "k") is None else 204 for name in THREADS} == statuses
+
+
 def test_a_node_that_drains_lets_its_runs_end_and_fails_no_request(start, model):
     first, second, _ = start({"RESPOOL__DRAIN_SECONDS": "60"})
     gate = model.hold()
@@ -133,7 +165,7 @@ def test_a_node_that_drains_lets_its_runs_end_and_fails_no_request(start, model)
         gate.wait_for(len(THREADS))
         os.kill(second.server.pid, signal.SIGTERM)
         wait_until(
-            lambda: any(node["draining"] for node in first.call("GET", "/respool/cluster")["nodes"]),
+            lambda: any(each["draining"] for each in first.call("GET", "/respool/cluster")["nodes"]),
             "a drain",
         )
         gate.open()
@@ -156,7 +188,7 @@ def test_a_node_that_joins_cuts_off_no_run(start, model):
         gate.wait_for(len(THREADS))
         second.server.start()
         wait_until(
-            lambda: all(node["shards"] for node in second.call("GET", "/respool/cluster")["nodes"]), "a move"
+            lambda: all(each["shards"] for each in second.call("GET", "/respool/cluster")["nodes"]), "a move"
         )
         gate.open()
 

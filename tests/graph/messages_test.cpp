@@ -22,6 +22,7 @@ class LongConversation : public testing::Test {
 
   void append(std::size_t count) {
     std::vector<Blob> written;
+    written.reserve(count);
     for (std::size_t i = 0; i < count; ++i) written.push_back(message(next_id_++, "human"));
     plain_.insert(plain_.end(), written.begin(), written.end());
     write(written);

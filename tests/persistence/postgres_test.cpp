@@ -62,6 +62,7 @@ TEST_F(PostgresTest, AnEmptyFolderCatchesUpAtTheSamePositionsAfterACompaction) {
 
   const auto copy = must(postgres::PostgresJournal::open(database_, *second_.folder));
   EXPECT_EQ(copy->end(), 4U);
+  EXPECT_EQ(must(copy->last_compaction()).through, 4U);
   const std::vector<Record> records = must(copy->follow(0, 1000)).records;
   ASSERT_EQ(records.size(), 1U);
   EXPECT_EQ(records[0].position, 2U);
