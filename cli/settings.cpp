@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include "cli/access_settings.h"
+#include "cli/commands.h"
 #include "cli/operation_settings.h"
 #include "cli/setting_variables.h"
 #include "events/fields.h"
@@ -359,7 +360,17 @@ Result<ServerSettings> load_server_settings(const std::optional<std::filesystem:
 Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
                                      const std::optional<std::filesystem::path>& graphs_dir) {
   RESPOOL_TRY(settings, load_server_settings(config_file, graphs_dir));
+  settings.service.engine.data = settings.data.empty() ? cli::kDefaultDataFolder : settings.data;
   return std::move(settings.service);
+}
+
+Result<std::filesystem::path> load_data_setting() {
+  RESPOOL_TRY(file, read_settings_file(std::nullopt));
+  RESPOOL_TRY(variables, SettingVariables::lay_over(file));
+  Fields top(file.json, [&](const std::string& pointer) { return variables.place(file, pointer); });
+  std::filesystem::path folder = top.text("data");
+  RESPOOL_CHECK(top.status());
+  return folder;
 }
 
 }  // namespace respool

@@ -25,9 +25,12 @@ struct ServerSettings {
 Result<ServerSettings> load_server_settings(const std::optional<std::filesystem::path>& config_file,
                                             const std::optional<std::filesystem::path>& graphs_dir);
 
-/// The same, for a command that runs graphs itself.
+/// The same, for a command that runs graphs itself. It names the data folder too.
 Result<ServiceOptions> load_settings(const std::optional<std::filesystem::path>& config_file,
                                      const std::optional<std::filesystem::path>& graphs_dir);
+
+/// Only `data`, so that a command which needs no model needs no model's key either. Empty if it is not set.
+Result<std::filesystem::path> load_data_setting();
 
 /// The value of the variable that `key` names. No message quotes that name: people put the key itself there.
 std::string read_secret(Fields& table, std::string_view key, bool may_have_openai_key);

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "cli/settings.h"
+#include "cli/terminal.h"
 #include "events/ids.h"
 
 namespace respool::cli {
@@ -36,8 +37,8 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
   Target target;
   http::ClientOptions access{arguments.url.value_or(""), key_from_environment()};
   if (!arguments.url) {
-    const std::filesystem::path folder = arguments.data.value_or(kDefaultDataFolder);
-    if (!folder.empty()) options.engine.data = folder;
+    RESPOOL_TRY(folder, data_folder(arguments.data ? arguments.data : options.engine.data));
+    options.engine.data = folder.empty() ? std::nullopt : std::optional(folder);
     options.host = "127.0.0.1";
     options.port = 0;
     options.is_announced = false;  // nobody else has its key
@@ -61,9 +62,10 @@ Result<Target> Target::open(const ClientArguments& arguments, ServiceOptions opt
 }
 
 Result<Target> Target::inspect(const ClientArguments& arguments, ServiceOptions options) {
-  const std::filesystem::path folder = arguments.data.value_or(kDefaultDataFolder);
+  if (arguments.url) return open(arguments, std::move(options));
+  RESPOOL_TRY(folder, data_folder(arguments.data ? arguments.data : options.engine.data));
   // Opening any other folder would put a new log in it.
-  if (!arguments.url && !std::filesystem::exists(folder / "FORMAT")) {
+  if (!std::filesystem::exists(folder / "FORMAT")) {
     return fail(Code::not_found,
                 fmt::format("there is no data folder at {}: name one with --data, or a server with --url",
                             folder.string()));
@@ -75,6 +77,7 @@ Result<Target> Target::inspect(const ClientArguments& arguments, ServiceOptions 
 Result<Target> Target::inspect_users(const ClientArguments& arguments, const SettingsArguments& settings) {
   RESPOOL_TRY(all, local_settings(arguments, settings));
   ServiceOptions options;
+  options.engine.data = std::move(all.engine.data);
   options.engine.user_namespaces = std::move(all.engine.user_namespaces);
   return inspect(arguments, std::move(options));
 }
@@ -87,6 +90,17 @@ Result<Target> Target::borrow(ClientArguments arguments, ServiceOptions options)
 Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings) {
   if (client.url) return ServiceOptions();
   return load_settings(settings.config, settings.graphs);
+}
+
+Result<std::filesystem::path> data_folder(const std::optional<std::filesystem::path>& given) {
+  if (given) return *given;
+  RESPOOL_TRY(set, load_data_setting());
+  return set.empty() ? std::filesystem::path(kDefaultDataFolder) : set;
+}
+
+void note_nothing_found(std::string_view name, std::string_view space) {
+  note(fmt::format(R"(Nothing of "{}" was found in {}. Check the id, and name any other space with --space.)",
+                   name, space.empty() ? "the default space" : fmt::format(R"(the space "{}")", space)));
 }
 
 ClientArguments patient(ClientArguments arguments) {

@@ -34,6 +34,12 @@ class Target {
 /// The settings for a server in this process; the defaults, without reading any, if --url is given.
 Result<ServiceOptions> local_settings(const ClientArguments& client, const SettingsArguments& settings);
 
+/// `given`, or else the folder that `respool serve` would open here.
+Result<std::filesystem::path> data_folder(const std::optional<std::filesystem::path>& given);
+
+/// For an erasure or an export, in which a slip would otherwise look like success.
+void note_nothing_found(std::string_view name, std::string_view space);
+
 /// For work that goes through the whole folder, in silence.
 ClientArguments patient(ClientArguments arguments);
 

@@ -1,6 +1,7 @@
 #include "persistence/backup.h"
 
 #include <fmt/format.h>
+#include <spdlog/spdlog.h>
 
 #include "persistence/data_folder.h"
 #include "persistence/log_copy.h"
@@ -13,15 +14,27 @@ namespace fs = std::filesystem;
 
 constexpr int kBackupAttempts = 5;  // each compaction meanwhile spoils one
 
+bool has_damage(const std::vector<log_tables::CopiedRow>& rows) {
+  return std::ranges::any_of(rows, [](const log_tables::CopiedRow& row) {
+    return !row.value.empty() && !guarded([&] { (void)unseal(row.value); });
+  });
+}
+
+/// A damaged log is copied all the same, since most of it is sound and may be all that there is.
 BackupMade fill_with_log(const DataFolder& folder, const BackupSource& source) {
   Database log({folder.file(kLogFile), log_tables::names()});
   auto copy = log.begin_replacement();
   log_tables::LogPiece piece;
+  bool is_damaged = false;
   for (std::string cursor; !piece.next.is_at_end; cursor = log_tables::cursor_for(piece.next)) {
     const std::string bytes = value_or_throw(source(cursor));
     piece = unseal(bytes).read<log_tables::LogPiece>();
+    is_damaged = is_damaged || has_damage(piece.records) || has_damage(piece.heads);
     log_tables::write_piece(copy, piece);
   }
+  if (is_damaged)
+    spdlog::warn(
+        "the log is damaged, and so is this copy; keep your earlier backups, and see `respool verify`");
   log.replace_with(std::move(copy));
   return {piece.next.after, log.file_bytes()};
 }
@@ -46,8 +59,10 @@ void move_out_of(const fs::path& draft) {
   }
 }
 
-void claim_empty(const fs::path& folder) {
-  if (fs::create_directories(folder)) {
+/// Returns whether it had to be made.
+bool claim_empty(const fs::path& folder) {
+  const bool is_new = fs::create_directories(folder);
+  if (is_new) {
     fs::permissions(folder, fs::perms::owner_all);
     sync_folder_of(fs::canonical(folder));
   }
@@ -56,12 +71,13 @@ void claim_empty(const fs::path& folder) {
     throw StorageError(Code::already_exists,
                        fmt::format("{} is not empty; name a new folder, or an empty one", folder.string()));
   }
+  return is_new;
 }
 
 }  // namespace
 
 Result<BackupMade> write_backup(const fs::path& folder, const BackupSource& source) {
-  RESPOOL_CHECK(guarded([&] { claim_empty(folder); }));
+  RESPOOL_TRY(is_new, guarded([&] { return claim_empty(folder); }));
   const fs::path draft = folder / "unfinished";
   for (int attempt = 1;; ++attempt) {
     auto made = write_draft(draft, source).and_then([&](BackupMade whole) {
@@ -69,7 +85,9 @@ Result<BackupMade> write_backup(const fs::path& folder, const BackupSource& sour
     });
     std::error_code ignored;
     fs::remove_all(draft, ignored);
-    if (made || made.error().code != Code::version_conflict || attempt == kBackupAttempts) return made;
+    if (!made && made.error().code == Code::version_conflict && attempt < kBackupAttempts) continue;
+    if (!made && is_new) fs::remove(folder, ignored);
+    return made;
   }
 }
 
@@ -77,6 +95,10 @@ Result<BackupMade> copy_backup(const fs::path& from, const fs::path& folder) {
   std::error_code unreadable;
   if (!fs::exists(from / "FORMAT", unreadable) || !fs::exists(from / kLogFile, unreadable))
     return fail(Code::not_found, fmt::format("there is no finished backup at {}", from.string()));
+  if (fs::is_empty(from / kLogFile, unreadable)) {
+    return fail(Code::corrupt_data,
+                fmt::format("{} is empty; restore another backup", (from / kLogFile).string()));
+  }
   RESPOOL_CHECK(guarded([&] { check_format(from); }));
   // A backup has no lock, and may be on a disk that is read-only. A folder that has been served needs its
   // own.

@@ -140,8 +140,12 @@ Result<Transaction> current_rows(Services& services) {
 
 Result<Json> receipt_for(Services& services, const Subject& subject) {
   RESPOOL_TRY(txn, current_rows(services));
-  return guarded(
-      [&] { return receipt_of(txn, find_holdings(txn, subject, services.options.user_namespaces)); });
+  return guarded([&] {
+    Json receipt = receipt_of(txn, find_holdings(txn, subject, services.options.user_namespaces));
+    receipt["shared_assistants"] = assistants_naming(txn, subject);
+    receipt["space"] = subject.space;
+    return receipt;
+  });
 }
 
 Result<> erase_subject(Services& services, const Subject& subject) {

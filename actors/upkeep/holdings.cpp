@@ -1,6 +1,7 @@
 #include "actors/upkeep/holdings.h"
 
 #include <array>
+#include <utility>
 
 #include "actors/crons/cron_rows.h"
 #include "graph/commands.h"
@@ -42,8 +43,17 @@ bool is_usual_label(std::string_view label) {
   return std::ranges::count(kUsual, label) > 0;
 }
 
+/// Whether the label that follows it is a user's id.
+bool announces_user(std::string_view label) { return label == "user" || label == "users"; }
+
 /// Such an id could as well be a project's or an order's.
 bool is_counted(std::string_view id) { return id.find_first_not_of("0123456789") == std::string_view::npos; }
+
+bool assistant_names(const Json& assistant, const std::string& user) {
+  const Json& config = member(assistant, "config");
+  return user_of(member(assistant, "metadata")) == user || user_of(member(assistant, "context")) == user ||
+         user_of(member(config, "configurable")) == user || user_of(member(config, "metadata")) == user;
+}
 
 class HoldingsSearch {
  public:
@@ -67,6 +77,12 @@ class HoldingsSearch {
   }
 
  private:
+  /// Who besides the subject has written to a namespace.
+  struct Writers {
+    bool has_strangers = false;
+    bool has_unnamed = false;
+  };
+
   bool is_all() const { return !subject_.thread && found_.space == subject_.own_space; }
 
   /// Of something that names its user, or its thread, or neither.
@@ -84,6 +100,7 @@ class HoldingsSearch {
     thread_rows::for_each_summary(txn_, found_.space, [&](const thread_rows::Summary& thread) {
       if (subject_.thread && thread.id != subject_.thread) return;
       const std::string owner = owner_of(thread);
+      thread_owners_.insert(owner);
       if (subject_.thread || is_all() || owner == subject_.user) {
         found_.threads.insert(thread.id);
       } else if (run_on.contains(thread.id)) {
@@ -104,25 +121,52 @@ class HoldingsSearch {
            std::ranges::count(ns, subject_.user) > 0;
   }
 
-  /// Of a namespace that has the user's id as a label.
-  bool may_mean_another(const Labels& ns) const {
-    const std::string& id = subject_.user;
-    const auto names_another_user = [&](const std::string& label) {
-      return label != id &&
-             !find_runs(txn_, {.space = found_.space, .subject = label, .limit = 1}).runs.empty();
+  bool is_another_user(const std::string& label) const {
+    if (label == subject_.user) return false;
+    return thread_owners_.contains(label) ||
+           ItemRows::of(txn_, found_.space, ScopeId{ScopeKind::user, label}.ns()) ||
+           !find_runs(txn_, {.space = found_.space, .subject = label, .limit = 1}).runs.empty();
+  }
+
+  bool names_another_user(const Labels& ns) const {
+    const auto announces_another = [&](const std::string& label, const std::string& next) {
+      return announces_user(label) && next != subject_.user && !is_usual_label(next);
     };
+    return std::ranges::adjacent_find(ns, announces_another) != ns.end() ||
+           std::ranges::any_of(ns, [&](const std::string& label) { return is_another_user(label); });
+  }
+
+  /// Whether there is a namespace that differs only in having another user's id at `place`.
+  bool has_counterpart(const Labels& ns, Labels::const_iterator place) const {
+    const Labels prefix(ns.begin(), place);
+    bool is_found = false;
+    ItemRows::for_each_under(txn_, found_.space, prefix, [&](const ItemRows& rows) {
+      Labels other = rows.labels();
+      if (other.size() != ns.size()) return true;
+      const std::string label = std::exchange(other[prefix.size()], *place);
+      is_found = other == ns && is_another_user(label);
+      return !is_found;
+    });
+    return is_found;
+  }
+
+  /// Anybody may call themselves "notes", so something else must show that the label stands for a user.
+  bool label_means_user(const Labels& ns) const {
+    const std::string& id = subject_.user;
+    if (ns.size() == 1 || is_usual_label(id) || names_another_user(ns)) return false;
     const auto place = std::ranges::find(ns, id);
-    const std::string& neighbour = place == ns.begin() ? ns[ns.size() > 1 ? 1 : 0] : *std::prev(place);
-    return is_usual_label(id) || (is_counted(id) && !is_usual_label(neighbour)) ||
-           std::ranges::any_of(ns, names_another_user);
+    if (place != ns.begin() && announces_user(*std::prev(place))) return true;
+    if (std::ranges::count_if(ns, is_usual_label) == std::ssize(ns) - 1) return true;
+    return !is_counted(id) && has_counterpart(ns, place);
   }
 
   NamespaceHolding holding_in(const ItemRows& rows) const {
     NamespaceHolding held{rows.labels()};
     held.is_whole = is_all() || is_declared_own(held.ns);
-    const bool has_strangers = sort_out(rows, held);
+    const Writers writers = sort_out(rows, held);
     if (held.is_whole || !is_named_like_own(held.ns)) return held;
-    held.is_doubtful = has_strangers || may_mean_another(held.ns);
+    const bool is_all_own = held.has_own() && !writers.has_unnamed;
+    held.is_doubtful = writers.has_strangers || !(is_all_own || label_means_user(held.ns));
     if (held.is_doubtful) return held;
     NamespaceHolding whole{held.ns, true};
     sort_out(rows, whole);
@@ -141,12 +185,13 @@ class HoldingsSearch {
     for (const std::string& task : others_tasks) held.tasks.erase(task);
   }
 
-  /// Fills in `held`, and returns whether another user has written there.
-  bool sort_out(const ItemRows& rows, NamespaceHolding& held) const {
-    bool has_strangers = false;
+  /// Fills in `held`.
+  Writers sort_out(const ItemRows& rows, NamespaceHolding& held) const {
+    Writers writers;
     const auto is_held = [&](const std::string& user, const ThreadId& thread) {
-      has_strangers |= !user.empty() && user != subject_.user;
-      return held.is_whole || is_own(user, thread);
+      const bool is_subjects = held.is_whole || is_own(user, thread);
+      if (!is_subjects) (user.empty() ? writers.has_unnamed : writers.has_strangers) = true;
+      return is_subjects;
     };
     sort_out_jobs(held, is_held);
     std::set<std::string_view> own;
@@ -161,14 +206,17 @@ class HoldingsSearch {
     });
     for (const std::string_view key : own)
       (others.contains(key) ? held.shared_keys : held.keys).emplace_back(key);
+    if (!subject_.thread && others.contains(subject_.user) && !own.contains(subject_.user))
+      held.shared_keys.push_back(subject_.user);
     std::ranges::sort(held.versions);
-    return has_strangers;
+    return writers;
   }
 
   const Transaction& txn_;
   const Subject& subject_;
   const UserNamespaces& patterns_;
   Holdings found_;
+  std::set<std::string> thread_owners_;
 };
 
 }  // namespace
@@ -183,6 +231,20 @@ std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subje
   if (!subject.thread && !subject.own_space.empty())
     found.push_back(HoldingsSearch(txn, subject, patterns, subject.own_space).finish());
   return found;
+}
+
+std::set<std::string> assistants_naming(const Transaction& txn, const Subject& subject) {
+  std::set<std::string> ids;
+  if (subject.thread) return ids;
+  const std::string space = kServerSpaceMark + ("assistants/" + subject.space);
+  ItemRows::for_each_under(txn, space, {}, [&](const ItemRows& rows) {
+    rows.for_each_revision([&](const ItemRow& row) {
+      if (!row.value.empty() && assistant_names(from_text(row.value), subject.user)) ids.emplace(row.key);
+      return true;
+    });
+    return true;
+  });
+  return ids;
 }
 
 std::map<ThreadId, std::string> readers_of(const Transaction& txn, const Holdings& holdings) {

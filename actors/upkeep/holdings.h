@@ -15,8 +15,8 @@ struct NamespaceHolding {
   bool is_whole = false;
   bool is_doubtful = false;              // it is named like the user's own, but may be another's
   std::vector<std::string> keys;         // of the items that have nobody else's writing
-  std::vector<std::string> shared_keys;  // of those that have both
-  std::vector<std::uint64_t> versions;   // the subject's revisions of all these
+  std::vector<std::string> shared_keys;  // of those that have both, or whose key is the user's id
+  std::vector<std::uint64_t> versions;   // the subject's revisions of these
   std::vector<CallId> jobs;
   std::set<std::string> tasks;  // the hashes of those that only these jobs have
 
@@ -37,6 +37,10 @@ struct Holdings {
 /// One entry for each of the subject's spaces. It reads every thread's row and every revision there. Throws.
 std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subject,
                                     const UserNamespaces& patterns);
+
+/// The ids of the assistants that have had the subject's `user_id`. Others may use them, so they stay.
+/// Throws.
+std::set<std::string> assistants_naming(const Transaction& txn, const Subject& subject);
 
 /// The threads, with their users, that are not in `holdings` and have read one of its items. Throws.
 std::map<ThreadId, std::string> readers_of(const Transaction& txn, const Holdings& holdings);

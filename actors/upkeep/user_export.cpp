@@ -62,8 +62,10 @@ std::vector<Holdings> export_rows(std::string& out, Services& services, const Su
 Result<std::string> export_subject(Services& services, const Subject& subject) {
   return guarded([&] {
     std::string out;
-    add_export_line(out, "user",
-                    to_text({{"user_id", subject.user}, {"exported_at", iso_time(system_time())}}));
+    add_export_line(
+        out, "user",
+        to_text(
+            {{"user_id", subject.user}, {"space", subject.space}, {"exported_at", iso_time(system_time())}}));
     for (const Holdings& holdings : export_rows(out, services, subject))
       export_threads(out, services, holdings);
     return out;

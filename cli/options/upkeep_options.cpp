@@ -31,7 +31,7 @@ void describe_restore(CLI::App& app, BackupArguments& arguments) {
   app.description("Make a data folder from a backup, and check it");
   add_path(app, "backup", arguments.folder, "The folder that `respool backup` wrote")->required();
   add_path(app, "--data", arguments.client.data,
-           "The data folder to make; new or empty (default ./respool-data)");
+           "The data folder to make; new or empty (default: as for serve)");
   app.add_flag("--json", arguments.client.json, "Print JSON");
   app.footer("Example:\n  respool restore /backups/monday --data /var/lib/respool");
 }

@@ -8,8 +8,8 @@
 namespace respool::cli {
 
 Result<> cluster_import(const ClusterImportArguments& arguments) {
-  RESPOOL_TRY(records,
-              postgres::import_folder(arguments.data.value_or(kDefaultDataFolder), arguments.cluster));
+  RESPOOL_TRY(folder, data_folder(arguments.data));
+  RESPOOL_TRY(records, postgres::import_folder(folder, arguments.cluster));
   print(fmt::format("Imported {} records. Start each node with --cluster and an empty data folder.\n",
                     records));
   return {};

@@ -31,9 +31,17 @@ std::string describe_receipt(const Json& receipt) {
   list("namespaces", "Namespaces");
   list("shared_threads", "Kept: other users' threads, on which this user has run");
   list("shared_namespaces", "Kept: namespaces with this name that may be another's; see user_namespaces");
-  list("shared_items", "Kept: items that others have changed too");
+  list("shared_items", "Kept: items that others have changed too, or that have this id only as their key");
+  list("shared_assistants", "Kept: assistants that have had this user_id");
   list("read_by", "Kept: threads that have read this memory, and may quote it");
   return text;
+}
+
+void note_if_empty(const Json& receipt, const EraseArguments& arguments) {
+  const auto has_none = [&](std::string_view key) { return member(receipt, key).empty(); };
+  if (has_none("threads") && has_none("crons") && has_none("namespaces") && member(receipt, "items") == 0 &&
+      member(receipt, "jobs") == 0)
+    note_nothing_found(arguments.user + arguments.thread, text_member(receipt, "space"));
 }
 
 }  // namespace
@@ -48,11 +56,13 @@ Result<> erase(const EraseArguments& arguments) {
   if (!arguments.dry_run && !arguments.yes) {
     RESPOOL_TRY(preview, ask(true));
     note(describe_receipt(preview));
+    note_if_empty(preview, arguments);
     if (!confirm("Erase this for good?"))
       return fail(Code::cancelled, "nothing was erased; to erase without being asked, pass --yes");
   }
   RESPOOL_TRY(receipt, ask(arguments.dry_run));
   arguments.client.json ? print_json(receipt) : print(describe_receipt(receipt));
+  note_if_empty(receipt, arguments);
   return {};
 }
 

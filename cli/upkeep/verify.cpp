@@ -33,8 +33,12 @@ void print_findings(const Json& report) {
                     counted(count("found"), "problem"), count("repaired")));
 }
 
-std::string_view remedy_for(const Json& report, bool has_tried_repair) {
-  const std::string_view file = text_member(member(report, "problems").front(), "file");
+std::string remedy_for(const Json& report, bool has_tried_repair) {
+  const Json& first = member(report, "problems").front();
+  const std::string_view file = text_member(first, "file");
+  const std::string_view problem = text_member(first, "problem");
+  if (file.empty() && problem.find(kLogFile) != std::string_view::npos)
+    return fmt::format("{}. Deleting derived.mdb does not mend the log", problem);
   if (file == kLogFile)
     return "the log is damaged; the streams that are not named still work, and a backup has the rest";
   if (file.empty() &&
@@ -55,7 +59,7 @@ Result<> verify(const VerifyArguments& arguments) {
   if (!report) report = report_of_failure(report.error());
   arguments.client.json ? print_json(*report) : print_findings(*report);
   if (member(*report, "ok") == true) return {};
-  return fail(Code::corrupt_data, std::string(remedy_for(*report, arguments.repair)));
+  return fail(Code::corrupt_data, remedy_for(*report, arguments.repair));
 }
 
 }  // namespace respool::cli

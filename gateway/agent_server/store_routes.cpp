@@ -122,6 +122,15 @@ Result<> edit_item(Exchange& exchange) {
   return {};
 }
 
+/// The user and the thread for which a client's graph writes, by which an erasure finds the items.
+Result<> read_writer(Fields given, Origin& origin) {
+  origin.subject = given.text("user_id");
+  origin.thread = {given.text("thread_id")};
+  given.refuse_unknown();
+  if (!origin.subject.empty()) RESPOOL_CHECK(check_name("a user's id", origin.subject, kMaxIdBytes));
+  return origin.thread ? check_name("a thread's id", origin.thread.text, kMaxIdBytes) : Result<>();
+}
+
 Result<> batch(Exchange& exchange) {
   Fields fields(exchange.body);
   std::vector<StoreOperation> operations;
@@ -130,8 +139,9 @@ Result<> batch(Exchange& exchange) {
     std::visit([&](auto& operation) { fill_in_index(exchange.engine.store().defaults(), given, operation); },
                operations.emplace_back(read_batched(given)));
   }
-  RESPOOL_CHECK(fields.status());
   RESPOOL_TRY(caller, caller_of(exchange));
+  if (fields.has("origin")) RESPOOL_CHECK(read_writer(fields.child("origin"), caller.origin));
+  RESPOOL_CHECK(fields.status());
   exchange.engine.store().batch(caller, std::move(operations), exchange.json_reply());
   return {};
 }

@@ -240,8 +240,8 @@ def test_an_erasure_reaches_postgres_and_every_node_also_one_that_was_away(start
     for user in ("ada", "bo"):
         for thread in THREADS[:6]:
             first.say(f"{user}-{thread}", f"a secret of {user}", config=as_user(user))
-        first.put_item([user], "note", {"text": f"a secret of {user}"})
-    assert absent.item(["bo"], "note")
+        first.put_item(["users", user], "note", {"text": f"a secret of {user}"})
+    assert absent.item(["users", "bo"], "note")
     assert in_postgres(database, "a secret of ada") and in_folder(data / "node-2", "a secret of ada")
     absent.server.stop() if absence == "stopped" else os.kill(absent.server.pid, signal.SIGSTOP)
     try:
@@ -256,7 +256,7 @@ def test_an_erasure_reaches_postgres_and_every_node_also_one_that_was_away(start
     assert not in_folder(data / "node-2", "of ada")
     wait_until(lambda: absent.send("GET", "/ok").is_success, "it to be ready")
     assert sorted(absent.search()) == sorted(f"bo-{thread}" for thread in THREADS[:6])
-    assert absent.item(["bo"], "note") == {"text": "a secret of bo"}
+    assert absent.item(["users", "bo"], "note") == {"text": "a secret of bo"}
 
 
 def test_a_folder_moves_into_a_cluster_and_a_backup_of_that_serves_alone(start, database, tmp_path):

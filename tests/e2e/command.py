@@ -9,7 +9,11 @@ from tools.servers import clean_env, respool_binary
 
 
 def try_respool(
-    *args: str | Path | int, stdin: str = "", env: dict | None = None, timeout: float = PATIENCE_SECONDS
+    *args: str | Path | int,
+    stdin: str = "",
+    env: dict | None = None,
+    timeout: float = PATIENCE_SECONDS,
+    cwd: Path | None = None,
 ) -> subprocess.CompletedProcess[str]:
     # In an empty folder, so that no respool.toml or respool-data of the developer's is picked up.
     with tempfile.TemporaryDirectory() as folder:
@@ -17,7 +21,7 @@ def try_respool(
             [respool_binary(), *map(str, args)],
             input=stdin,
             env=clean_env(env),
-            cwd=folder,
+            cwd=cwd or folder,
             capture_output=True,
             encoding="utf-8",
             timeout=timeout,

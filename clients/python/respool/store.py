@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable, Sequence
+from functools import partial
 from typing import Any, Self
 
 from langgraph.store.base import (
@@ -16,7 +17,7 @@ from langgraph.store.base import (
 from respool.client import Client
 from respool.connection import Connection
 from respool.steps import Done, Steps, arun, run
-from respool.store_wire import Embedder, Operation, encode, operation_of, result_of
+from respool.store_wire import Embedder, Operation, Origin, encode, operation_of, origin_of, result_of
 from respool.turn_batcher import TurnBatcher
 
 _BATCH = "/respool/store/batch"
@@ -47,7 +48,7 @@ class RespoolStore(Client, BaseStore):
         self.ttl_config = ttl
         self._embedder = Embedder(index) if index else None
         self._reads = TurnBatcher(self._asend)
-        self._writes = TurnBatcher(self._asend)
+        self._writes = TurnBatcher(self._asend_writes)
         self._fallback = None
         if fallback is not None:
             from respool.moving.items import ItemFallback  # it imports this module
@@ -92,7 +93,7 @@ class RespoolStore(Client, BaseStore):
     def _replies_to(self, ops: Sequence[Op]) -> list[Any]:
         if self._fallback:
             self._fallback.prepare(ops)
-        return run(_exchange(ops, self.operations_of(ops)), self.send)
+        return run(_exchange(ops, self.operations_of(ops)), partial(self.send, origin=origin_of(ops)))
 
     async def _areplies_to(self, ops: Sequence[Op]) -> list[Any]:
         if self._fallback:
@@ -100,10 +101,12 @@ class RespoolStore(Client, BaseStore):
         operations = list(map(operation_of, ops))
         if self._embedder:
             await self._embedder.aadd_vectors(ops, operations)
-        if len(ops) == 1 and operations[0].get("limit", 0) <= _PAGE:
-            batcher = self._writes if isinstance(ops[0], PutOp) else self._reads
-            return [await batcher.submit(operations[0])]
-        return await arun(_exchange(ops, operations), self._asend)
+        origin = origin_of(ops)
+        if len(ops) != 1 or operations[0].get("limit", 0) > _PAGE:
+            return await arun(_exchange(ops, operations), partial(self._asend, origin=origin))
+        if isinstance(ops[0], PutOp):
+            return [await self._writes.submit((operations[0], origin), group=origin)]
+        return [await self._reads.submit(operations[0])]
 
     def operations_of(self, ops: Sequence[Op]) -> list[Operation]:
         """LangGraph's operations as the server takes them, with their vectors."""
@@ -112,14 +115,18 @@ class RespoolStore(Client, BaseStore):
             self._embedder.add_vectors(ops, operations)
         return operations
 
-    def send(self, operations: Sequence[Operation]) -> list[Any]:
+    def send(self, operations: Sequence[Operation], origin: Origin = ()) -> list[Any]:
         """One request of the server's own operations (docs/memory.md), and their replies."""
-        replies: list[Any] = self.connection.request("POST", _BATCH, encode(operations))
+        replies: list[Any] = self.connection.request("POST", _BATCH, encode(operations, origin))
         return replies
 
-    async def _asend(self, operations: Sequence[Operation]) -> list[Any]:
-        replies: list[Any] = await self.connection.arequest("POST", _BATCH, encode(operations))
+    async def _asend(self, operations: Sequence[Operation], origin: Origin = ()) -> list[Any]:
+        replies: list[Any] = await self.connection.arequest("POST", _BATCH, encode(operations, origin))
         return replies
+
+    async def _asend_writes(self, writes: Sequence[tuple[Operation, Origin]]) -> list[Any]:
+        """They all have one origin."""
+        return await self._asend([operation for operation, _ in writes], writes[0][1])
 
 
 def _exchange(ops: Sequence[Op], operations: Sequence[Operation]) -> Steps[Sequence[Operation], list[Any]]:

@@ -11,6 +11,7 @@ from enum import Enum
 from typing import Any
 from uuid import UUID
 
+from langchain_core.runnables.config import var_child_runnable_config
 from langgraph.store.base import (
     GetOp,
     IndexConfig,
@@ -26,8 +27,26 @@ from langgraph.store.base import (
 )
 
 Operation = dict[str, Any]
+Origin = tuple[tuple[str, str], ...]  # the members of a batch's `origin`
 
 _VECTORS_PER_ITEM = 256
+_ID_BYTES = 256
+
+
+def origin_of(ops: Sequence[Op]) -> Origin:
+    """The user and the thread of the graph that is writing, by which an erasure finds its items."""
+    if not any(isinstance(op, PutOp) for op in ops):
+        return ()
+    configurable = (var_child_runnable_config.get() or {}).get("configurable", {})
+    ids = ((name, configurable.get(name)) for name in ("user_id", "thread_id"))
+    return tuple((name, str(id)) for name, id in ids if _is_id(id))
+
+
+def _is_id(value: object) -> bool:
+    """One that the server would refuse must not fail the write."""
+    if not isinstance(value, str | int | UUID):
+        return False
+    return str(value).isprintable() and 0 < len(str(value).encode()) <= _ID_BYTES
 
 
 def operation_of(op: Op) -> Operation:
@@ -101,8 +120,9 @@ def _plain(value: object) -> object:
 _ENCODER = json.JSONEncoder(separators=(",", ":"), allow_nan=False, default=_plain)
 
 
-def encode(operations: Sequence[Operation]) -> bytes:
-    return _ENCODER.encode({"operations": operations}).encode()
+def encode(operations: Sequence[Operation], origin: Origin = ()) -> bytes:
+    body = {"operations": operations, "origin": dict(origin)} if origin else {"operations": operations}
+    return _ENCODER.encode(body).encode()
 
 
 class Embedder:

@@ -1,7 +1,7 @@
 """Joins the calls that an event loop's tasks make in one turn of the loop into one request."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Hashable, Sequence
 from typing import Any
 
 from respool.errors import RespoolError
@@ -10,6 +10,7 @@ from respool.errors import RespoolError
 _MOST_CALLS = 32
 
 _Call = tuple[Any, asyncio.Future[Any]]
+_Lane = tuple[asyncio.AbstractEventLoop, Hashable]
 
 
 class TurnBatcher:
@@ -17,24 +18,26 @@ class TurnBatcher:
 
     def __init__(self, send: Callable[[Sequence[Any]], Awaitable[Sequence[Any]]]) -> None:
         self._send = send
-        self._open: dict[asyncio.AbstractEventLoop, list[_Call]] = {}
+        self._open: dict[_Lane, list[_Call]] = {}
         self._tasks: set[asyncio.Task[None]] = set()  # a loop holds its tasks only weakly
 
-    def submit(self, call: Any) -> asyncio.Future[Any]:
+    def submit(self, call: Any, group: Hashable = None) -> asyncio.Future[Any]:
+        """Only calls of one `group` are sent together."""
         loop = asyncio.get_running_loop()
-        calls = self._open.get(loop)
+        lane = (loop, group)
+        calls = self._open.get(lane)
         if calls is None or len(calls) == _MOST_CALLS:
-            calls = self._open[loop] = []
-            task = loop.create_task(self._close_and_send(loop, calls))
+            calls = self._open[lane] = []
+            task = loop.create_task(self._close_and_send(lane, calls))
             self._tasks.add(task)
             task.add_done_callback(self._tasks.discard)
         reply = loop.create_future()
         calls.append((call, reply))
         return reply
 
-    async def _close_and_send(self, loop: asyncio.AbstractEventLoop, calls: list[_Call]) -> None:
-        if self._open.get(loop) is calls:
-            del self._open[loop]
+    async def _close_and_send(self, lane: _Lane, calls: list[_Call]) -> None:
+        if self._open.get(lane) is calls:
+            del self._open[lane]
         await self._answer(calls)
 
     async def _answer(self, calls: list[_Call]) -> None:

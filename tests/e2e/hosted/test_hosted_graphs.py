@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 from respool import RespoolSaver
-from tests.e2e.api import Api, id_of, saying, texts
+from tests.e2e.api import Api, as_user, id_of, saying, texts
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, holding
 from tests.e2e.files import files_holding
 from tests.e2e.hosted.hosting import hosting
@@ -155,6 +155,12 @@ def test_each_space_has_its_own_store_and_threads(api, keyless):
         {"said": "more"},
         {"said": "hers"},
     )
+
+
+def test_an_erasure_finds_what_a_users_run_put_in_a_shared_namespace(keyless):
+    backend = holding(keyless, ADMIN_KEY, x_respool_space="erased")
+    backend.run("t", "notes", input={"log": ["mine"]}, config=as_user("pat"))
+    assert backend.call("POST", "/respool/erase", {"user_id": "pat", "dry_run": True})["items"] == 1
 
 
 def test_the_graphs_own_callbacks_trace_the_run(api):

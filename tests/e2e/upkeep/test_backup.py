@@ -6,8 +6,9 @@ import random
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.e2e.api import echoed, saying
-from tests.e2e.command import complaint_of, respool
+from tests.e2e.api import as_user, echoed, saying
+from tests.e2e.command import complaint_of, respool, try_respool
+from tests.e2e.credentials import LOCKED
 from tests.e2e.files import contents_of
 from tests.e2e.store import Store
 from tests.e2e.upkeep.people import live_a_little, view_of
@@ -77,3 +78,50 @@ def test_neither_command_overwrites_anything(api, data, tmp_path):
     assert "no finished backup" in complaint_of("restore", tmp_path / "none", "--data", tmp_path / "new")
     assert api.send("GET", "/respool/backup", params={"cursor": "00ff"}).status_code == 422
     assert api.texts("t") == echoed(["hello"])
+
+
+def test_a_backup_that_is_refused_leaves_no_folder(start, data, tmp_path):
+    url = start(env=LOCKED).server.url
+
+    assert "inside the data folder" in complaint_of(
+        "backup", data / "old" / "monday", "--url", url, env=LOCKED
+    )
+    assert "key" in complaint_of(
+        "backup", tmp_path / "backup", "--url", url, env={"RESPOOL_API_KEY": "wrong"}
+    )
+
+    assert not (data / "old").exists() and not (tmp_path / "backup").exists()
+
+
+def test_damage_is_named_when_it_is_backed_up_and_when_it_is_restored(api, data, tmp_path):
+    api.say("t", "fragile")
+    api.server.stop()
+    assert try_respool("backup", tmp_path / "emptied", "--data", data).stderr == ""
+    (tmp_path / "emptied" / "log.mdb").write_bytes(b"")
+    log = data / "log.mdb"
+    log.write_bytes(log.read_bytes().replace(b"fragile", b"Fragile"))
+
+    copied = try_respool("backup", tmp_path / "backup", "--data", data)
+
+    assert copied.returncode == 0 and "so is this copy" in copied.stderr
+    assert "need another backup" in complaint_of("restore", tmp_path / "backup", "--data", tmp_path / "new")
+    assert "log.mdb is empty" in complaint_of("restore", tmp_path / "emptied", "--data", tmp_path / "other")
+
+
+def test_the_commands_find_the_data_folder_as_serve_does(api, data, tmp_path):
+    api.say("t", "hello", config=as_user("ada"))
+    api.server.stop()
+    work = tmp_path / "work"
+    work.mkdir()
+    (work / "respool.toml").write_text('data = "restored"')
+    erase = ["erase", "--user", "ada", "--dry-run"]
+
+    respool("backup", tmp_path / "backup", env={"RESPOOL__DATA": str(data)})
+    restored = try_respool("restore", tmp_path / "backup", cwd=work)
+
+    assert restored.returncode == 0 and "Revoke and erase them again" in restored.stderr
+    assert "1 thread," in respool(*erase, cwd=work)
+    assert "1 thread," in respool(*erase, "--config", work / "respool.toml")
+    assert "1 thread," in respool(*erase, env={"RESPOOL__DATA": str(work / "restored")})
+    assert "no data folder" in complaint_of(*erase, "--data", tmp_path / "none", cwd=work)
+    assert not (work / "respool-data").exists()

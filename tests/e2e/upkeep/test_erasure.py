@@ -1,12 +1,15 @@
 """An erasure removes all of one user or thread from the files, and nothing of anybody else."""
 
+import asyncio
 import json
 import shutil
 
 import pytest
+from langgraph.graph import START, MessagesState, StateGraph
 
+from respool import RespoolStore
 from tests.e2e.api import as_user, at_once, echoed, saying
-from tests.e2e.command import complaint_of, respool
+from tests.e2e.command import complaint_of, respool, try_respool
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
 from tests.e2e.every_route import NEVER, NOTE
 from tests.e2e.facts import Facts
@@ -139,6 +142,105 @@ def test_a_label_that_may_mean_something_else_is_listed_and_kept(api):
         assert erase(api, user_id=user)["shared_namespaces"] == [namespace]
 
     assert Store(api).namespaces() == sorted(kept.values())
+
+
+def test_a_chosen_name_takes_nobody_elses_namespace(api):
+    others = [["kim", "memories", "notes"], ["notes"], ["notes", "zed"], ["users", "kim", "notes"]]
+    others += [["users", "lee", "notes"], ["zed", "notes"]]
+    for namespace in others:
+        api.put_item(namespace, "k", {})
+    assert erase(api, user_id="notes", dry_run=True)["namespaces"] == []
+    api.say("t", "hello", config=as_user("notes"))
+
+    receipt = erase(api, user_id="notes")
+
+    assert (receipt["threads"], sorted(receipt["shared_namespaces"])) == (["t"], others)
+    assert Store(api).namespaces() == others
+
+
+def test_a_user_is_known_by_a_thread_or_a_fact_alone(api):
+    api.call("POST", "/threads", {"metadata": {"user_id": "lee"}})
+    Facts(api).note("Keeps bees", user_id="max")
+    own = [["kim", "memories"], ["notes", "kim"], ["todo", "kim"], ["users", "kim", "notes"]]
+    shared = [["dm", "kim", "lee"], ["users", "kim", "lee"], ["users", "kim", "max"]]
+    for namespace in [*own, *shared, ["notes", "lee"], ["todo", "max"]]:
+        api.put_item(namespace, "k", {})
+
+    receipt = erase(api, user_id="kim", dry_run=True)
+
+    assert (sorted(receipt["namespaces"]), sorted(receipt["shared_namespaces"])) == (own, shared)
+
+
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_python_graphs_items_outside_the_users_namespace_are_theirs(api, is_async):
+    store = RespoolStore(api.server.url)
+
+    def note(state):
+        store.put(("feedback",), state["messages"][-1].content, {})
+
+    async def anote(state):
+        await store.aput(("feedback",), state["messages"][-1].content, {})
+
+    graph = (
+        StateGraph(MessagesState).add_node("n", anote if is_async else note).add_edge(START, "n").compile()
+    )
+    ids = {"pat": {"user_id": "pat"}, "seven": {"user_id": 7}, "trip": {"thread_id": "trip"}}
+    ids["unnamed"] = {"user_id": "x" * 1000}
+    inputs, configs = [saying(key) for key in ids], [{"configurable": each} for each in ids.values()]
+    asyncio.run(graph.abatch(inputs, configs)) if is_async else graph.batch(inputs, configs)
+
+    assert '"feedback"' in respool("export", "--user", "pat", "--url", api.server.url)
+    for key in ("pat", "seven", "trip"):
+        assert (erase(api, **ids[key])["items"], api.item(["feedback"], key)) == (1, None)
+    assert [item.key for item in store.search(("feedback",))] == ["unnamed"]
+
+
+@pytest.mark.parametrize("origin", [{"user": "pat"}, {"user_id": "x" * 1000}, "pat"])
+def test_a_batch_with_an_unclear_origin_writes_nothing(api, origin):
+    put = {"op": "put", "namespace": ["feedback"], "key": "k", "value": {}}
+    assert (
+        api.send("POST", "/respool/store/batch", {"operations": [put], "origin": origin}).status_code == 422
+    )
+    assert Store(api).namespaces() == []
+
+
+def test_the_receipt_lists_assistants_and_keys_that_name_the_user(api):
+    def assistant(**fields) -> str:
+        return api.call("POST", "/assistants", {"graph_id": "echo", **fields})["assistant_id"]
+
+    hers = [assistant(metadata={"user_id": ADA}), assistant(config=as_user(ADA))]
+    assistant(metadata={"user_id": BOB})
+    for user in (ADA, BOB):
+        api.put_item(["profiles"], user, {"name": user})
+
+    receipt = erase(api, user_id=ADA)
+
+    assert receipt["shared_assistants"] == sorted(hers)
+    assert receipt["shared_items"] == [{"namespace": ["profiles"], "key": ADA}]
+    assert hers[0] in respool("erase", "--user", ADA, "--dry-run", "--url", api.server.url)
+
+
+@pytest.mark.parametrize("command", [["erase", "--yes"], ["export"]])
+def test_finding_nothing_is_noted_with_the_space(api, command):
+    api.say("t", "hello", config=as_user(ADA))
+
+    def note_of(*whose: str) -> str:
+        ended = try_respool(*command, "--url", api.server.url, *whose)
+        assert ended.returncode == 0
+        return ended.stderr
+
+    assert f'Nothing of "{BOB}" was found in the default space' in note_of("--user", BOB)
+    assert 'in the space "shop"' in note_of("--user", ADA, "--space", "shop")
+    assert note_of("--user", ADA) == ""
+
+
+def test_an_export_does_not_replace_a_file(api, tmp_path):
+    api.say("t", "hello", config=as_user(ADA))
+    file = tmp_path / "export.jsonl"
+    respool("export", "--user", ADA, "-o", file, "--url", api.server.url)
+
+    assert "exists already" in complaint_of("export", "--user", BOB, "-o", file, "--url", api.server.url)
+    assert "hello" in file.read_text()
 
 
 def test_patterns_in_the_settings_say_exactly_which_namespaces_are_a_users(start, tmp_path, data):

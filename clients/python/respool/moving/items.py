@@ -185,8 +185,9 @@ def _note_key(item: Item) -> str:
 def _note_replaced(store: RespoolStore, item: Item) -> None:
     """The note is deleted at once: its history stays, and no search or listing shows it."""
     if not _was_replaced(store, item):
-        store.put(_REPLACED, _note_key(item), {}, index=False, ttl=None)
-        store.delete(_REPLACED, _note_key(item))
+        key = _note_key(item)
+        note = [PutOp(_REPLACED, key, {}, index=False), PutOp(_REPLACED, key, None)]
+        store.send(store.operations_of(note))  # not as the running graph's write, which an erasure would take
 
 
 def _was_replaced(store: BaseStore, item: Item) -> bool:
