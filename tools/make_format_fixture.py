@@ -140,7 +140,7 @@ def add_endings(api: Api) -> None:
     """The erasure cannot compact, so its events stay, as after a crash."""
     api.say("gone", "Goodbye", config=as_user("dee"))
     api.run("gone", "pin", input={"key": "hers", "note": {"text": "z"}}, config=as_user("dee"))
-    api.put_item(["notes", "dee"], "k", {"text": "z"})
+    api.put_item(["memory", "dee"], "k", {"text": "z"})
     api.call("POST", "/threads/gone/runs/crons", {"assistant_id": "echo", "schedule": "0 0 1 1 *"})
     assert api.send("POST", "/respool/erase", {"user_id": "dee"}).status_code == 500
 
