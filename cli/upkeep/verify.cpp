@@ -41,9 +41,6 @@ std::string remedy_for(const Json& report, bool has_tried_repair) {
     return fmt::format("{}. Deleting derived.mdb does not mend the log", problem);
   if (file == kLogFile)
     return "the log is damaged; the streams that are not named still work, and a backup has the rest";
-  if (file.empty() &&
-      text_member(member(report, "problems").front(), "problem").find(kLogFile) != std::string::npos)
-    return "log.mdb is missing or empty, and only a backup has it";
   if (file.empty())
     return "the folder cannot be read; stop the server and delete derived.mdb, or else restore a backup";
   return has_tried_repair
