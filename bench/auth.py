@@ -15,7 +15,7 @@ from tools.servers import Server, clean_env, respool_binary, serve
 
 CLIENTS = 64
 SECONDS = 1
-ROUNDS_PER_REPEAT = 3
+ROUNDS_PER_REPEAT = 6
 SECRET = "a-secret-for-the-benchmarks-tokens"
 LOCKED = {"RESPOOL_API_KEY": "admin", "TOKEN_SECRET": SECRET}
 SETTINGS = '[tokens]\nsecret_env = "TOKEN_SECRET"\n[limits]\nrequests_per_second = 1000000\n'
@@ -40,15 +40,15 @@ def run(plan: Plan) -> list[Row]:
             for _ in range(2)
         )
         sides = [(opened, []), (for_key, [new_key(for_key)]), (for_tokens, tokens)]
-        # In turns, so that a change in the machine's speed falls on all.
-        rounds = [
-            [
-                our_store.rate(server, requests, CLIENTS, SECONDS, *credentials)
-                for server, credentials in sides
-            ]
-            for _ in range(ROUNDS_PER_REPEAT * plan.repeats)
-        ]
-    unchecked, with_key, with_tokens = zip(*rounds, strict=True)
+        # In turns, and each first as often, so that a change in the machine's speed falls on all.
+        rates: list[list[float]] = [[] for _ in sides]
+        for first in range(ROUNDS_PER_REPEAT * plan.repeats):
+            for turn in range(first, first + len(sides)):
+                server, credentials = sides[turn % len(sides)]
+                rates[turn % len(sides)].append(
+                    our_store.rate(server, requests, CLIENTS, SECONDS, *credentials)
+                )
+    unchecked, with_key, with_tokens = rates
     note = "the peer here is Respool with no key."
     return [
         Row("Runs a second with a stored key", with_key, unchecked, ratio_at_least(0.95), note),

@@ -5,10 +5,12 @@ import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
+from typing import NamedTuple
 
 from bench import machine, ours, throughput
 from bench.peer.load import fastest_on
-from bench.peer.postgres import with_langgraph_tables
+from bench.peer.postgres import table_megabytes, with_langgraph_tables
 from bench.plan import Plan
 from bench.report import Row, ratio_at_least
 from bench.text import turn_input
@@ -19,15 +21,35 @@ from tools.servers import Server
 CLIENTS = 66  # a multiple of three
 
 
-def rate_and_cost(plan: Plan, postgres: Postgres, size: int) -> tuple[float, float]:
-    """With the clients spread over the nodes: turns a second, and microseconds of the nodes' CPU for each."""
+class Costs(NamedTuple):
+    """Microseconds of CPU and bytes, for each turn."""
+
+    turns_per_second: float
+    in_nodes: float
+    in_copying: float  # on one node
+    bytes_in_postgres: float
+
+
+def copying_seconds(node: Server) -> float:
+    """The CPU time of the threads that keep a node's copy of the log, and its indexes."""
+    threads = Path(f"/proc/{node.pid}/task").iterdir()
+    copiers = [each for each in threads if (each / "comm").read_text().strip() in ("journal", "projections")]
+    return sum(int((each / "schedstat").read_text().split()[0]) for each in copiers) / 1e9
+
+
+def costs_of(plan: Plan, postgres: Postgres, size: int) -> Costs:
+    """With the clients spread over the nodes."""
     with Cluster.of(postgres.new_database(), plan.new_folder(), size=size) as cluster:
         play = partial(ours.load, users=CLIENTS // size, turns=plan.size(500))
         with ThreadPoolExecutor(size) as pool:
             reports = list(pool.map(play, cluster.nodes))
         turns = sum(report["turns"] for report in reports)
-        cpu_seconds = sum(machine.cpu_seconds(node.pid) for node in cluster.nodes)
-    return turns / max(report["seconds"] for report in reports), 1e6 * cpu_seconds / turns
+        return Costs(
+            turns / max(report["seconds"] for report in reports),
+            1e6 * sum(machine.cpu_seconds(node.pid) for node in cluster.nodes) / turns,
+            1e6 * copying_seconds(cluster.nodes[0]) / turns,
+            table_megabytes(cluster.database) * machine.MEGABYTE / turns,
+        )
 
 
 def median_milliseconds(node: Server, threads: list[str], is_turn: bool) -> list[float]:
@@ -76,11 +98,13 @@ def run(plan: Plan) -> list[Row]:
         peer, note = fastest_on(with_langgraph_tables(postgres), plan, throughput.peer_loads(plan))
         note += f" All nodes, PostgreSQL and the clients share {os.cpu_count()} cores."
         for size, name in ((3, "three nodes"), (1, "a cluster of one")):
-            rates, costs = zip(
-                *(rate_and_cost(plan, postgres, size) for _ in range(plan.repeats)), strict=True
+            rates, cpu, copying, stored = zip(
+                *(costs_of(plan, postgres, size) for _ in range(plan.repeats)), strict=True
             )
-            rows.append(
-                Row(f"Turns a second, {name}", rates, peer, ratio_at_least(10), note if size > 1 else "")
-            )
-            rows.append(Row(f"CPU for a turn in all of {name}, microseconds", costs))
+            rows += [
+                Row(f"Turns a second, {name}", rates, peer, ratio_at_least(10), note if size > 1 else ""),
+                Row("  CPU for a turn in all nodes, microseconds", cpu),
+                Row("  Of that, in one node's log and indexes", copying),
+                Row("  Bytes in PostgreSQL for a turn", stored),
+            ]
         return rows + forwarding_rows(plan, postgres)

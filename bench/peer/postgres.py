@@ -45,7 +45,7 @@ def with_langgraph_tables(server: Postgres) -> str:
 
 
 def table_megabytes(address: str) -> float:
-    """LangGraph's tables with their indexes. The write-ahead log and the catalogue are not counted."""
+    """The database's tables with their indexes. The write-ahead log and the catalogue are not counted."""
     query = "SELECT pg_total_relation_size(relid) FROM pg_stat_user_tables"
     with psycopg.connect(address) as connection:
         return sum(int(size) for (size,) in connection.execute(query)) / MEGABYTE
