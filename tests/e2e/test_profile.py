@@ -153,17 +153,19 @@ def test_fifty_threads_update_one_profile_across_a_kill_and_each_update_lands_on
             return ToolCall("UserProfile", {"interests": [hobby]})
         return patching("user_memory", adding("/interests/-", hobby))
 
+    def hold_after(count: int):
+        return model.hold(lambda request: is_extraction(request) and len(extractions(model)) > count)
+
     extract_as(model, append_the_hobby)
-    gate = model.hold(is_extraction)
+    gate = hold_after(10)
     hobbies = [f"hobby-{number}" for number in range(50)]
     runs = at_once(lambda h: api.start_run(h, "profile", input=saying(h), config=as_user("lance")), hobbies)
-    for passed in (10, 25):
-        while len(gate.arrived) <= passed:
-            waiting = len(gate.arrived)
-            gate.pass_one()
-            gate.wait_for(waiting + 1)
+    for count in (25, 35):
+        gate.wait_for(1)
         gate.pass_one()  # so that the kill races with a commit
         api.server.kill()
+        gate.open()  # for a request that the dead server may have left there
+        gate = hold_after(count)
         api.server.start()
     assert 0 < len(profile_of(api, "lance")["interests"]) < 50
     gate.open()
