@@ -126,6 +126,10 @@ Result<int> serve_until_signal(const ServeArguments& arguments, StopSignal& stop
   RESPOOL_CHECK(host_project(arguments, options));
   RESPOOL_TRY(service, Service::start(options));
   port = service->port();
+  for (const auto& [graph, folder] : options.access.ui_folders) {
+    if (!service->engine().graphs().find(graph))
+      spdlog::warn("there is a UI bundle for {}, which is no graph", graph);
+  }
   print(welcome(options, service->url(), arguments.program));
   spdlog::info(to_text({{"message", "serving"},
                         {"url", service->url()},
