@@ -112,7 +112,11 @@ class GatewayActor final : public caf::event_based_actor {
         services_.gateway.admission().set_pressures(intake_.measure(Clock::now(), *longest_wait));
     };
     // A new actor joins the scheduler's queue at its end, behind those that the round has woken.
-    system().spawn([self = caf::actor(this), end_round] { caf::anon_send(self, Continuation{end_round}); });
+    // With no argument, CAF would bind a reference to a null tuple.
+    const auto report = [end_round](const caf::actor& self) {
+      caf::anon_send(self, Continuation{end_round});
+    };
+    system().spawn(report, caf::actor(this));
   }
 
   void hand_over(LetterPtr letter) {
