@@ -16,7 +16,7 @@ using Json = nlohmann::json;
 /// value, which `to_text` writes back unchanged; `Json::dump` does not.
 Result<Json> parse_json(std::string_view text);
 
-/// Parses text that `to_text` wrote.
+/// Parses text that `to_text` wrote. Throws DecodeError.
 Json from_text(std::string_view text);
 
 /// Compact JSON. Bytes that are not UTF-8 become U+FFFD; NaN and infinity become null.

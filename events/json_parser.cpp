@@ -7,6 +7,7 @@
 #include <boost/json/basic_parser_impl.hpp>
 #include <fmt/format.h>
 
+#include "events/codec.h"
 #include "events/json.h"
 #include "events/limits.h"
 
@@ -173,7 +174,7 @@ Result<Json> parse_json(std::string_view text) {
 
 Json from_text(std::string_view text) {
   auto parsed = parse_to_depth(text, kMaxOwnDepth);
-  if (!parsed) throw std::invalid_argument(parsed.error().message);
+  if (!parsed) throw DecodeError(parsed.error().message);
   return std::move(*parsed);
 }
 

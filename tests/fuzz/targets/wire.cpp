@@ -4,6 +4,8 @@
 
 #include <sodium.h>
 
+#include "actors/cluster/letter_codec.h"
+#include "events/codec.h"
 #include "events/sse.h"
 #include "gateway/access/tokens.h"
 #include "gateway/mem0/filters.h"
@@ -126,6 +128,31 @@ bool mem0_filter(std::string_view input) {
   return true;
 }
 
+std::string forwarded(std::string_view bytes) {
+  return encode_letter(*decode_letter(bytes, [](const std::string& /*reply*/) {}).letter);
+}
+
+bool letter(std::string_view input) {
+  std::string clean;
+  try {
+    clean = forwarded(input);
+  } catch (const DecodeError&) {
+    return false;
+  }
+  require(forwarded(clean) == clean, "a letter arrives as it was sent");
+  return true;
+}
+
+std::vector<std::string> letter_seeds() {
+  using Content = decltype(Letter::content);
+  std::vector<std::string> seeds;
+  boost::mp11::mp_for_each<boost::mp11::mp_iota<boost::mp11::mp_size<Content>>>([&](auto index) {
+    using Command = decltype(std::variant_alternative_t<index, Content>::command);
+    seeds.push_back(encode_letter(*make_letter({.name = "sample"}, "ann", Command{}, nullptr)));
+  });
+  return seeds;
+}
+
 }  // namespace
 
 Targets wire_targets() {
@@ -144,6 +171,7 @@ Targets wire_targets() {
        http_request,
        {"POST /threads/a%2Fb?limit=3&x HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\n{}"s,
         "PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;a=b\r\n{}\r\n0\r\nTrailer: t\r\n\r\n"s}},
+      {"letter", letter, letter_seeds()},
       {"token",
        token,
        {R"({"alg":"HS256","typ":"JWT"})"
