@@ -112,11 +112,12 @@ void RequestAttempt::add_header(const std::string& line) {
   headers_.reset(curl_slist_append(headers_.release(), line.c_str()));
 }
 
-std::size_t RequestAttempt::on_header(char* /*bytes*/, std::size_t /*one*/, std::size_t size, void* self) {
+std::size_t RequestAttempt::on_header(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
   auto& attempt = *static_cast<RequestAttempt*>(self);
   long status = 0;
   curl_easy_getinfo(attempt.transfer_.handle(), CURLINFO_RESPONSE_CODE, &status);
   attempt.reply_.status = static_cast<int>(status);
+  if (status >= 200 && (bytes[0] == '\r' || bytes[0] == '\n')) attempt.has_whole_head_ = true;
   attempt.last_heard_ = Clock::now();
   return size;
 }
@@ -154,6 +155,9 @@ void RequestAttempt::watch_clock() {
 
 // libcurl's detailed messages can quote the URL, and with it a secret, so only the fixed ones are used.
 Result<> RequestAttempt::explain(CURLcode code) const {
+  // libcurl takes a connection that closes among the headers for a whole reply with an empty body.
+  if (code == CURLE_OK && !has_whole_head_)
+    return fail(Code::unavailable, "the reply broke off in its headers");
   if (!reading_ || code == CURLE_OK) return reading_;
   if (code == CURLE_URL_MALFORMAT || code == CURLE_UNSUPPORTED_PROTOCOL) {
     return fail(Code::invalid_argument, "the URL is not that of an http or https service");

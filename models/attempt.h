@@ -38,6 +38,7 @@ class RequestAttempt {
   const ServiceRequest& request_;
   Callback<ServiceReply> done_;
   ServiceReply reply_;
+  bool has_whole_head_ = false;
   Result<> reading_;
   std::size_t received_bytes_ = 0;
   EventLoop::Clock::time_point last_heard_ = EventLoop::Clock::now();

@@ -34,6 +34,8 @@ class Peer {
 
   /// `headers` are whole lines, each ending in CRLF.
   void reply(int status, const std::string& body, const std::string& headers = "") const;
+  /// Sends `bytes` with no framing. False once the client has gone.
+  bool write(const std::string& bytes) const;
   void begin_stream() const;
   /// False once the client has gone.
   bool send_piece(const std::string& bytes) const;
@@ -46,8 +48,6 @@ class Peer {
   void drip(const std::string& bytes) const;
 
  private:
-  bool write(const std::string& bytes) const;
-
   int socket_;
 };
 

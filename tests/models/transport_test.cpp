@@ -96,6 +96,18 @@ TEST_F(TransportTest, LimitsTheSizeOfAReply) {
   EXPECT_EQ(server.requests().size(), 2U);
 }
 
+TEST_F(TransportTest, AReplyThatBreaksOffInItsHeadersIsAFailure) {
+  const StandIn server([](const Received& request, const Peer& peer) {
+    peer.write(request.body);
+    peer.cut();
+  });
+  auto request = request_to(server);
+  request.body = "HTTP/1.1 200 OK\r\nConnection: close\r\n";
+  EXPECT_EQ(error_of(send(request)).code, Code::unavailable);
+  request.body += "\r\n";
+  EXPECT_EQ(send(request).value().status, 200);
+}
+
 TEST_F(TransportTest, SilenceTimesOut) {
   const StandIn server(hang);
   auto request = request_to(server);
