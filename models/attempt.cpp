@@ -68,6 +68,8 @@ void RequestAttempt::set_policy() {
   curl_easy_setopt(handle, CURLOPT_PROTOCOLS_STR, "http,https");
   curl_easy_setopt(handle, CURLOPT_HTTP_VERSION, long{CURL_HTTP_VERSION_1_1});
   curl_easy_setopt(handle, CURLOPT_USERAGENT, "respool/" RESPOOL_VERSION);
+  // Asks for plain bytes, and has libcurl unpack a reply that comes compressed all the same.
+  curl_easy_setopt(handle, CURLOPT_ACCEPT_ENCODING, "identity");
   curl_easy_setopt(handle, CURLOPT_CONNECTTIMEOUT, kConnectTimeoutSeconds);
   curl_easy_setopt(handle, CURLOPT_TCP_KEEPALIVE, 1L);
   curl_easy_setopt(handle, CURLOPT_NOSIGNAL, 1L);
@@ -124,7 +126,8 @@ std::size_t RequestAttempt::on_header(char* bytes, std::size_t /*one*/, std::siz
 
 std::size_t RequestAttempt::on_body(char* bytes, std::size_t /*one*/, std::size_t size, void* self) {
   auto& attempt = *static_cast<RequestAttempt*>(self);
-  if (attempt.has_everything()) return size;
+  attempt.received_bytes_ += size;
+  if (attempt.has_everything()) return attempt.is_too_large() ? CURL_WRITEFUNC_ERROR : size;
   attempt.last_heard_ = Clock::now();
   attempt.reading_ = attempt.read({bytes, size});
   if (attempt.has_everything()) attempt.watch_clock();
@@ -132,8 +135,7 @@ std::size_t RequestAttempt::on_body(char* bytes, std::size_t /*one*/, std::size_
 }
 
 Result<> RequestAttempt::read(std::string_view bytes) {
-  received_bytes_ += bytes.size();
-  if (received_bytes_ > request_.max_reply_bytes) {
+  if (is_too_large()) {
     return fail(Code::too_large, fmt::format("the reply is over {} bytes", request_.max_reply_bytes));
   }
   if (request_.reader && reply_.ok()) return request_.reader->read(bytes);
@@ -183,5 +185,7 @@ std::string RequestAttempt::header(const char* name) const {
 }
 
 bool RequestAttempt::has_everything() const { return request_.reader && request_.reader->has_everything(); }
+
+bool RequestAttempt::is_too_large() const { return received_bytes_ > request_.max_reply_bytes; }
 
 }  // namespace respool

@@ -34,6 +34,7 @@ class RequestAttempt {
 
   std::string header(const char* name) const;
   bool has_everything() const;
+  bool is_too_large() const;
 
   const ServiceRequest& request_;
   Callback<ServiceReply> done_;

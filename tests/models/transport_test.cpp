@@ -10,7 +10,7 @@
 namespace respool {
 namespace {
 
-using namespace std::chrono_literals;
+using namespace std::literals;
 using testing::HasSubstr;
 
 void echo(const Received& request, const Peer& peer) { peer.reply(200, request.body); }
@@ -106,6 +106,15 @@ TEST_F(TransportTest, AReplyThatBreaksOffInItsHeadersIsAFailure) {
   EXPECT_EQ(error_of(send(request)).code, Code::unavailable);
   request.body += "\r\n";
   EXPECT_EQ(send(request).value().status, 200);
+}
+
+TEST_F(TransportTest, UnpacksAReplyThatComesCompressedUnasked) {
+  const StandIn server([](const Received&, const Peer& peer) {
+    const auto hello = "\x1f\x8b\x08\0\0\0\0\0\0\x03\xcb\x48\xcd\xc9\xc9\x07\0\x86\xa6\x10\x36\x05\0\0\0"s;
+    peer.reply(200, hello, "Content-Encoding: gzip\r\n");
+  });
+  EXPECT_EQ(send(request_to(server)).value().body, "hello");
+  EXPECT_EQ(server.requests().at(0).headers.at("accept-encoding"), "identity");
 }
 
 TEST_F(TransportTest, SilenceTimesOut) {
