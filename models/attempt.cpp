@@ -80,7 +80,10 @@ void RequestAttempt::set_policy() {
   // With a certificate folder set beside the bundle, libcurl parses the bundle again for each connection.
   curl_easy_setopt(handle, CURLOPT_CAPATH, nullptr);
   static const std::string bundle = certificate_bundle();
-  if (!bundle.empty()) curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
+  if (!bundle.empty()) {
+    curl_easy_setopt(handle, CURLOPT_CAINFO, bundle.c_str());
+    curl_easy_setopt(handle, CURLOPT_PROXY_CAINFO, bundle.c_str());
+  }
   static const std::string direct_hosts = hosts_without_proxy();
   curl_easy_setopt(handle, CURLOPT_NOPROXY, direct_hosts.c_str());
   if (!request_.repeatable) {
