@@ -29,7 +29,7 @@ std::string environment_text(const char* name) {
 std::string hosts_without_proxy() {
   std::string listed = environment_text("no_proxy");
   if (listed.empty()) listed = environment_text("NO_PROXY");
-  return listed == "*" ? listed : "localhost,127.0.0.0/8,::1," + listed;
+  return listed == "*" ? listed : "localhost,127.0.0.0/8,0.0.0.0,::1," + listed;
 }
 
 /// libcurl reads no variable for this, and knows only the place of the system that it was built on.
