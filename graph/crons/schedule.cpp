@@ -61,9 +61,11 @@ Result<> add_cron_range(const CronField& field, std::string_view text, std::bits
   const std::size_t dash = range.find('-');
   const bool is_any = range == "*" || range == "?";
   RESPOOL_TRY(first, is_any ? field.least : cron_value(field, range.substr(0, dash)));
-  const int open_end = is_any || has_step ? field.most : first;
+  const bool is_weekday = field.most == 7;
+  const int highest = is_weekday ? std::max(first, 6) : field.most;  // "1/2" must not step on to Sunday
+  const int open_end = is_any || has_step ? highest : first;
   RESPOOL_TRY(last, dash == std::string_view::npos ? open_end : cron_value(field, range.substr(dash + 1)));
-  if (last == 0 && first > 0 && field.most == 7) last = 7;  // "fri-sun"
+  if (last == 0 && first > 0 && is_weekday) last = 7;  // "fri-sun"
   if (last < first)
     return bad_schedule(fmt::format("has a range for the {} that runs backwards", field.name));
   for (int value = first; value <= last; value += *step) values.set(value);

@@ -30,6 +30,16 @@ TEST(ScheduleTest, ReadsListsRangesStepsAndNames) {
               ElementsAre("2027-01-02T01:30", "2027-01-02T03:00", "2027-01-02T04:30"));
 }
 
+TEST(ScheduleTest, AStepFromAWeekdayEndsOnSaturdayUnlessItsRangeGoesOn) {
+  const std::string_view thursday = "2027-01-07T00:00:00Z";
+  EXPECT_THAT(firings("0 0 * * 1/2", thursday),
+              ElementsAre("2027-01-08T00:00", "2027-01-11T00:00", "2027-01-13T00:00"));
+  EXPECT_THAT(firings("0 0 * * 1-7/2", thursday),
+              ElementsAre("2027-01-08T00:00", "2027-01-10T00:00", "2027-01-11T00:00"));
+  EXPECT_THAT(firings("0 0 * * */2", thursday),
+              ElementsAre("2027-01-09T00:00", "2027-01-10T00:00", "2027-01-12T00:00"));
+}
+
 TEST(ScheduleTest, FindsRareDays) {
   EXPECT_THAT(firings("0 0 29 2 *", "2093-01-01T00:00:00Z"),
               ElementsAre("2096-02-29T00:00", "2104-02-29T00:00", "2108-02-29T00:00"));
