@@ -21,6 +21,8 @@ constexpr auto kRelativeDays = std::to_array<RelativeDay>({{"day before yesterda
                                                            {"last night", -1},
                                                            {"tomorrow", 1},
                                                            {"today", 0},
+                                                           {"大前天", -3},
+                                                           {"大后天", 3},
                                                            {"前天", -2},
                                                            {"后天", 2},
                                                            {"昨天", -1},
