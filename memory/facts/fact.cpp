@@ -7,6 +7,7 @@
 
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
+#include <unicode/unistr.h>
 
 #include "events/limits.h"
 
@@ -33,6 +34,14 @@ std::string short_hash(std::string_view text) {
   std::string digits = format_uuid(hash_uuid(text));
   std::erase(digits, '-');
   return digits.substr(0, kHashDigits);
+}
+
+/// Unlike a search's folding it keeps accents, which can be all that tells two facts apart.
+std::string case_folded(std::string_view text) {
+  icu::UnicodeString letters = icu::UnicodeString::fromUTF8(text);
+  std::string bytes;
+  letters.foldCase().toUTF8String(bytes);
+  return bytes;
 }
 
 Json value_of(const Fact& fact) {
@@ -128,10 +137,9 @@ std::string trimmed(std::string_view text) {
 
 std::string text_hash(std::string_view text) {
   std::string plain;
-  for (const char byte : trimmed(text)) {
+  for (const char byte : case_folded(trimmed(text))) {
     const bool is_blank = std::isspace(byte, std::locale::classic());
-    if (!is_blank || !plain.ends_with(' '))
-      plain += is_blank ? ' ' : std::tolower(byte, std::locale::classic());
+    if (!is_blank || !plain.ends_with(' ')) plain += is_blank ? ' ' : byte;
   }
   for (const std::string_view stop : {".", "。"}) {
     if (plain.ends_with(stop)) plain.resize(plain.size() - stop.size());

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "memory/facts/dates.h"
+#include "memory/facts/fact.h"
 
 namespace respool {
 namespace {
@@ -13,6 +14,15 @@ TEST(DayMeant, TellsALongerPhraseFromTheOneThatItHolds) {
   EXPECT_EQ(day_meant("大后天去北京", day), "2021-03-13");
   EXPECT_EQ(day_meant("Flies the day after tomorrow", day), "2021-03-12");
 }
+
+TEST(TextHash, IgnoresCaseInAnyScript) {
+  EXPECT_EQ(text_hash(" Likes  TEA."), text_hash("likes tea"));
+  EXPECT_EQ(text_hash("Élève à Lyon"), text_hash("élève À lyon"));
+  EXPECT_EQ(text_hash("Живёт в Москве"), text_hash("живёт в москве"));
+  EXPECT_EQ(text_hash("ΟΔΟΣ"), text_hash("οδος"));
+}
+
+TEST(TextHash, KeepsAccents) { EXPECT_NE(text_hash("Su papá"), text_hash("Su papa")); }
 
 }  // namespace
 }  // namespace respool
