@@ -62,6 +62,10 @@ void configure_run(StartRun& run, const Json& assistant) {
 
 }  // namespace
 
+std::string assistants_space(std::string_view tenant) {
+  return fmt::format("{}assistants/{}", kServerSpaceMark, tenant);
+}
+
 struct Assistants::Standing {
   Json assistant;  // null if there is none
   std::uint64_t item_version = 0;

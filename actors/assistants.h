@@ -11,6 +11,9 @@ namespace respool {
 
 struct Services;
 
+/// Holds the assistants that all of a tenant's users share. No request can address it.
+std::string assistants_space(std::string_view tenant);
+
 struct AssistantAddress {
   std::string id;     // or a graph's name, for its default assistant
   std::string space;  // one that holds nothing else

@@ -3,6 +3,7 @@
 #include <array>
 #include <utility>
 
+#include "actors/assistants.h"
 #include "actors/crons/cron_rows.h"
 #include "graph/commands.h"
 #include "graph/effects.h"
@@ -236,7 +237,7 @@ std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subje
 std::set<std::string> assistants_naming(const Transaction& txn, const Subject& subject) {
   std::set<std::string> ids;
   if (subject.thread) return ids;
-  const std::string space = kServerSpaceMark + ("assistants/" + subject.space);
+  const std::string space = assistants_space(subject.space);
   ItemRows::for_each_under(txn, space, {}, [&](const ItemRows& rows) {
     rows.for_each_revision([&](const ItemRow& row) {
       if (!row.value.empty() && assistant_names(from_text(row.value), subject.user)) ids.emplace(row.key);

@@ -22,10 +22,6 @@ Caller Caller::of(Role role, std::string tenant, std::string user) {
   return {role, std::move(tenant), std::move(user), std::move(space)};
 }
 
-std::string Caller::shared_space(std::string_view name) const {
-  return fmt::format("{}{}/{}", kServerSpaceMark, name, tenant);
-}
-
 Result<> Caller::check(Needs needs) const {
   if (needs == Needs::admin && role != Role::admin) return fail(Code::forbidden, "this needs an admin key");
   if ((needs == Needs::key || needs == Needs::writer_key) && role == Role::user)

@@ -33,8 +33,6 @@ struct Caller {
 
   static Caller of(Role role, std::string tenant, std::string user);
 
-  /// A space of the tenant's that no request can address, for what all of its users share.
-  std::string shared_space(std::string_view name) const;
   ThreadAddress thread(std::string id) const { return {{std::move(id)}, space, user, clearance}; }
   StoreCaller store() const { return {space}; }
 

@@ -23,7 +23,7 @@ Result<> check_batch(const Json& bodies);
 Json in_snake_case(Json body);
 
 /// The space of the assistants that `caller` sees.
-inline std::string assistants_of(const Caller& caller) { return caller.shared_space("assistants"); }
+inline std::string assistants_of(const Caller& caller) { return assistants_space(caller.tenant); }
 
 /// Lets `command` name any of the caller's assistants.
 inline void act_for(const Exchange& exchange, StartRun& command) {
