@@ -1,11 +1,13 @@
 #include "cli/files.h"
 
+#include <algorithm>
 #include <cstdio>
 #include <cstring>
 #include <fstream>
 #include <iostream>
 #include <sstream>
 
+#include <boost/algorithm/string/replace.hpp>
 #include <fcntl.h>
 #include <fmt/format.h>
 
@@ -18,6 +20,8 @@ namespace {
 Result<std::string> text_from(const std::istream& input, std::string_view name) {
   std::string text = (std::ostringstream() << input.rdbuf()).str();
   if (text.starts_with("\xEF\xBB\xBF")) text.erase(0, 3);
+  boost::replace_all(text, "\r\n", "\n");
+  std::ranges::replace(text, '\r', '\n');
   if (is_utf8(text) && text.find('\0') == std::string::npos) return text;
   return fail(Code::invalid_argument, fmt::format("{} is not UTF-8 text; save it as UTF-8", name));
 }

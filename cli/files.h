@@ -7,7 +7,8 @@
 
 namespace respool::cli {
 
-/// The whole file, less a BOM; "-" is standard input. Refuses one that is not UTF-8.
+/// The whole file, less a BOM, with LF for each CRLF or CR; "-" is standard input. Refuses one that is not
+/// UTF-8.
 Result<std::string> read_text_file(const std::filesystem::path& path);
 
 /// Replaces the file. A new one can be read by its owner alone, since it may hold conversations.

@@ -87,6 +87,17 @@ Result<Conversation> recorded_thread(http::Client& source, std::string_view thre
   return conversation;
 }
 
+/// As std::getline, but a line may also end in CRLF or in CR.
+bool next_line(std::istream& input, std::string& line) {
+  line.clear();
+  for (char c = 0; input.get(c);) {
+    if (c == '\r' && input.peek() == '\n') continue;
+    if (c == '\r' || c == '\n') return true;
+    line += c;
+  }
+  return !line.empty();
+}
+
 }  // namespace
 
 std::string Workload::text(std::size_t user, std::size_t turn) const {
@@ -99,9 +110,9 @@ Result<std::vector<Conversation>> read_conversations(const std::filesystem::path
   std::ifstream lines(file);
   std::vector<Conversation> conversations;
   std::string line;
-  for (std::size_t number = 1; std::getline(lines, line); ++number) {
+  for (std::size_t number = 1; next_line(lines, line); ++number) {
     if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-    if (line.find_first_not_of(" \t\r") == std::string::npos) continue;
+    if (line.find_first_not_of(" \t") == std::string::npos) continue;
     auto conversation = parse_conversation(line);
     if (!conversation) {
       return fail(Code::invalid_argument,

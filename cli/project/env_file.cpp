@@ -4,7 +4,6 @@
 #include <cstdlib>
 #include <optional>
 
-#include <boost/algorithm/string/replace.hpp>
 #include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
@@ -93,12 +92,10 @@ std::string variable_or(const Variables& variables, const std::string& name, std
   return inherited != nullptr ? inherited : std::string(fallback);
 }
 
-Result<Variables> parse_env_file(const std::string& name, std::string text) {
-  boost::replace_all(text, "\r\n", "\n");
-  std::ranges::replace(text, '\r', '\n');
+Result<Variables> parse_env_file(const std::string& name, std::string_view text) {
   Variables variables;
   for (std::string_view rest = text; !rest.empty();) {
-    const std::string_view before = std::string_view(text).substr(0, text.size() - rest.size());
+    const std::string_view before = text.substr(0, text.size() - rest.size());
     if (take_binding(rest, variables)) continue;
     return fail(Code::invalid_argument, fmt::format("{}:{}: expected NAME=VALUE, with any quote closed", name,
                                                     1 + std::ranges::count(before, '\n')));

@@ -15,7 +15,7 @@ std::string variable_or(const Variables& variables, const std::string& name, std
 
 /// Reads a .env file as python-dotenv does: `export`, comments, both kinds of quotes, values of several
 /// lines, and ${NAME} or ${NAME:-fallback}, from an earlier line or else this process. A line that it cannot
-/// read is an error, which gives `name` and the line's number but never its text.
-Result<Variables> parse_env_file(const std::string& name, std::string text);
+/// read is an error, which gives `name` and the line's number but never its text. Lines end in LF.
+Result<Variables> parse_env_file(const std::string& name, std::string_view text);
 
 }  // namespace respool::cli

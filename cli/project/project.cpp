@@ -273,7 +273,7 @@ class ProjectReader {
       return {};
     }
     RESPOOL_TRY(text, read_text_file(file));
-    RESPOOL_TRY(variables, parse_env_file(file.string(), std::move(text)));
+    RESPOOL_TRY(variables, parse_env_file(file.string(), text));
     project_.env = std::move(variables);
     return {};
   }

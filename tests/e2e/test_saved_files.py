@@ -33,6 +33,7 @@ graph = StateGraph(MessagesState).add_node("say", lambda _: {"messages": [os.env
 graph.add_edge(START, "say")
 """
 SCHEMA = {"title": "Note", "type": "object", "properties": {"text": {"type": "string", "description": SAID}}}
+MEMORIES = [{"id": f"m{n}", "memory": text, "user_id": "ada"} for n, text in enumerate(["Hi", SAID])]
 
 
 def pretty(value) -> str:
@@ -68,6 +69,11 @@ class Kinds:
     def _load(self, *words: str | Path) -> str:
         respool("load", "--url", self._start().server.url, "--yes", *words)
         return pretty([asked.turns for asked in self._model.requests])
+
+    def _import_memories(self, file: Path) -> str:
+        where = "--data", self._folder / "数据"
+        respool("import", file, *where)
+        return respool("memory", "list", "--user", "ada", *where)
 
     def graph_in_toml(self) -> str:
         return self._chat_with(self._save("问候.toml", GRAPH))
@@ -105,10 +111,10 @@ class Kinds:
         return respool("history", "new", "--url", url)
 
     def mem0_memories(self) -> str:
-        memories = [{"id": f"m{n}", "memory": text, "user_id": "ada"} for n, text in enumerate(["Hi", SAID])]
-        where = "--data", self._folder / "数据"
-        respool("import", self._save("记忆.json", pretty({"results": memories})), *where)
-        return respool("memory", "list", "--user", "ada", *where)
+        return self._import_memories(self._save("记忆.json", pretty({"results": MEMORIES})))
+
+    def mem0_memories_on_lines(self) -> str:
+        return self._import_memories(self._save("记忆.jsonl", json_lines(*MEMORIES)))
 
     def project(self) -> str:
         self._save("变量.env", f"SAID={SAID}\nOTHER=1\n")
@@ -131,6 +137,12 @@ def saved(tmp_path, model, start):
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_bom_crlf_blank_lines_and_non_ascii_names_change_nothing(saved, kind):
     kinds = saved(lambda text: f"\n{text}\n".replace("\n", "\r\n \r\n").encode("utf-8-sig"))
+    assert SAID in getattr(kinds, kind)()
+
+
+@pytest.mark.parametrize("kind", ["conversations_to_play", "thread_export", "mem0_memories_on_lines"])
+def test_json_lines_may_end_in_cr_alone(saved, kind):
+    kinds = saved(lambda text: text.replace("\n", "\r").encode())
     assert SAID in getattr(kinds, kind)()
 
 
