@@ -118,6 +118,8 @@ Result<Recording> read_export(std::string_view text) {
     const std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
+    if (line.find("}\r{") != std::string_view::npos)
+      return fail(Code::invalid_argument, "the export's lines end in CR alone; they must end in LF or CRLF");
     if (const auto taken = take_line(parser, line); !taken)
       return fail(Code::invalid_argument,
                   fmt::format("line {} of the export: {}", number, taken.error().message));

@@ -242,6 +242,7 @@ def test_an_export_grows_with_what_was_said(api):
         (lambda lines: [line.replace('\\"content\\":', "content:") for line in lines], "not JSON"),
         (lambda lines: [line.replace('"metadata":"{', '"metadata":"[') for line in lines], "metadata"),
         (lambda lines: [line for line in lines if "run_queued" not in line], "never queued"),
+        (lambda lines: ["\r".join(line.strip() for line in lines)], "end in CR"),
         (lambda lines: [], "empty"),
     ],
 )
