@@ -19,7 +19,7 @@ Result<Json> conversation_of(const ExtractArguments& arguments) {
     RESPOOL_TRY(given, json_file(*arguments.messages));
     return given.contains("messages") ? given["messages"] : given;
   }
-  RESPOOL_TRY(text, arguments.text == "-" ? read_text_file("-") : arguments.text);
+  RESPOOL_TRY(text, text_or_input(arguments.text));
   if (!is_utf8(text)) return fail(Code::invalid_argument, "the text is not UTF-8");
   if (text.empty()) return fail(Code::invalid_argument, "give a text, - for standard input, or --messages");
   return text;

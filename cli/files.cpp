@@ -39,6 +39,11 @@ Result<std::string> read_text_file(const std::filesystem::path& path) {
   return text_from(file, path.string());
 }
 
+Result<std::string> text_or_input(const std::string& argument) {
+  if (argument == "-") return read_text_file(argument);
+  return argument;
+}
+
 Result<> write_text_file(const std::filesystem::path& path, std::string_view text) {
   const int descriptor = ::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, S_IRUSR | S_IWUSR);
   std::FILE* file = descriptor < 0 ? nullptr : fdopen(descriptor, "w");

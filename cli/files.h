@@ -11,6 +11,9 @@ namespace respool::cli {
 /// UTF-8.
 Result<std::string> read_text_file(const std::filesystem::path& path);
 
+/// An argument's own text, or standard input if it is "-".
+Result<std::string> text_or_input(const std::string& argument);
+
 /// Replaces the file. A new one can be read by its owner alone, since it may hold conversations.
 Result<> write_text_file(const std::filesystem::path& path, std::string_view text);
 

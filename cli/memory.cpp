@@ -1,10 +1,8 @@
 #include "cli/memory.h"
 
-#include <iostream>
-#include <iterator>
-
 #include <fmt/format.h>
 
+#include "cli/files.h"
 #include "cli/target.h"
 #include "cli/terminal.h"
 
@@ -31,10 +29,6 @@ Result<Json> selection_of(const MemoryArguments& arguments) {
   Json request = {{"filters", scope}};
   if (arguments.time) request["as_of"] = *arguments.time;
   return request;
-}
-
-std::string given_text(const MemoryArguments& arguments) {
-  return arguments.text == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : arguments.text;
 }
 
 std::string memory_path(const MemoryArguments& arguments) {
@@ -72,7 +66,8 @@ void print_outcome(const Json& reply) {
 
 Result<> memory_add(const MemoryArguments& arguments) {
   RESPOOL_TRY(request, scope_of(arguments));
-  request["messages"] = given_text(arguments);
+  RESPOOL_TRY(text, text_or_input(arguments.text));
+  request["messages"] = text;
   request["infer"] = !arguments.verbatim;
   if (arguments.graph) request["enable_graph"] = true;
   if (arguments.time) request["timestamp"] = *arguments.time;
@@ -83,7 +78,8 @@ Result<> memory_add(const MemoryArguments& arguments) {
 
 Result<> memory_search(const MemoryArguments& arguments) {
   RESPOOL_TRY(request, selection_of(arguments));
-  request["query"] = given_text(arguments);
+  RESPOOL_TRY(text, text_or_input(arguments.text));
+  request["query"] = text;
   request["top_k"] = arguments.limit;
   request["hops"] = arguments.graph ? 2 : 1;
   RESPOOL_TRY(reply, call_memory(arguments, {"POST", "/v3/memories/search/", to_text(request)}));
@@ -114,8 +110,8 @@ Result<> memory_list(const MemoryArguments& arguments) {
 }
 
 Result<> memory_update(const MemoryArguments& arguments) {
-  RESPOOL_TRY(memory, call_memory(arguments, {"PUT", memory_path(arguments),
-                                              to_text({{"text", given_text(arguments)}})}));
+  RESPOOL_TRY(text, text_or_input(arguments.text));
+  RESPOOL_TRY(memory, call_memory(arguments, {"PUT", memory_path(arguments), to_text({{"text", text}})}));
   if (arguments.client.json) print_json(memory);
   return {};
 }

@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <iostream>
-#include <iterator>
 
 #include <fmt/format.h>
 
 #include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/target.h"
 #include "cli/terminal.h"
 
@@ -69,8 +68,7 @@ tl::unexpected<Error> no_such_item(const StoreArguments& arguments) {
 }  // namespace
 
 Result<> store_put(const StoreArguments& arguments) {
-  const std::string text =
-      arguments.value == "-" ? std::string(std::istreambuf_iterator<char>(std::cin), {}) : arguments.value;
+  RESPOOL_TRY(text, text_or_input(arguments.value));
   RESPOOL_TRY(value, parse_object("the value", text));
   Json request = request_about_item(arguments);
   request["value"] = std::move(value);

@@ -187,3 +187,9 @@ def test_a_file_can_come_through_a_socket_as_node_gives_it(data):
             command, stdin=stdin, env=clean_env(), cwd=data.parent, check=True, timeout=PATIENCE_SECONDS
         )
     assert SAID in respool("memory", "list", "--user", "ada", "--data", data)
+
+
+def test_a_memory_from_standard_input_loses_its_bom(data):
+    where = "--user", "ada", "--data", data
+    respool("memory", "add", "-", "--verbatim", *where, stdin=f"\ufeff{SAID}")
+    assert json.loads(respool("memory", "list", "--json", *where))["memory"] == SAID
