@@ -8,9 +8,7 @@ namespace respool {
 struct RunRequest {
   StartRun command;
   bool cancels_on_disconnect = false;
-  bool keeps_thread = false;      // of a run that was given none
-  bool wants_tuples = false;      // stream mode "messages-tuple"
-  bool wants_cumulative = false;  // stream mode "messages"
+  bool keeps_thread = false;  // of a run that was given none
 };
 
 /// Reads the body, and moves the input out of it. A run whose path names no thread gets one of its own, with
