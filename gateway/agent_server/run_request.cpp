@@ -67,6 +67,13 @@ Result<RunRequest> read_run(Exchange& exchange) {
   return request;
 }
 
+std::function<void(const RunId&)> run_canceller(const Exchange& exchange) {
+  return [&engine = exchange.engine, thread = exchange.thread()](const RunId& run) {
+    engine.send(thread, CancelRun{.run = run, .reason = "its client disconnected"},
+                [](const Result<>& /*outcome*/) {});
+  };
+}
+
 Result<> check_batch(const Json& bodies) {
   if (!bodies.is_array()) return fail(Code::invalid_argument, "the body must be a list of runs");
   if (bodies.size() <= kMaxBatchRuns) return {};

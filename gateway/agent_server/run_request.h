@@ -15,6 +15,9 @@ struct RunRequest {
 /// the run's id, and that becomes the exchange's.
 Result<RunRequest> read_run(Exchange& exchange);
 
+/// Cancels a run of the exchange's thread, for when its client has gone.
+std::function<void(const RunId&)> run_canceller(const Exchange& exchange);
+
 /// Refuses what is not a list of at most kMaxBatchRuns.
 Result<> check_batch(const Json& bodies);
 /// The JavaScript SDK sends a batch's fields under their names in its own style.

@@ -23,11 +23,8 @@ http::Fields location_of(const ThreadAddress& thread, const RunId& run) {
 /// What to do once the run is accepted, so that it is cancelled if its client leaves.
 std::function<void(const RunId&)> disconnect_watch(const Exchange& exchange, const RunRequest& request) {
   if (!request.cancels_on_disconnect) return nullptr;
-  return [&engine = exchange.engine, responder = exchange.responder,
-          thread = exchange.thread()](const RunId& run) {
-    responder->on_disconnect([&engine, thread, run] {
-      engine.send(thread, CancelRun{.run = run, .reason = "its client disconnected"}, [](const Result<>&) {});
-    });
+  return [responder = exchange.responder, cancel = run_canceller(exchange)](const RunId& run) {
+    responder->on_disconnect([cancel, run] { cancel(run); });
   };
 }
 

@@ -49,11 +49,7 @@ Json modes_in_query(const Exchange& exchange) {
 ClassicStream::Options classic_options(const Exchange& exchange, bool cancels_on_disconnect) {
   const ThreadAddress thread = exchange.thread();
   ClassicStream::Options options{.thread_path = "/threads/" + http::url_encode(thread.id.text)};
-  if (!cancels_on_disconnect) return options;
-  options.on_disconnect = [&engine = exchange.engine, thread](const RunId& run) {
-    engine.send(thread, CancelRun{.run = run, .reason = "its client disconnected"},
-                [](const Result<>& /*outcome*/) {});
-  };
+  if (cancels_on_disconnect) options.on_disconnect = run_canceller(exchange);
   return options;
 }
 
