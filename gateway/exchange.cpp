@@ -56,6 +56,13 @@ Callback<JsonText> Exchange::json_reply() const {
   };
 }
 
+Callback<std::string> Exchange::bytes_reply(std::string content_type) const {
+  return [responder = responder, type = std::move(content_type)](Result<std::string> bytes) {
+    if (!bytes) return responder->respond(response_for(bytes.error()));
+    responder->respond({.body = std::move(*bytes), .headers = {{"content-type", type}}});
+  };
+}
+
 Callback<> Exchange::empty_reply(int status) const {
   return [responder = responder, status](const Result<>& outcome) {
     responder->respond(outcome ? http::Response{.status = status} : response_for(outcome.error()));

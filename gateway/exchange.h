@@ -27,6 +27,7 @@ struct Exchange {
 
   /// Answers with the JSON that the command replies with.
   Callback<JsonText> json_reply() const;
+  Callback<std::string> bytes_reply(std::string content_type) const;
   Callback<> empty_reply(int status = 204) const;
 };
 

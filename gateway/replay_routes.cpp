@@ -134,11 +134,8 @@ Result<> fork_thread(Exchange& exchange) {
 }
 
 Result<> export_thread(Exchange& exchange) {
-  const auto reply = [responder = exchange.responder](Result<std::string> text) {
-    if (!text) return responder->respond(response_for(text.error()));
-    responder->respond({.body = std::move(*text), .headers = {{"content-type", "application/x-ndjson"}}});
-  };
-  exchange.engine.replays().export_thread({exchange.thread().id, exchange.caller.space}, reply);
+  exchange.engine.replays().export_thread({exchange.thread().id, exchange.caller.space},
+                                          exchange.bytes_reply("application/x-ndjson"));
   return {};
 }
 

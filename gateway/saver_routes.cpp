@@ -32,10 +32,7 @@ std::string to_msgpack(const T& value) {
 }
 
 Callback<std::string> msgpack_reply(const Exchange& exchange) {
-  return [responder = exchange.responder](Result<std::string> bytes) {
-    if (!bytes) return responder->respond(response_for(bytes.error()));
-    responder->respond({.body = std::move(*bytes), .headers = {{"content-type", "application/msgpack"}}});
-  };
+  return exchange.bytes_reply("application/msgpack");
 }
 
 template <class T>

@@ -6,13 +6,6 @@
 namespace respool {
 namespace {
 
-Callback<std::string> bytes_reply(const Exchange& exchange, const std::string& type) {
-  return [responder = exchange.responder, type](Result<std::string> bytes) {
-    if (!bytes) return responder->respond(response_for(bytes.error()));
-    responder->respond({.body = std::move(*bytes), .headers = {{"content-type", type}}});
-  };
-}
-
 /// A user's data lies in the key's space, and in the one that their tokens work in.
 Result<Subject> subject_for_user(const Caller& caller, const std::string& user) {
   RESPOOL_CHECK(check_name("a user's id", user, kMaxIdBytes));
@@ -48,7 +41,7 @@ Result<> erase_data(Exchange& exchange) {
 
 Result<> export_user(Exchange& exchange) {
   RESPOOL_TRY(subject, subject_for_user(exchange.caller, exchange.parameters[0]));
-  exchange.engine.upkeep().export_user(std::move(subject), bytes_reply(exchange, "application/x-ndjson"));
+  exchange.engine.upkeep().export_user(std::move(subject), exchange.bytes_reply("application/x-ndjson"));
   return {};
 }
 
@@ -92,7 +85,7 @@ Result<> verify(Exchange& exchange) {
 
 Result<> backup_piece(Exchange& exchange) {
   exchange.engine.upkeep().backup_piece(std::string(http::find(exchange.request.query, "cursor")),
-                                        bytes_reply(exchange, "application/octet-stream"));
+                                        exchange.bytes_reply("application/octet-stream"));
   return {};
 }
 
