@@ -10,12 +10,6 @@
 namespace respool {
 namespace {
 
-std::string unknown_key() {
-  std::array<unsigned char, 32> bytes{};
-  randombytes_buf(bytes.data(), bytes.size());
-  return hex_of(bytes);
-}
-
 Result<> check_advertised(const ServiceOptions& options) {
   const std::optional<ClusterOptions>& cluster = options.engine.cluster;
   if (!cluster || (cluster->advertise.empty() && http::is_loopback(options.host))) return {};
@@ -29,7 +23,7 @@ Result<> check_advertised(const ServiceOptions& options) {
 
 Result<std::unique_ptr<Service>> Service::start(ServiceOptions options) {
   // What the handlers do not govern is then closed to all.
-  if (options.api_key.empty() && options.access.has_handlers) options.api_key = unknown_key();
+  if (options.api_key.empty() && options.access.has_handlers) options.api_key = random_hex<32>();
   if (options.api_key.empty() && !http::is_loopback(options.host)) {
     return fail(
         Code::invalid_argument,

@@ -15,6 +15,13 @@ std::string hex_of(const std::array<unsigned char, kSize>& bytes) {
   return sodium_bin2hex(hex.data(), hex.size(), bytes.data(), kSize);
 }
 
+template <std::size_t kBytes>
+std::string random_hex() {
+  std::array<unsigned char, kBytes> bytes{};
+  randombytes_buf(bytes.data(), bytes.size());
+  return hex_of(bytes);
+}
+
 /// SHA-256, in hex. Secrets are kept and compared as this, so the time taken says nothing of them.
 inline std::string digest_of(std::string_view text) {
   std::array<unsigned char, crypto_hash_sha256_BYTES> digest{};

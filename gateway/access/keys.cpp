@@ -13,13 +13,6 @@ namespace {
 const StoreCaller kKeyKeeper{kServerSpaceMark + std::string("keys")};
 const Labels kKeysNamespace{"keys"};
 
-template <std::size_t kBytes>
-std::string random_hex() {
-  std::array<unsigned char, kBytes> bytes{};
-  randombytes_buf(bytes.data(), bytes.size());
-  return hex_of(bytes);
-}
-
 }  // namespace
 
 Result<> Keys::load() {
