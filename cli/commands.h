@@ -13,6 +13,9 @@ namespace respool::cli {
 
 inline constexpr const char* kDefaultDataFolder = "./respool-data";
 
+/// The name under which the default chat model is kept.
+inline constexpr const char* kDefaultModel = "default";
+
 struct SettingsArguments {
   std::optional<std::filesystem::path> config;
   std::optional<std::filesystem::path> graphs;

@@ -28,7 +28,6 @@ using std::chrono::milliseconds;
 using Headers = std::map<std::string, std::string>;
 
 constexpr const char* kDefaultFile = "respool.toml";
-constexpr const char* kDefaultModel = "default";
 constexpr const char* kWebSearch = "web_search";
 constexpr const char* kOpenAiKey = "OPENAI_API_KEY";
 constexpr const char* kTavilyKey = "TAVILY_API_KEY";
@@ -115,9 +114,9 @@ ModelSettings read_default_model(Fields default_table) {
 
 std::map<std::string, ModelSettings> read_models(Fields tables, const ModelSettings& default_model) {
   std::map<std::string, ModelSettings> models;
-  if (!default_model.model.empty()) models[kDefaultModel] = default_model;
+  if (!default_model.model.empty()) models[cli::kDefaultModel] = default_model;
   for (const std::string& name : tables.keys()) {
-    if (name == kDefaultModel) continue;
+    if (name == cli::kDefaultModel) continue;
     Fields table = tables.child(name);
     models[name] = read_model(table, default_model);
     table.required_text("model");
@@ -334,7 +333,7 @@ Result<ServerSettings> load_server_settings(const std::optional<std::filesystem:
   options.api_key = environment("RESPOOL_API_KEY");
   EngineOptions& engine = options.engine;
   engine.workers = read_count(top, "workers", engine.workers, 1024);
-  const ModelSettings default_model = read_default_model(top.child("models").child(kDefaultModel));
+  const ModelSettings default_model = read_default_model(top.child("models").child(cli::kDefaultModel));
   engine.models = read_models(top.child("models"), default_model);
   RESPOOL_TRY(embedder, read_embedder(top.child("embedder"), default_model));
   engine.embedder = std::move(embedder);

@@ -50,9 +50,6 @@ std::string joined_labels(const std::vector<std::string>& labels);
 /// Such as "/threads/a%2Fb".
 std::string thread_path(std::string_view thread);
 
-/// The name under which the default chat model is kept.
-inline constexpr const char* kDefaultModel = "default";
-
 /// Says how to set the default chat model.
 inline constexpr std::string_view kHowToSetModel =
     "To set one, export RESPOOL_MODEL and OPENAI_API_KEY, and OPENAI_BASE_URL for a service other than "
