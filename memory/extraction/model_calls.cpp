@@ -62,12 +62,17 @@ void add_written(std::vector<ModelCall>& calls, const Json& value, std::string_v
 
 }  // namespace
 
-Result<std::vector<ModelCall>> calls_in(const Json& answer, std::string_view implied_tool) {
+Result<> check_not_cut_off(const Json& answer) {
   const std::string_view ending = text_member(member(answer, "response_metadata"), "finish_reason");
   if (ending == "content_filter")
     return fail(Code::extraction_failed, "the answer was cut off by the service's content filter");
   if (ending == "length" || ending == "model_length")
     return fail(Code::extraction_failed, "the answer was cut off at the model's limit of tokens");
+  return {};
+}
+
+Result<std::vector<ModelCall>> calls_in(const Json& answer, std::string_view implied_tool) {
+  RESPOOL_CHECK(check_not_cut_off(answer));
   std::vector<ModelCall> calls;
   for (const char* list : {"tool_calls", "invalid_tool_calls"}) {
     for (const Json& call : array_items(member(answer, list)))

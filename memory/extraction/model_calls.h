@@ -24,6 +24,9 @@ struct ModelCall {
   std::string problem;  // why its arguments could not be read
 };
 
+/// Fails with `extraction_failed` if the service says that it ended the answer early.
+Result<> check_not_cut_off(const Json& answer);
+
 /// The answer's tool calls, or if it has none, those that it wrote out as text. Other JSON in that text is
 /// taken for the arguments of `implied_tool`, unless that is empty. Fails if the answer was cut off.
 Result<std::vector<ModelCall>> calls_in(const Json& answer, std::string_view implied_tool);

@@ -7,6 +7,7 @@
 
 #include "events/content.h"
 #include "events/limits.h"
+#include "memory/extraction/model_calls.h"
 #include "memory/facts/fact.h"
 #include "memory/json/model_text.h"
 
@@ -132,8 +133,7 @@ class ProposalReader {
 };
 
 Result<std::vector<Json>> values_in(const Json& answer) {
-  if (text_member(member(answer, "response_metadata"), "finish_reason") == "length")
-    return unreadable("it is cut off");
+  RESPOOL_CHECK(check_not_cut_off(answer));
   if (!member(answer, "invalid_tool_calls").empty())
     return unreadable("the JSON of its tool call is malformed or cut off");
   std::vector<Json> values;

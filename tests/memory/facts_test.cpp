@@ -2,6 +2,7 @@
 
 #include "memory/facts/dates.h"
 #include "memory/facts/fact.h"
+#include "memory/facts/proposals.h"
 
 namespace respool {
 namespace {
@@ -23,6 +24,15 @@ TEST(TextHash, IgnoresCaseInAnyScript) {
 }
 
 TEST(TextHash, KeepsAccents) { EXPECT_NE(text_hash("Su papá"), text_hash("Su papa")); }
+
+TEST(ProposalsIn, RefusesAnAnswerThatWasCutOffThoughItsJsonIsWhole) {
+  Json answer = from_text(R"({"tool_calls": [{"args": {"facts": ["Likes tea"]}}]})");
+  EXPECT_TRUE(proposals_in(answer).has_value());
+  for (const char* reason : {"length", "model_length", "content_filter"}) {
+    answer["response_metadata"]["finish_reason"] = reason;
+    EXPECT_FALSE(proposals_in(answer).has_value()) << reason;
+  }
+}
 
 }  // namespace
 }  // namespace respool
