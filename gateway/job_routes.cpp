@@ -48,7 +48,7 @@ Result<> extract(Exchange& exchange) {
   RESPOOL_TRY(messages, read_conversation(own["messages"]));
   request.messages = std::move(messages);
   exchange.engine.jobs().perform(
-      {}, request, [responder = exchange.responder](const Result<Extracted>& result) {
+      exchange.caller.store(), request, [responder = exchange.responder](const Result<Extracted>& result) {
         result ? respond_with_outcome(responder, extracted_json(*result), result->error)
                : responder->respond(response_for(result.error()));
       });
