@@ -6,7 +6,7 @@
 
 namespace respool {
 
-/// The graphs that every server has: `echo`, `chatbot` and `profile`.
+/// The graphs that every server has: `echo`, and those of graph/builtin/.
 Result<std::vector<Graph>> builtin_graphs();
 
 }  // namespace respool

@@ -8,8 +8,6 @@
 namespace respool {
 namespace {
 
-// Firings are no requests, so without this a token would get round its rate by making crons.
-
 CronAddress cron_of(const Exchange& exchange) {
   return {exchange.parameters.at(0), exchange.caller.space, exchange.caller.clearance};
 }
@@ -22,6 +20,7 @@ Result<> check_cron_user(const Exchange& exchange) {
   return bind_user(configurable, exchange.caller.user);
 }
 
+/// Firings are no requests, so without this a token would get round its rate by making crons.
 void check_room_for_cron(Engine& engine, const Caller& caller, const Callback<>& done) {
   if (caller.role != Role::user) return done(Result<>());
   engine.crons().list({.space = caller.space}, [done](const Result<std::vector<Json>>& crons) {
