@@ -1,5 +1,3 @@
-#include <fmt/format.h>
-
 #include "cli/files.h"
 #include "cli/job_output.h"
 #include "cli/target.h"

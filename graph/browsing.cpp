@@ -1,7 +1,5 @@
 // The queries with which a person moves through a long thread. Neither writes a whole conversation.
 
-#include <algorithm>
-
 #include "graph/queries.h"
 #include "graph/replay/changes.h"
 #include "graph/saver/native_form.h"

@@ -1,7 +1,5 @@
 #include "graph/runtime.h"
 
-#include <fmt/format.h>
-
 #include "events/fields.h"
 
 namespace respool {

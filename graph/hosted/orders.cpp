@@ -1,7 +1,5 @@
 #include "graph/hosted/orders.h"
 
-#include <algorithm>
-
 #include "graph/interrupts.h"
 #include "graph/saver/native_form.h"
 #include "graph/views.h"

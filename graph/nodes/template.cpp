@@ -1,6 +1,5 @@
 #include "graph/nodes/template.h"
 
-#include <algorithm>
 #include <ranges>
 
 #include <kainjow/mustache.hpp>

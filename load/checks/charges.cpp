@@ -1,7 +1,5 @@
 #include "load/checks/charges.h"
 
-#include <algorithm>
-
 #include <fmt/core.h>
 
 #include "load/simulator/reply.h"

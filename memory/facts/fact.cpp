@@ -1,8 +1,7 @@
 #include "memory/facts/fact.h"
 
-#include <algorithm>
 #include <array>
-#include <cctype>
+#include <locale>
 #include <set>
 
 #include <boost/algorithm/string/trim.hpp>

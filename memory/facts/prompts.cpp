@@ -1,7 +1,5 @@
 #include "memory/facts/prompts.h"
 
-#include <algorithm>
-
 #include <fmt/format.h>
 
 #include "events/value.h"

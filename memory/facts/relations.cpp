@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 
 #include "events/limits.h"
 #include "memory/search/words.h"
