@@ -4,6 +4,7 @@
 #include <fstream>
 
 #include <boost/algorithm/string/split.hpp>
+#include <boost/algorithm/string/trim.hpp>
 #include <fmt/format.h>
 
 #include "cli/settings.h"
@@ -13,9 +14,10 @@
 namespace respool::cli {
 namespace {
 
+/// Without the space around it, as the server takes its own.
 std::string key_from_environment() {
   const char* key = std::getenv("RESPOOL_API_KEY");
-  return key ? key : "";
+  return boost::trim_copy(std::string(key ? key : ""));
 }
 
 Error suggest_url(Error error) {

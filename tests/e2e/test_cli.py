@@ -94,6 +94,7 @@ def test_chat_sends_a_servers_key(start):
     url = start(env=key).server.url
 
     assert respool("chat", "--url", url, stdin="hi\n", env=key) == reply_to("hi") + "\n"
+    assert respool("chat", "--url", url, stdin="hi\n", env={"RESPOOL_API_KEY": "the-key\r"})
     assert "key" in complaint_of("chat", "--url", url, stdin="hi\n")
 
 
