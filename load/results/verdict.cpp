@@ -19,9 +19,6 @@ void check_thresholds(const Thresholds& limits, Report& report) {
   if (report.lost > 0) {
     report.failures.push_back(
         fmt::format("{} acknowledged writes were lost; the first: {}", report.lost, report.first_loss));
-    if (report.first_loss.starts_with("thread "))
-      report.notes.emplace_back(
-          "A graph that trims or rewrites its messages seems to lose them; check it with --check runs.");
   }
   const auto tried = static_cast<double>(report.turns + report.errors);
   if (static_cast<double>(report.errors) > limits.max_error_rate * tried) {
