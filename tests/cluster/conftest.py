@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from bench.plan import Plan
-from tools.postgres import Postgres
+from tests.cluster.unsynced import unsynced_postgres
 
 
 @pytest.fixture(scope="module")
@@ -16,7 +16,7 @@ def plan():
 
 @pytest.fixture(scope="module")
 def postgres(plan):
-    with Postgres(plan.new_folder()) as running:
+    with unsynced_postgres(plan.new_folder()) as running:
         yield running
 
 

@@ -15,6 +15,7 @@ import pytest
 
 from tests.cluster.selection import PATHS, is_about_one_server
 from tests.cluster.spreader import Spreader
+from tests.cluster.unsynced import unsynced_postgres
 from tools import cluster, servers
 from tools.postgres import Postgres, run_sql
 
@@ -104,7 +105,7 @@ _serve_one, servers.serve = servers.serve, _serve
 @pytest.hookimpl(tryfirst=True)
 def pytest_configure(config) -> None:
     global _postgres
-    _postgres = _running.enter_context(Postgres(Path(tempfile.mkdtemp(prefix="respool-postgres-"))))
+    _postgres = _running.enter_context(unsynced_postgres(Path(tempfile.mkdtemp(prefix="respool-postgres-"))))
     if config.args_source != pytest.Config.ArgsSource.ARGS:
         config.args = PATHS
 
