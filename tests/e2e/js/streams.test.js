@@ -11,13 +11,17 @@ import WebSocket from "ws";
 const server = new URL(process.env.RESPOOL_URL);
 const saying = (content) => ({ messages: [{ type: "human", content }] });
 const texts = (values) => values.messages.map((message) => message.content);
-const LONG = "a b c d e f g h i j k l";
 const AFTER_TWO = {
-  reject: [LONG, `Noted: ${LONG}`],
-  enqueue: [LONG, `Noted: ${LONG}`, "two", "Noted: two"],
-  interrupt: [LONG, "two", "Noted: two"],
-  rollback: ["two", "Noted: two"],
+  reject: (first) => [first, `Noted: ${first}`],
+  enqueue: (first) => [first, `Noted: ${first}`, "two", "Noted: two"],
+  interrupt: (first) => [first, "two", "Noted: two"],
+  rollback: () => ["two", "Noted: two"],
 };
+
+// The model stops before it says such a word, until that is released. So no run ends before its test is ready.
+let halts = 0;
+const newHalt = () => `halt${++halts}`;
+const release = (halt) => fetch(`${process.env.RELEASE_URL}/${halt}`, { method: "POST", body: "{}" });
 
 /** A client behind a relay whose connections the test can cut. */
 async function connect(t) {
@@ -53,10 +57,14 @@ test("a run stream reconnects by itself, and can be joined again", async (t) => 
   let run;
   let reconnects = 0;
   const options = { onRunCreated: (created) => (run = created.run_id), reconnectDelayMs: () => (reconnects++, 1) };
-  for await (const part of chat(client, thread, LONG, options)) {
-    if (parts.push(part) === 3) cut();
+  const halt = newHalt();
+  const text = `a b c ${halt} d e`;
+  for await (const part of chat(client, thread, text, options)) {
+    if (parts.push(part) !== 3) continue;
+    cut();
+    await release(halt);
   }
-  assert.deepEqual([textIn(parts), reconnects > 0], [`Noted: ${LONG}`, true]);
+  assert.deepEqual([textIn(parts), reconnects > 0], [`Noted: ${text}`, true]);
   assert.deepEqual(await all(client.runs.joinStream(thread, run, { lastEventId: parts[4].id })), parts.slice(5));
 
   const ofThread = [];
@@ -79,13 +87,17 @@ for (const [multitaskStrategy, expected] of Object.entries(AFTER_TWO)) {
   test(`a second stream under ${multitaskStrategy}`, async (t) => {
     const { client } = await connect(t);
     const thread = randomUUID();
-    const first = chat(client, thread, LONG);
+    const halt = newHalt();
+    const text = `a b ${halt}`;
+    const first = chat(client, thread, text);
     await first.next();
-    const second = all(chat(client, thread, "two", { multitaskStrategy }));
-    if (multitaskStrategy === "reject") await assert.rejects(second, { status: 409 });
-    else assert.equal(textIn(await second), "Noted: two");
-    assert.ok(`Noted: ${LONG}`.startsWith(textIn(await all(first))));
-    assert.deepEqual(texts((await client.threads.getState(thread)).values), expected);
+    const second = chat(client, thread, "two", { multitaskStrategy });
+    if (multitaskStrategy === "reject") await assert.rejects(second.next(), { status: 409 });
+    else await second.next();
+    await release(halt);
+    assert.equal(textIn(await all(second)), multitaskStrategy === "reject" ? "" : "Noted: two");
+    assert.ok(`Noted: ${text}`.startsWith(textIn(await all(first))));
+    assert.deepEqual(texts((await client.threads.getState(thread)).values), expected(text));
   });
 }
 
@@ -100,13 +112,21 @@ for (const transport of ["sse", "websocket"]) {
 
   test(`${transport}: a message survives a cut`, async (t) => {
     const { thread, cut } = await session(t, "chatbot");
-    await thread.run.start({ input: saying(LONG) });
+    const [untilCut, untilReconnected] = [newHalt(), newHalt()];
+    const text = `a b ${untilCut} ${untilReconnected} c`;
+    await thread.run.start({ input: saying(text) });
     const pieces = [];
     for await (const message of thread.messages) {
-      for await (const piece of message.text) if (pieces.push(piece) === 2) cut();
+      for await (const piece of message.text) {
+        if (pieces.push(piece) === 2) {
+          cut();
+          await release(untilCut);
+        }
+        if (piece.includes(untilCut)) await release(untilReconnected);
+      }
     }
-    assert.equal(pieces.join(""), `Noted: ${LONG}`);
-    assert.deepEqual(texts(await thread.output), [LONG, `Noted: ${LONG}`]);
+    assert.equal(pieces.join(""), `Noted: ${text}`);
+    assert.deepEqual(texts(await thread.output), [text, `Noted: ${text}`]);
   });
 
   test(`${transport}: a run that ends at once is heard`, async (t) => {
@@ -117,8 +137,10 @@ for (const transport of ["sse", "websocket"]) {
 
   test(`${transport}: tool calls are assembled`, async (t) => {
     const { thread } = await session(t, "search_agent");
+    // The SDK ends a channel that is asked for after the start, if it hears of the run's end before that opens.
+    const heard = Promise.all([all(thread.toolCalls), all(thread.messages)]);
     await thread.run.start({ input: saying("search") });
-    const [[call], [message]] = await Promise.all([all(thread.toolCalls), all(thread.messages)]);
+    const [[call], [message]] = await heard;
     assert.deepEqual([call.name, call.input], ["web_search", { query: "tides" }]);
     assert.match(JSON.stringify(await call.output), /A page about tides/);
     assert.deepEqual((await message.toolCalls)[0].args, { query: "tides" });
@@ -140,11 +162,14 @@ for (const transport of ["sse", "websocket"]) {
   for (const [multitaskStrategy, expected] of Object.entries(AFTER_TWO)) {
     test(`${transport}: a second run under ${multitaskStrategy}`, async (t) => {
       const { client, thread } = await session(t, "chatbot");
-      let run = await thread.run.start({ input: saying(LONG) });
+      const halt = newHalt();
+      const text = `a b ${halt}`;
+      let run = await thread.run.start({ input: saying(text) });
       const second = thread.run.start({ input: saying("two"), multitaskStrategy });
       if (multitaskStrategy === "reject") await assert.rejects(second, /in progress/);
       else run = await second;
-      assert.deepEqual(texts(await client.runs.join(thread.threadId, run.run_id)), expected);
+      await release(halt);
+      assert.deepEqual(texts(await client.runs.join(thread.threadId, run.run_id)), expected(text));
     });
   }
 }

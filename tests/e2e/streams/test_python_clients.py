@@ -199,6 +199,7 @@ def test_a_cancel_ends_a_session(in_thread, api, model):
 
     async def work(thread):
         run = await thread.run.start(input=saying("hi"))
+        wait_until(lambda: api.texts("t"), "the input, which a worker saves later")
         api.call("POST", f"/threads/t/runs/{run['run_id']}/cancel")
         return texts(await thread.output)
 
