@@ -102,8 +102,11 @@ def test_bulk_cancel_goes_by_status(api, model):
 
 def test_a_delayed_run_lets_others_pass_and_outlives_a_crash(api):
     late = api.call("POST", "/runs", {"assistant_id": "echo", "input": saying("x"), "after_seconds": 600})
+    api.start_run("passed", "echo", input=saying("never"), after_seconds=600)
+    assert texts(api.say("passed", "prompt")) == echoed(["prompt"])
+    api.say("t", "prompt")
     soon = api.start_run("t", "echo", input=saying("delayed"), after_seconds=1.5)
-    assert texts(api.say("t", "prompt")) == echoed(["prompt"])
+
     api.server.kill()
     api.server.start()
     wait_until(lambda: api.search(status="idle") == ["t"], "the delayed run")

@@ -61,7 +61,8 @@ class Console:
         self.page.goto(f"{api.server.url}/#/{place}")
 
     def press(self, name: str) -> None:
-        within = self.dialog if self.dialog.count() else self.page
+        # The browser chooses anew at each try, since a dialog may be about to close.
+        within = self.page.locator("dialog[open], body:not(:has(dialog[open]))")
         within.get_by_role("button", name=name, exact=True).first.click()
 
     def fill(self, label: str, text: str) -> None:

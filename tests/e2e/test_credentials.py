@@ -137,7 +137,7 @@ def test_a_bad_token_is_refused_with_the_reason(api):
 
 
 def test_a_token_that_was_good_expires(api):
-    client = holding(api, token(exp=time.time() + 2))
+    client = holding(api, token(exp=time.time() + 5))
     assert client.search() == []
 
     wait_until(lambda: client.send("GET", "/threads/t").status_code == 401, "the token to expire")

@@ -12,6 +12,17 @@ from tests.e2e.waiting import wait_until
 TICK = {"assistant_id": "echo", "schedule": "@every 1s", "input": saying("tick")}
 
 
+def firings(api, cron: str) -> list[datetime]:
+    """When each was recorded."""
+    records = api.call("GET", f"/respool/crons/{cron}/events", params={"limit": 1000})
+    return [
+        datetime.fromisoformat(record["time"])
+        for record in records
+        for event in record["events"]
+        if event["type"] == "cron_fired"
+    ]
+
+
 def test_each_firing_runs_once_across_crashes(start, receiver):
     api = start(settings=receiver.settings)
     api.call("POST", "/threads", {"thread_id": "t"})
@@ -27,12 +38,13 @@ def test_each_firing_runs_once_across_crashes(start, receiver):
         api.server.kill()
         api.server.start()
 
+    wait_until(lambda: all(len(firings(api, cron)) >= 2 for cron in crons), "two firings of each")
     fired = {}
     for cron in crons:
         api.call("PATCH", f"/runs/crons/{cron}", {"enabled": False})
         events = api.events(f"crons/{cron}")
         fired[cron] = [event["at"] for event in events if event["type"] == "cron_fired"]
-        assert len(set(fired[cron])) == len(fired[cron]) >= 2
+        assert len(set(fired[cron])) == len(fired[cron])
 
     def runs() -> set[tuple[str, str, str]]:
         bodies = [request.body for request in list(receiver.requests)]
@@ -50,14 +62,15 @@ def test_missed_firings_become_one_and_an_end_time_stops_them(api):
     end = datetime.fromtimestamp(time.time() + 3).astimezone()
     cron = api.call("POST", "/runs/crons", {**TICK, "end_time": end.isoformat(), "on_run_completed": "keep"})
     api.server.stop()
+    stopped = datetime.now().astimezone()
     wait_until(lambda: time.time() > end.timestamp(), "the end time")
     api.server.start()
     path = f"/runs/crons/{cron['cron_id']}"
     wait_until(
         lambda: api.call("GET", path)["next_run_date"] is None and api.search(status="idle"), "a firing"
     )
-    fired = [event for event in api.events(f"crons/{cron['cron_id']}") if event["type"] == "cron_fired"]
-    assert len(fired) == 1 or fired[1]["next"] is None  # one may have come before the stop
+    # Any number may have come before the stop, which can be slow.
+    assert sum(at > stopped for at in firings(api, cron["cron_id"])) <= 1
     assert api.texts(api.search(status="idle")[0]) == ["tick", "tick"]
 
 

@@ -172,8 +172,8 @@ def test_jobs_keep_their_order_in_a_namespace_across_a_kill_and_namespaces_run_a
     assert len(gate.arrived) == 2
 
     api.server.kill()
-    api.server.start()
     gate.open()
+    api.server.start()
 
     assert [ended(api, job)["status"] for job in queued] == ["succeeded"] * 6
     assert [api.item([user], "p") for user in "ab"] == [{"tags": ["1", "2", "3"]}] * 2
@@ -185,11 +185,13 @@ def test_jobs_keep_their_order_in_a_namespace_across_a_kill_and_namespaces_run_a
 def test_a_background_job_outlasts_an_outage(start, model):
     api = start(settings=ONE_TRY)
     model.answer_in_turn(*[Refusal(503, "down")] * 3, ToolCall("Thing", {"count": 1}))
+    fourth = model.hold(lambda _: len(model.requests) > 3)
     job = submit(api, wait=False)
 
     waiting = wait_until(lambda: (now := job_of(api, job))["attempts"] == 3 and now, "three attempts")
     assert (waiting["status"], waiting["error"]["code"]) == ("pending", "model_failed")
     assert waiting["retry_at"] > waiting["updated_at"]
+    fourth.open()
     assert ended(api, job)["error"] is None
     assert api.item(HOME, "p") == {"count": 1}
 

@@ -62,15 +62,22 @@ def scenario(tmp_path, *mix: dict, **members):
 
 
 @pytest.fixture
+def unsynced(start):
+    """For tests of latency, in which a slow disk would be the largest part."""
+    return start(folder=None)
+
+
+@pytest.fixture
 def simulated(start):
+    """It syncs nothing either."""
     with simulate_model("--latency-ms", "200") as model:
-        yield start(env=model_env(model), settings="[models.default]\nconcurrency = 4\n")
+        yield start(folder=None, env=model_env(model), settings="[models.default]\nconcurrency = 4\n")
 
 
-def test_a_freeze_of_the_server_shows_in_the_p99_even_with_one_user(api):
-    with running_load(api, "--rate", 50, "--duration", 4, "--users", 1) as process:
-        wait_until(api.search, "the load to begin")
-        freeze(api.server.pid, 2)
+def test_a_freeze_of_the_server_shows_in_the_p99_even_with_one_user(unsynced):
+    with running_load(unsynced, "--rate", 50, "--duration", 4, "--users", 1) as process:
+        wait_until(unsynced.search, "the load to begin")
+        freeze(unsynced.server.pid, 2)
         report = report_of(process)
 
     assert (report["turns"], report["errors"], report["lost"]) == (200, 0, 0)
@@ -79,9 +86,9 @@ def test_a_freeze_of_the_server_shows_in_the_p99_even_with_one_user(api):
     assert not report["generator"]["is_bottleneck"]
 
 
-def test_it_says_when_it_is_itself_the_bottleneck(api):
-    with running_load(api, "--rate", 20, "--duration", 2) as process:
-        wait_until(api.search, "the load to begin")
+def test_it_says_when_it_is_itself_the_bottleneck(unsynced):
+    with running_load(unsynced, "--rate", 20, "--duration", 2) as process:
+        wait_until(unsynced.search, "the load to begin")
         freeze(process.pid, 1.5)
         report = report_of(process)
 

@@ -136,9 +136,9 @@ def test_extraction_cut_off_by_a_kill_lands_once(api, model):
     assert profile_of(api, "lance") is None
 
     api.server.kill()
+    gate.open()
     api.server.start()
     gate.wait_for(2)  # before any client has spoken to the new process
-    gate.open()
 
     assert texts(api.join("first", run)) == ["I am Lance", reply_to("I am Lance")]
     assert profile_of(api, "lance") == LANCE

@@ -128,10 +128,11 @@ def test_a_callers_vector_keeps_to_its_model_and_comes_back_with_an_undo(embedde
 
 def test_an_expired_items_vector_leaves_the_file(store, data):
     vector = np.array([0.36, 0.48, 0.8], np.float32)
-    note(store, "a", "kettle", vector=vector.tolist(), ttl=0.005)
+    note(store, "a", "kettle", vector=vector.tolist())
     assert keys(store.search(NS, vector=[1, 0, 0], refresh_ttl=False)) == ["a"]
     assert vector.tobytes() in (data / "derived.mdb").read_bytes()
 
+    note(store, "a", "kettle", vector=vector.tolist(), ttl=0.001)
     wait_until(lambda: store.changes(NS)["changes"][-1]["kind"] == "expired", "the item to expire")
     store.api.call("POST", "/respool/compact")
     assert store.search(NS, vector=[1, 0, 0]) == []

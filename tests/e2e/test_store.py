@@ -1,7 +1,5 @@
 """The store as LangGraph's users know it, through the official SDK wherever that has the call."""
 
-import time
-
 import pytest
 from langgraph_sdk import get_sync_client
 
@@ -91,19 +89,18 @@ def test_a_label_with_a_dot_never_collides(store):
     assert store.namespaces() == [split, dotted]
 
 
-def test_a_refreshed_item_outlives_one_that_was_not(api, sdk):
-    ttl_seconds = 6
+def test_a_refreshed_item_outlives_one_that_was_not(api, store, sdk):
+    """A refresh gives "a" an hour, so the restart may take any time. Without one it would go before "b"."""
+    minutes = 0.1
     items = sdk()
-    for name in ("a", "b"):
-        items.put_item([name], name, {"text": "kettle"}, ttl=ttl_seconds / 60)
-    put_at = time.monotonic()
-
-    wait_until(lambda: time.monotonic() > put_at + ttl_seconds * 0.6, "most of the TTL to pass")
+    store.put(["a"], "a", {"text": "kettle"}, ttl=60, ttl_left=minutes)
     assert items.get_item(["a"], "a", refresh_ttl=True)
+    items.put_item(["b"], "b", {"text": "kettle"}, ttl=minutes)
     assert items.get_item(["b"], "b", refresh_ttl=False)
+
     api.server.restart()
     items = sdk()
-    wait_until(lambda: time.monotonic() > put_at + ttl_seconds, "the first TTL to pass")
+    wait_until(lambda: items.get_item(["b"], "b", refresh_ttl=False) is None, "the other item to expire")
 
     assert items.get_item(["a"], "a", refresh_ttl=True)
     assert items.get_item(["b"], "b", refresh_ttl=True) is None

@@ -83,6 +83,9 @@ def test_writes_name_their_run_and_land_once_across_crashes(start):
         api.server.kill()
         api.server.start()
 
+    # Each write waits for the disk, so on a slow one the rest can outlast one request's patience.
+    for least in range(300, writes, 100):
+        wait_until(lambda least=least: written() >= least, "more writes")
     assert api.join("t", run)["count"] == writes
     history = store.history(["counter"], "k", limit=writes)
     assert written() == writes

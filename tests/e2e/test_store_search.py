@@ -70,7 +70,10 @@ def test_an_embedder_that_changes_its_dimensions_fails_searches_and_harms_nothin
         assert {"8", "12"} <= set(re.findall(r"\d+", refusal.json()["message"]))
         assert keys(store.matches(NS, "scarf", mode="keyword")) == ["new"]
         embedder.dimensions = 8
-        wait_until(lambda: len(store.matches(NS, "teapot")) == 2, "both items to have a vector")
+        # A search shares the fate of a batch that the embedder had already answered.
+        search = {"namespace_prefix": NS, "query": "teapot"}
+        wait_until(lambda: store.api.send("POST", "/store/items/search", search).is_success, "a search")
+        assert len(store.matches(NS, "teapot")) == 2
 
 
 def test_a_callers_vector_of_another_length_is_refused(api, store):

@@ -3,7 +3,6 @@
 import asyncio
 import math
 import random
-import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from uuid import UUID
@@ -93,15 +92,17 @@ def test_k3_a_dotted_label_never_collides(store):
 
 
 def test_k4_only_a_refreshing_read_keeps_an_item_alive(store, server):
-    minute = 3.0  # seconds
-    store.ttl_config = {"default_ttl": minute / 60}
-    store.batch([PutOp(("a",), "k", {}, ttl=minute / 60)])
+    """A read gives A an hour, so the restart may take any time. Without one it would go before B."""
+    minutes = 0.1
+    store.ttl_config = {"default_ttl": minutes}
+    store.send([{"op": "put", "namespace": ["a"], "key": "k", "value": {}, "ttl": 60, "ttl_left": minutes}])
+    assert store.get(("a",), "k")
     store.put(("b",), "k", {})
     store.put(("c",), "k", {}, ttl=None)
-    began = time.monotonic()
-    wait_until(lambda: store.get(("a",), "k") and time.monotonic() > began + minute * 2 / 3, "40 seconds")
+
     server.restart()
-    wait_until(lambda: store.get(("a",), "k") and not store.get(("b",), "k", refresh_ttl=False), "B to go")
+    wait_until(lambda: not store.get(("b",), "k", refresh_ttl=False), "B to go")
+
     assert store.get(("b",), "k") is None
     assert store.list_namespaces() == sorted(item.namespace for item in store.search(())) == [("a",), ("c",)]
 
