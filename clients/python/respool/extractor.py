@@ -142,7 +142,7 @@ class _Extraction:
         self.outputs = {
             "messages": [message],
             "responses": responses,
-            "response_metadata": [_trustcalls(metadata) for metadata in result["response_metadata"]],
+            "response_metadata": [_trustcall_metadata(metadata) for metadata in result["response_metadata"]],
             "attempts": result["attempts"],
             "failures": result["failures"],
         }
@@ -188,7 +188,7 @@ def _described(error: ValidationError) -> str:
     return "; ".join(f"/{'/'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
 
 
-def _trustcalls(metadata: Json) -> Json:
+def _trustcall_metadata(metadata: Json) -> Json:
     """A removal's id is in its response alone, or a loop that saves each response would save over it."""
     keys = ["id"] if metadata["name"] == "RemoveDoc" else ["id", "json_doc_id"]
     return {key: metadata[key] for key in keys if key in metadata}

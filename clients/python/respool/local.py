@@ -107,13 +107,15 @@ class LocalServer:
             return lease.close()
         with _turn_at(self.folder):
             lease.close()  # not unlocked, since a forked child may share it
-            is_leased = len(self._announcement()) == 2
-            if is_leased and not _has_shared_lock(self.folder / "LEASE"):
+            if self._is_leased() and not _has_shared_lock(self.folder / "LEASE"):
                 _can_lock(self.folder / "LOCK", fcntl.LOCK_SH)
 
     def _announcement(self) -> list[str]:
         """The server's URL, and its key if it runs under a lease."""
         return (self.folder / "LOCK").read_text().split()
+
+    def _is_leased(self) -> bool:
+        return len(self._announcement()) == 2
 
     def _find(self) -> Address | None:
         lock = self.folder / "LOCK"
@@ -129,7 +131,7 @@ class LocalServer:
 
     def _check_settings(self) -> None:
         file = self.folder / _SETTINGS
-        is_ours = len(self._announcement()) == 2 and file.exists()
+        is_ours = self._is_leased() and file.exists()
         if self._settings and not (is_ours and json.loads(file.read_text()) == self._settings.file):
             raise LocalServerError(
                 f"the server of {self.folder} is already running, with another llm or embedder"

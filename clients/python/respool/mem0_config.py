@@ -96,7 +96,8 @@ def read_config(given: Mapping[str, Any] | None) -> tuple[Connection, dict[str, 
     place = store.child("config")
     is_remote = store.take("provider") == "respool"
     store.refuse_rest()
-    url = place.take("url") if is_remote else None if place.is_given else os.environ.get("RESPOOL_URL")
+    default_url = None if place.is_given else os.environ.get("RESPOOL_URL")
+    url = place.take("url") if is_remote else default_url
     if not url:
         return LocalConnection(_folder(place), _settings(llm, embedder)), options
     connection = Connection(url, api_key=place.take("api_key"))

@@ -84,17 +84,23 @@ def _migrate(source_name: str, target_name: str, only: str | None) -> dict[str, 
             for name, is_source in ((source_name, True), (target_name, False))
         )
         if source.saver and target.saver and only != "items":
-            getattr(target.saver, "setup", int)()
+            _set_up(target.saver)
             reports["threads"] = migrate_threads(source.saver, target.saver, progress=True)
         if source.store and target.store and only != "threads":
             if "store_vectors" in source.tables and target_name not in own:
                 reports["items"] = Report(failures={"store_vectors": _NO_VECTORS})
                 return reports
-            getattr(target.store, "setup", int)()
+            _set_up(target.store)
             reports["items"] = migrate_items(source.store, target.store, progress=True)
     if not reports:
         raise ValueError(f"the source holds no {only or 'threads or items'} that the target can take")
     return reports
+
+
+def _set_up(backend: object) -> None:
+    """Has it make its tables, if it has any."""
+    if setup := getattr(backend, "setup", None):
+        setup()
 
 
 def _own_side(name: str, backend: object) -> Side:

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from respool.commands import printable, users_object
 from respool.errors import RespoolError
+from respool.local import LocalServerError
 from respool.recording.replay import replay
 from respool.saver import RespoolSaver
 
@@ -31,14 +32,16 @@ def main(words: Sequence[str]) -> int:
     graph = users_object(arguments.python)
     graph = graph.compile() if hasattr(graph, "compile") else graph
     try:
-        saver = (
-            RespoolSaver(arguments.url)
-            if arguments.url
-            else arguments.data and RespoolSaver.local(arguments.data)
-        )
+        saver = _saver_at(arguments.url, arguments.data)
         result = replay(graph, arguments.thread, saver=saver, context=arguments.context)
-    except (RespoolError, ValueError) as error:
+    except (RespoolError, LocalServerError, ValueError) as error:
         sys.exit(printable(f"respool: {error}"))
     shown = {"identical": result.identical, **dataclasses.asdict(result)}
     print(json.dumps(shown) if arguments.json else printable(str(result)))
     return int(not result.identical)
+
+
+def _saver_at(url: str | None, folder: str | None) -> RespoolSaver | None:
+    if url:
+        return RespoolSaver(url)
+    return RespoolSaver.local(folder) if folder else None

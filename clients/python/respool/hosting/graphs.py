@@ -19,10 +19,11 @@ from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 
 from respool.errors import NotFoundError
+from respool.hosting.imports import ProjectError
 from respool.hosting.job import ChannelConnection, Job, Order
-from respool.hosting.project import Project, ProjectError
+from respool.hosting.project import Project
 from respool.hosting.saver import HostedSaver
-from respool.hosting.user import USER_KEY
+from respool.hosting.user import USER_KEY, User
 from respool.store import RespoolStore
 
 AnyGraph = Pregel[Any, Any, Any, Any]
@@ -73,7 +74,6 @@ class Graphs:
     def __init__(
         self, project: Project, saver: HostedSaver, connect: Callable[[str], ChannelConnection]
     ) -> None:
-        self._project = project
         self._saver = saver
         self._factories = {name: each for name, each in project.graphs.items() if _is_factory(each)}
         self._made = {
@@ -103,7 +103,8 @@ class Graphs:
             configurable["checkpoint_ns"] = order["ns"]
         if "checkpoint_id" in order:
             configurable.update(checkpoint_id=order["checkpoint_id"], checkpoint_ns=order.get("ns", ""))
-        self._project.prepare(configurable)
+        if isinstance(fields := configurable.get(USER_KEY), dict):
+            configurable[USER_KEY] = User(fields)
         return {"configurable": configurable}
 
     @asynccontextmanager

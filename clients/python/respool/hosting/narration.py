@@ -8,7 +8,7 @@ from langchain_core.messages import AIMessageChunk, BaseMessage, ToolMessage, me
 from langchain_core.messages.ai import add_ai_message_chunks
 
 from respool.hosting.job import current_job
-from respool.hosting.reports import Reports, Venue, blob
+from respool.hosting.reports import Reports, Venue, blob, place_of
 
 _INTERRUPT = "__interrupt__"
 _MODES = {
@@ -20,7 +20,6 @@ _MODES = {
     "tool_called": "tools",
 }
 _CHUNK_FIELDS = ("name", "additional_kwargs", "response_metadata", "usage_metadata")
-_PLACE_KEYS = ("thread_id", "checkpoint_ns", "checkpoint_id", "checkpoint_map")
 
 
 @dataclass(slots=True)
@@ -98,7 +97,7 @@ class Narration:
     def _checkpoint(self, ns: str, checkpoint: dict[str, Any]) -> None:
         metadata = checkpoint["metadata"]
         step = self._steps[ns] = metadata["step"]
-        config, parent = _place(checkpoint["config"]), _place(checkpoint["parent_config"])
+        config, parent = _bare_config(checkpoint["config"]), _bare_config(checkpoint["parent_config"])
         if "step" in self._topics:
             told = {"id": config["configurable"]["checkpoint_id"], "step": step, "source": metadata["source"]}
             if parent:
@@ -180,9 +179,7 @@ def _piece_of(chunk: AIMessageChunk, number: int) -> dict[str, Any]:
     return piece
 
 
-def _place(config: Any) -> Any:
-    """Of a config, only what names a checkpoint."""
-    named = config["configurable"] if config else {}
-    if not named.get("checkpoint_id"):
-        return None
-    return {"configurable": {key: named[key] for key in _PLACE_KEYS if key in named}}
+def _bare_config(config: Any) -> Any:
+    """None unless it names a checkpoint."""
+    place = place_of(config) if config else {}
+    return {"configurable": place} if place.get("checkpoint_id") else None

@@ -10,11 +10,8 @@ from typing import Any, Self
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.store.base import ensure_embeddings
 
-from respool.hosting.imports import Importer, ProjectError
-from respool.hosting.user import USER_KEY, User
+from respool.hosting.imports import Importer
 from respool.saving.serializer import ExactSerializer
-
-__all__ = ["Project", "ProjectError"]
 
 Handler = Callable[[dict[str, Any]], Awaitable[Any]]
 
@@ -26,15 +23,16 @@ class Project:
         importer = Importer(folder, [Path(each) for each in settings["dependencies"]])
         self.graphs = {name: importer.find(graph["path"]) for name, graph in settings["graphs"].items()}
         self.serializer = _serializer(settings["serde"]) if settings["serde"] else None
-        self._handlers: dict[str, Handler] = {}
+        # What the server may ask of the project, besides its graphs.
+        self.handlers: dict[str, Handler] = {}
         if path := settings.get("auth"):
             from respool.hosting.auth import Judge  # the SDK is slow to import, and few projects need it
 
-            self._handlers["authorize"] = Judge(importer.find(path), path).authorize
+            self.handlers["authorize"] = Judge(importer.find(path), path).authorize
         if index := settings.get("index"):
             embed = index["embed"]
             model = importer.find(embed) if ".py:" in embed else embed
-            self._handlers["embed"] = _embedding_handler(model, index["dims"])
+            self.handlers["embed"] = _embedding_handler(model, index["dims"])
 
     @classmethod
     def load(cls, folder: Path) -> Self:
@@ -47,14 +45,6 @@ class Project:
     def store_options(self) -> dict[str, Any]:
         """There is no index here: the server has items embedded, whichever door they came through."""
         return {"ttl": self._settings["store_ttl"]}
-
-    def handlers(self) -> dict[str, Handler]:
-        """What the server may ask of the project, besides its graphs."""
-        return self._handlers
-
-    def prepare(self, configurable: dict[str, Any]) -> None:
-        if isinstance(user := configurable.get(USER_KEY), dict):
-            configurable[USER_KEY] = User(user)
 
 
 def _serializer(options: dict[str, Any]) -> SerializerProtocol:

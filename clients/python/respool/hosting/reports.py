@@ -16,6 +16,7 @@ from respool.saving.serializer import pack
 Venue = tuple[Any, ...]  # namespace, node, step and a message's metadata; those at the end may be left out
 
 _WHOLE_STATE = "__root__"
+_PLACE_KEYS = ("thread_id", "checkpoint_ns", "checkpoint_id", "checkpoint_map")
 
 
 def packed(value: Any) -> bytes:
@@ -84,6 +85,12 @@ class Reports:
 
     def _note(self, name: str, report: tuple[Any, ...]) -> None:
         self._job.note(name, ormsgpack.packb(report))
+
+
+def place_of(config: RunnableConfig) -> dict[str, Any]:
+    """Of its `configurable`, only what names a checkpoint."""
+    named = config["configurable"]
+    return {key: named[key] for key in _PLACE_KEYS if key in named}
 
 
 def latest_of(config: RunnableConfig) -> RunnableConfig:

@@ -29,32 +29,32 @@ class HostedRecall(Recall):
         job = current_job.get()
         if thread == job.thread and job.bases:
             return job.bases.get(ns) or job.bases.get("", NO_BASE)
-        return super().base(f"{job.space}\n{thread}", ns)
+        return super().base(_key_of(job, thread), ns)
 
     def keep_base(self, thread: str, base: Base) -> None:
         job = current_job.get()
         if thread == job.thread:
             job.bases[base.ns] = base
         else:
-            super().keep_base(f"{job.space}\n{thread}", base)
+            super().keep_base(_key_of(job, thread), base)
 
     def keep_for_next(self, job: Job) -> None:
         """So that the thread's next run here is sent only what is new."""
         if base := job.bases.get(""):
-            super().keep_base(f"{job.space}\n{job.thread}", base)
+            super().keep_base(_key_of(job, job.thread), base)
 
     def incarnation(self, thread: str, *checkpoints: str | None) -> int | None:
         job = current_job.get()
         if thread == job.thread:
             return job.incarnation
-        return super().incarnation(f"{job.space}\n{thread}", *checkpoints)
+        return super().incarnation(_key_of(job, thread), *checkpoints)
 
     def keep_incarnation(self, thread: str, checkpoint: str, incarnation: int) -> None:
         job = current_job.get()
         if thread == job.thread:
             job.incarnation = incarnation
         else:
-            super().keep_incarnation(f"{job.space}\n{thread}", checkpoint, incarnation)
+            super().keep_incarnation(_key_of(job, thread), checkpoint, incarnation)
 
 
 class HostedSaver(RespoolSaver):
@@ -122,6 +122,10 @@ class HostedSaver(RespoolSaver):
         if _needs_reply(job, name):
             return (await job.channel.ask("note", job.number, (name,), body)).checked()
         return _saved(job, name, body)
+
+
+def _key_of(job: Job, thread: str | None) -> str:
+    return f"{job.space}\n{thread}"
 
 
 def _storable(config: RunnableConfig) -> RunnableConfig:

@@ -11,7 +11,7 @@ from typing import Any
 from langgraph.errors import EmptyInputError, GraphRecursionError, InvalidUpdateError
 
 from respool.errors import RespoolError
-from respool.hosting import runs, states
+from respool.hosting import descriptions, runs, states
 from respool.hosting.channel import Channel, Message
 from respool.hosting.graphs import Graphs
 from respool.hosting.job import ChannelConnection, Job, Order, current_job
@@ -26,7 +26,7 @@ _OF_GRAPHS: dict[str, Callable[[Graphs, Job, Order], Awaitable[Any]]] = {
     "edit": states.edit,
     "state": states.state,
     "history": states.history,
-    "describe": states.describe,
+    "describe": descriptions.describe,
 }
 _CODES: dict[type, str] = {
     GraphRecursionError: "recursion_limit",
@@ -66,7 +66,7 @@ class Worker:
                 job.space = order["space"]
                 result = await method(self._graphs, job, order)
             else:
-                result = await self._project.handlers()[message.method](order)
+                result = await self._project.handlers[message.method](order)
             self._channel.post("done", job.number, body=packed(result))
         except (Exception, asyncio.CancelledError) as error:
             if not job.is_over:

@@ -14,13 +14,12 @@ from urllib.parse import quote
 from langgraph.store.base import BaseStore
 
 from respool.errors import ConflictError, NotFoundError
-from respool.moving.official import identity, select
 from respool.moving.report import Report
+from respool.moving.tables import NO_LIMIT, identity, select
 from respool.store import RespoolStore
 
 _CLEARED = ("respool_moved", "cleared")
 _PAGE = 1000
-_EVERYTHING = 2**31 - 1
 
 
 class ThreadMarks:
@@ -59,7 +58,7 @@ def follow_item_deletions(source: BaseStore, target: BaseStore, report: Report) 
     if not isinstance(target, RespoolStore) or not (name := identity(source, "store")):
         return
     copies, gone = 0, []
-    for labels in target.list_namespaces(limit=_EVERYTHING):
+    for labels in target.list_namespaces(limit=NO_LIMIT):
         marked = [
             item
             for item in _each(partial(_search, target, labels))
@@ -81,9 +80,8 @@ def follow_item_deletions(source: BaseStore, target: BaseStore, report: Report) 
 
 
 def _search(store: RespoolStore, labels: Sequence[str], page: dict[str, int]) -> Any:
-    return store.send([{"op": "search", "namespace_prefix": labels, "refresh_ttl": False, **page}])[0][
-        "items"
-    ]
+    (reply,) = store.send([{"op": "search", "namespace_prefix": labels, "refresh_ttl": False, **page}])
+    return reply["items"]
 
 
 def _each(read: Callable[[dict[str, int]], Any]) -> Iterator[Any]:

@@ -23,9 +23,8 @@ class CallsWithFallback(Calls):
 
     def get_tuple(self, config: RunnableConfig) -> Steps[CheckpointTuple | None]:
         named = config["configurable"]
-        if not (
-            named.get("checkpoint_ns") and "__pregel_task_id" in named
-        ):  # a subgraph's run has been seen to
+        is_subgraphs_run = named.get("checkpoint_ns") and "__pregel_task_id" in named
+        if not is_subgraphs_run:  # whose root graph has copied the thread
             yield partial(self._mover.touch, str(named["thread_id"]))
         return (yield from super().get_tuple(config))
 

@@ -14,14 +14,13 @@ from tqdm import tqdm
 from respool.errors import ConflictError, RespoolError, UnavailableError
 from respool.moving.deletions import follow_item_deletions
 from respool.moving.lives import Life, lives_of, minutes_until
-from respool.moving.official import aware, identity, rows_of, select
 from respool.moving.report import CopyError, Report
+from respool.moving.tables import NO_LIMIT, aware, identity, rows_of, select
 from respool.store import RespoolStore
 
 Labels = tuple[str, ...]
 
 _PAGE = 200
-_EVERYTHING = 2**31 - 1
 # Between the source's clock and the target's, and between reading an item and writing its copy.
 _SLACK = timedelta(minutes=1)
 # An item that expires takes its history along, so notes here say which of the source's it had replaced.
@@ -40,7 +39,7 @@ def migrate_items(source: BaseStore, target: BaseStore, *, progress: bool = Fals
     """Brings every item of `source` up to date in `target`. One that fails does not stop the rest."""
     report = Report()
     follow_item_deletions(source, target, report)
-    namespaces = source.list_namespaces(limit=_EVERYTHING)
+    namespaces = source.list_namespaces(limit=NO_LIMIT)
     for labels in tqdm(namespaces, desc="Namespaces", unit="", disable=None if progress else True):
         try:
             for page in _pages(source, labels):
@@ -67,7 +66,7 @@ class ItemFallback:
                 self._copy_under(tuple(takewhile(lambda label: label != "*", paths[0] if paths else ())))
             # Before a write too, so that the target's history shows that the source's value is the older.
             elif items := _read(self._source, tuple(op.namespace), [op.key]):
-                copy_items(self._source, self._target, items)
+                _copy_items(self._source, self._target, items)
                 if isinstance(op, PutOp) and op.ttl is not None:
                     _note_replaced(self._target, items[0])
 
@@ -75,7 +74,7 @@ class ItemFallback:
         if any(prefix[:depth] in self._copied_prefixes for depth in range(len(prefix) + 1)):
             return
         report = Report()
-        for labels in self._source.list_namespaces(prefix=prefix, limit=_EVERYTHING):
+        for labels in self._source.list_namespaces(prefix=prefix, limit=NO_LIMIT):
             for page in _pages(self._source, labels):
                 _copy_page(self._source, self._target, page, report)
         for name, reason in report.failures.items():
@@ -88,7 +87,7 @@ class ItemFallback:
 def _copy_page(source: BaseStore, target: BaseStore, items: Sequence[Item], report: Report) -> None:
     """A page that the target refuses goes item by item, to name the one at fault and copy the others."""
     try:
-        copied = copy_items(source, target, items)
+        copied = _copy_items(source, target, items)
         _extend_lives(source, target, items)
     except UnavailableError:
         raise
@@ -104,7 +103,7 @@ def _copy_page(source: BaseStore, target: BaseStore, items: Sequence[Item], repo
         report.unchanged += len(items) - copied
 
 
-def copy_items(source: BaseStore, target: BaseStore, items: Sequence[Item]) -> int:
+def _copy_items(source: BaseStore, target: BaseStore, items: Sequence[Item]) -> int:
     """Copies those of one namespace's `items` that are newer than the target's, and returns how many."""
     while True:
         held: list[Any] = target.batch([GetOp(item.namespace, item.key, False) for item in items])
@@ -137,7 +136,7 @@ def _pages(store: BaseStore, labels: Labels) -> Iterator[Sequence[Item]]:
     """The items of one namespace, without those below it. Oldest first, so that their order is kept."""
     query = "SELECT key FROM store WHERE prefix = ? ORDER BY updated_at"
     if (rows := select(store, query, [".".join(labels)])) is None:
-        found = store.search(labels, limit=_EVERYTHING, refresh_ttl=False)
+        found = store.search(labels, limit=NO_LIMIT, refresh_ttl=False)
         own = sorted((item for item in found if item.namespace == labels), key=lambda item: item.updated_at)
         yield from (own[first : first + _PAGE] for first in range(0, len(own), _PAGE))
         return

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from langgraph.store.base import BaseStore, GetOp, Item
 
-from respool.moving.official import aware, rows_of
+from respool.moving.tables import aware, rows_of
 from respool.store import RespoolStore
 
 # The life of the copy of an item that has expired: it only takes an older copy with it.

@@ -14,13 +14,13 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.serde.types import RESUME
 from tqdm import tqdm
 
 from respool.moving.deletions import ThreadMarks, is_cleared_out
-from respool.moving.official import identity, select
 from respool.moving.report import CopyError, Report
+from respool.moving.tables import identity, select
 from respool.moving.unopened import unopening
+from respool.pending_writes import answers_by_task
 from respool.saving.transcripts import with_messages
 from respool.store import RespoolStore
 
@@ -31,7 +31,6 @@ Group = tuple[str, bool]
 # A task's writes may reach the source a few steps after their checkpoint, so those steps are looked at again.
 _RECENT_CHECKPOINTS = 4
 _REMEMBERED_THREADS = 100_000
-_COMMAND_TASK = "00000000-0000-0000-0000-000000000000"
 # Items here name the threads that were deleted or pruned after their move, and must not be copied again.
 _FINISHED = ("respool_moved", "threads")
 
@@ -100,7 +99,9 @@ class ThreadMover:
     def touch(self, thread: str) -> None:
         """Copies the thread, unless the source's newest checkpoint is as it was at the last touch."""
         newest = list(self.source.list(_config(thread), limit=1))
-        sign = [(each.checkpoint["id"], len(each.pending_writes or ()), _answers(each)) for each in newest]
+        sign = [
+            (each.checkpoint["id"], len(each.pending_writes or ()), _answer_count(each)) for each in newest
+        ]
         if not newest or self._seen.get(thread) == sign:
             return
         self.copy(thread)
@@ -143,7 +144,7 @@ class ThreadMover:
         found = [(self._original(config), self.target.get_tuple(config)) for config in configs]
         pairs = [(original, present) for original, present in found if original]
         # Where both have a task's special writes, the side that has been given more answers has the newer.
-        lead = sum(_answers(original) - _answers(present) for original, present in pairs if present)
+        lead = sum(_answer_count(original) - _answer_count(present) for original, present in pairs if present)
         has_changed = False
         for original, present in pairs:
             if present is None:
@@ -233,9 +234,8 @@ def _grouped(checkpoint: CheckpointTuple) -> dict[Group, list[tuple[str, Any]]]:
     return groups
 
 
-def _answers(checkpoint: CheckpointTuple) -> int:
-    writes = checkpoint.pending_writes or ()
-    return sum(len(value) for task, channel, value in writes if channel == RESUME and task != _COMMAND_TASK)
+def _answer_count(checkpoint: CheckpointTuple) -> int:
+    return sum(len(answers) for _, answers in answers_by_task(checkpoint))
 
 
 def _is_configured(key: str, value: object) -> bool:
@@ -279,9 +279,8 @@ def _places(saver: Saver, thread: str) -> list[Place]:
 def _with_serde(saver: Saver, serde: SerializerProtocol) -> Saver:
     from respool.saver import RespoolSaver  # it imports this module
 
-    if isinstance(
-        saver, RespoolSaver
-    ):  # a copy would share what it remembers, in the other serializer's form
+    # A copy would share what it remembers, in the other serializer's form.
+    if isinstance(saver, RespoolSaver):
         return RespoolSaver(saver.connection, serde=serde)
     changed = copy.copy(saver)
     changed.serde = serde

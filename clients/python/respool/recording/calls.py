@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 Json = dict[str, Any]
 
+_MODULES_SHOWN_AS_TEXT = ("builtins", "datetime", "decimal", "pathlib", "uuid")
 _UUID = re.compile(r"[0-9a-f]{8}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{4}-?[0-9a-f]{12}", re.IGNORECASE)
 
 
@@ -100,9 +101,7 @@ def _plainer(value: Any) -> Any:
         return sorted(value, key=repr)
     if isinstance(value, type):
         return value.__qualname__
-    if type(value).__module__ in ("builtins", "datetime", "decimal", "pathlib", "uuid") and not callable(
-        value
-    ):
+    if type(value).__module__ in _MODULES_SHOWN_AS_TEXT and not callable(value):
         return str(value)
     if hasattr(value, "tolist"):
         return value.tolist()

@@ -1,26 +1,14 @@
-"""Answers the calls of one replayed step from its record, and keeps the step away from the outside."""
+"""Answers the calls of one replayed step from its record."""
 
 import difflib
-import functools
 import sys
 import threading
 from collections.abc import Iterable, Sequence
-from types import FrameType
 from typing import Any, NoReturn
 
-from langgraph.store.base import BaseStore, Op
-
 from respool.connection import Connection
-from respool.recording.calls import Call, Json, Task, playback, without_ids
+from respool.recording.calls import Call, Json, Task, without_ids
 
-_OUTSIDE = {
-    "socket.connect": "opens a network connection",
-    "socket.getaddrinfo": "looks up a host",
-    "socket.sendto": "sends to the network",
-    "subprocess.Popen": "starts a program",
-    "os.system": "starts a program",
-}
-_OUR_CALLERS = ("respool.connection", "respool.local")
 _NAMES = {"model": "model call", "tool": "call", "store_read": "store read", "store_write": "store write"}
 _DIFF_LINES = 60
 
@@ -38,7 +26,6 @@ class StepPlayback:
         self._users: dict[int, tuple[str, float]] = {}  # by the call's place: the task that took it, and when
         self._lock = threading.Lock()
         self.problem = ""
-        _watch_outside()
 
     def answer(self, task: Task, call: Call) -> Any:
         """Calls are matched by what they ask, since tools that run side by side have no order."""
@@ -95,16 +82,6 @@ class StepPlayback:
         self.stop(f"{task.node} makes another {name}:\n{diff(closest, text)}")
 
 
-class UncapturedStore(BaseStore):
-    """Stands for a store that is not Respool's, so that a replay cannot write to it."""
-
-    def batch(self, ops: Iterable[Op]) -> NoReturn:
-        _refuse("uses a store that is not a RespoolStore")
-
-    async def abatch(self, ops: Iterable[Op]) -> NoReturn:
-        self.batch(ops)
-
-
 def diff(recorded: str, replayed: str) -> str:
     lines = difflib.unified_diff(recorded.splitlines(), replayed.splitlines(), "recorded", "now", lineterm="")
     return "\n".join(line for line, _ in zip(lines, range(_DIFF_LINES), strict=False))
@@ -141,24 +118,3 @@ def _rebuilt(message: str) -> Exception:
         error = Exception.__new__(base) if base.__new__ is Exception.__new__ else Exception()
         error.args = (text,)
     return error
-
-
-def _refuse(deed: str) -> NoReturn:
-    player, task = playback.get(), Task.current()
-    assert isinstance(player, StepPlayback)
-    player.stop(f"not captured: {task.node if task else 'the graph'} {deed}, which recording does not see")
-
-
-@functools.cache
-def _watch_outside() -> None:
-    def hook(event: str, _: object) -> None:
-        if event in _OUTSIDE and playback.get() and Task.current() and not _is_ours(sys._getframe()):
-            _refuse(_OUTSIDE[event])
-
-    sys.addaudithook(hook)
-
-
-def _is_ours(frame: FrameType | None) -> bool:
-    while frame and frame.f_globals.get("__name__") not in _OUR_CALLERS:
-        frame = frame.f_back
-    return frame is not None

@@ -110,15 +110,15 @@ class _Recording:
     def save(self) -> None:
         if self._body:
             with _logged():
-                self._saver().connection.request(
-                    "POST", calls_path(self._task.config["thread_id"]), self._body
-                )
+                self._saver().connection.request("POST", self._path(), self._body)
 
     async def asave(self) -> None:
         if self._body:
             with _logged():
-                path = calls_path(self._task.config["thread_id"])
-                await self._saver().connection.arequest("POST", path, self._body)
+                await self._saver().connection.arequest("POST", self._path(), self._body)
+
+    def _path(self) -> str:
+        return calls_path(self._task.config["thread_id"])
 
     def _saver(self) -> RespoolSaver:
         saver: RespoolSaver = self._task.config["__pregel_checkpointer"]
@@ -148,7 +148,7 @@ def _watched_task(is_model: bool) -> Task | None:
 
 def _plain_method(original: Callable[..., Any], make_seam: Callable[..., Seam]) -> Callable[..., Any]:
     def method(*args: Any, **kwargs: Any) -> Any:
-        if not (task := _watched_task(make_seam is ModelSeam)):
+        if not (task := _watched_task(is_model=make_seam is ModelSeam)):
             return original(*args, **kwargs)
         seam = make_seam(*args, **kwargs)
         if player := playback.get():
@@ -167,7 +167,7 @@ def _plain_method(original: Callable[..., Any], make_seam: Callable[..., Seam]) 
 
 def _async_method(original: Callable[..., Any], make_seam: Callable[..., Seam]) -> Callable[..., Any]:
     async def method(*args: Any, **kwargs: Any) -> Any:
-        if not (task := _watched_task(make_seam is ModelSeam)):
+        if not (task := _watched_task(is_model=make_seam is ModelSeam)):
             return await original(*args, **kwargs)
         seam = make_seam(*args, **kwargs)
         if player := playback.get():
@@ -199,7 +199,7 @@ def _as_chunk(kept: Json) -> AIMessageChunk:
 
 def _stream_method(original: Callable[..., Any], make_seam: Callable[..., Seam]) -> Callable[..., Any]:
     def method(*args: Any, **kwargs: Any) -> Iterator[Any]:
-        if not (task := _watched_task(True)):
+        if not (task := _watched_task(is_model=True)):
             yield from original(*args, **kwargs)
             return
         seam = make_seam(*args, **kwargs)
@@ -226,7 +226,7 @@ def _stream_method(original: Callable[..., Any], make_seam: Callable[..., Seam])
 
 def _async_stream_method(original: Callable[..., Any], make_seam: Callable[..., Seam]) -> Callable[..., Any]:
     async def method(*args: Any, **kwargs: Any) -> AsyncIterator[Any]:
-        if not (task := _watched_task(True)):
+        if not (task := _watched_task(is_model=True)):
             async for chunk in original(*args, **kwargs):
                 yield chunk
             return

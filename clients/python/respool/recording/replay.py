@@ -13,14 +13,15 @@ from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
 from langgraph.types import Command
 
+from respool.pending_writes import COMMAND_TASK, answers_by_task
 from respool.recording.calls import Json, plain, playback, without_ids
-from respool.recording.playback import Diverged, StepPlayback, UncapturedStore, diff
+from respool.recording.outside import UncapturedStore, block_outside
+from respool.recording.playback import Diverged, StepPlayback, diff
 from respool.recording.recorder import calls_path, wrap_methods
 from respool.saver import RespoolSaver
 from respool.saving.transcripts import as_lists
 from respool.store import RespoolStore
 
-_COMMAND_TASK = "00000000-0000-0000-0000-000000000000"
 _NO_START = 'not captured: the checkpoint before it was pruned, or its run had durability="exit"'
 _OWN_METADATA = {"source", "step", "parents", "counters_since_delta_snapshot"}
 
@@ -64,6 +65,7 @@ async def _replay(
     if not isinstance(saver, RespoolSaver):
         raise ValueError("the graph's checkpointer is not a RespoolSaver; name the one that has the thread")
     wrap_methods()
+    block_outside()
     record = _Record(saver, thread)
     if not isinstance(graph.store, RespoolStore):
         graph = graph.copy({"store": UncapturedStore() if graph.store else RespoolStore(saver.connection)})
@@ -85,9 +87,8 @@ class _Record:
         self.saver = saver
         self.thread = thread
         self._ends: list[RunnableConfig] = []
-        self.answers: dict[tuple[str, str], list[Any]] = defaultdict(
-            list
-        )  # by that and the root graph's task
+        # By that checkpoint and the root graph's task.
+        self.answers: dict[tuple[str, str], list[Any]] = defaultdict(list)
         self._places: dict[str, list[Json]] = defaultdict(list)  # itself, and those of its subgraphs
         for each in saver.list({"configurable": {"thread_id": thread}}):  # newest first
             self._note(each)
@@ -112,9 +113,8 @@ class _Record:
         ns = _ns_of(checkpoint.config)
         start = checkpoint.metadata.get("parents", {}).get("", checkpoint.checkpoint["id"])
         self._places[start].append({"checkpoint_ns": ns, "checkpoint_id": checkpoint.checkpoint["id"]})
-        for task, channel, answers in checkpoint.pending_writes or ():
-            if channel == RESUME and task != _COMMAND_TASK:
-                self.answers[start, ns.partition("|")[0].partition(":")[2] or task][:0] = answers
+        for task, answers in answers_by_task(checkpoint):
+            self.answers[start, ns.partition("|")[0].partition(":")[2] or task][:0] = answers
 
 
 class _StepTaken(Exception):
@@ -130,8 +130,8 @@ class _Scratch(InMemorySaver):
         self._start = start
         self.made: Checkpoint | None = None
         super().put(start.config, start.checkpoint, start.metadata, start.checkpoint["channel_versions"])
-        given = [write[1:] for write in start.pending_writes or () if write[0] == _COMMAND_TASK]
-        self.put_writes(start.config, [write for write in given if write[0] != RESUME], _COMMAND_TASK)
+        given = [write[1:] for write in start.pending_writes or () if write[0] == COMMAND_TASK]
+        self.put_writes(start.config, [write for write in given if write[0] != RESUME], COMMAND_TASK)
 
     def put(self, config: RunnableConfig, checkpoint: Checkpoint, *rest: Any, **named: Any) -> RunnableConfig:
         if _ns_of(config):

@@ -110,10 +110,7 @@ class StoreSeam:
     def __init__(self, store: object, ops: Sequence[Op]) -> None:
         operations = plain(list(map(operation_of, ops)))
         for put in (operation for operation in operations if "value" in operation):
-            put["value"] = (
-                "sha256:"
-                + hashlib.sha256(without_ids(put["value"]).encode(errors="replace")).hexdigest()[:16]
-            )
+            put["value"] = _digest(put["value"])
         kind = "store_write" if any(isinstance(op, PutOp) for op in ops) else "store_read"
         self.call = Call(kind, operations[0] if len(operations) == 1 else {"operations": operations})
         self._ops = ops
@@ -140,6 +137,10 @@ class StoreSeam:
             else:
                 replies[place] = playback.revision(entry) if isinstance(self._ops[place], GetOp) else entry
         return replies
+
+
+def _digest(value: Any) -> str:
+    return "sha256:" + hashlib.sha256(without_ids(value).encode(errors="replace")).hexdigest()[:16]
 
 
 class MemorySeam:

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+NO_LIMIT = 2**31 - 1  # their stores need a number, even to list everything
+
 _SQL_CLASSES = {"PostgresSaver", "SqliteSaver", "PostgresStore", "SqliteStore"}
 _ASYNC_SQL_STORES = {"AsyncPostgresStore", "AsyncSqliteStore"}
 
