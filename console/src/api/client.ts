@@ -3,7 +3,7 @@ import { createParser } from "eventsource-parser";
 
 import { asText, isObject, parseJson } from "./json";
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     readonly status: number,
     message: string,

@@ -77,7 +77,7 @@ export interface Call {
   items?: Item[];
   error?: { message: string };
 }
-export interface Task {
+interface Task {
   id: string;
   node: string | null;
   ms: number;

@@ -7,10 +7,10 @@ import { asText, listIn, parseJson } from "../api/json";
 import { useChange } from "../api/queries";
 import type { RunPage } from "../api/types";
 import { link, setParams } from "../shell/route";
-import { idOf } from "../thread/Chat";
+import { Form } from "../ui/forms";
 import { JsonView } from "../ui/JsonView";
-import { Message } from "../ui/Message";
-import { Ago, Fold, Form, IconButton, Problem, Text } from "../ui/parts";
+import { idOf, Message } from "../ui/Message";
+import { Ago, Fold, IconButton, Problem, Text } from "../ui/parts";
 import { choose } from "./ItemList";
 import { isFact, remove, rewriteDocument, rewriteFact } from "./items";
 import { Revisions } from "./Revisions";
@@ -22,7 +22,7 @@ interface Trace {
 }
 
 function Editor({ item: opened, onDone }: { item: Revision; onDone: () => void }) {
-  const [item] = useState(opened); // a change made meanwhile is then a conflict, and is not overwritten
+  const [item] = useState(opened); // saving over a document that has changed meanwhile is then a conflict
   const [text, setText] = useState(
     isFact(item) ? asText(item.value?.text) : JSON.stringify(item.value, null, 2),
   );

@@ -5,17 +5,11 @@ import { useState } from "react";
 import { post } from "../api/client";
 import type { RunPage } from "../api/types";
 import { go, link } from "../shell/route";
-import { Empty, Form, Problem, SearchBox } from "../ui/parts";
-import { FACTS, namespaceLink } from "./items";
+import { Form, SearchBox } from "../ui/forms";
+import { Empty, Problem } from "../ui/parts";
+import { factsUserOf, listNamespaces, namespaceLink } from "./items";
 
 const PAGE = 200;
-
-export async function listNamespaces(prefix: string[], limit: number, offset = 0) {
-  return (await post<{ namespaces: string[][] }>("/store/namespaces", { prefix, limit, offset })).namespaces;
-}
-
-const factsUserOf = ([first, kind, owner]: string[]) =>
-  first === FACTS && kind === "user" ? owner : undefined;
 
 export function MemoryIndex() {
   const [text, setText] = useState("");

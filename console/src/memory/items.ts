@@ -15,11 +15,17 @@ export const isFact = ({ namespace }: Place) => namespace[0] === FACTS;
 /** Tells items apart across namespaces. */
 export const nameOf = ({ namespace, key }: Place) => JSON.stringify([...namespace, key]);
 
+/** The user whose facts a namespace holds, if it does. */
+export const factsUserOf = ([first, kind, owner]: string[]) =>
+  first === FACTS && kind === "user" ? owner : undefined;
+
+export async function listNamespaces(prefix: string[], limit: number, offset = 0) {
+  return (await post<{ namespaces: string[][] }>("/store/namespaces", { prefix, limit, offset })).namespaces;
+}
+
 export function namespaceLink(namespace: string[], params = {}) {
-  const [first, kind, owner] = namespace;
-  return first === FACTS && kind === "user"
-    ? link("memory", owner, params)
-    : link("namespace", JSON.stringify(namespace), params);
+  const user = factsUserOf(namespace);
+  return user ? link("memory", user, params) : link("namespace", JSON.stringify(namespace), params);
 }
 
 export const itemLink = (item: Place) => namespaceLink(item.namespace, { item: nameOf(item) });

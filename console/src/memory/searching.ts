@@ -3,7 +3,7 @@ import { useMemo } from "react";
 
 import { post } from "../api/client";
 import type { Item } from "../api/types";
-import { useSettled } from "../ui/parts";
+import { useSettled } from "../ui/settled";
 import { nameOf } from "./items";
 import type { Revision } from "./timeline";
 

@@ -1,7 +1,8 @@
 import { useState } from "react";
 
 import { hasStatus, readSession, writeSession, type Session } from "../api/client";
-import { Field, Form, Problem } from "../ui/parts";
+import { Field, Form } from "../ui/forms";
+import { Problem } from "../ui/parts";
 
 /** Starts the page afresh, so that nothing read with the old session stays. */
 export function switchSession(session: Session) {

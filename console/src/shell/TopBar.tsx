@@ -26,14 +26,14 @@ const SHORTCUTS = {
   "?": "These keys",
 };
 
-const page = document.documentElement;
-page.dataset.theme = localStorage.getItem("theme") ?? "";
+const root = document.documentElement;
+root.dataset.theme = localStorage.getItem("theme") ?? "";
 
 function switchTheme() {
   const system = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
-  const wanted = (page.dataset.theme || system) === "dark" ? "light" : "dark";
-  page.dataset.theme = wanted === system ? "" : wanted;
-  localStorage.setItem("theme", page.dataset.theme);
+  const wanted = (root.dataset.theme || system) === "dark" ? "light" : "dark";
+  root.dataset.theme = wanted === system ? "" : wanted;
+  localStorage.setItem("theme", root.dataset.theme);
 }
 
 function ScriptedLabel() {

@@ -10,10 +10,12 @@ import { itemLink, summaryOf } from "../memory/items";
 import { count, duration, number } from "../ui/format";
 import { JsonView } from "../ui/JsonView";
 import { Message } from "../ui/Message";
-import { Empty, Fold, Paged, Problem, Status, useSettled } from "../ui/parts";
+import { Empty, Fold, Paged, Problem, Status } from "../ui/parts";
+import { useSettled } from "../ui/settled";
 import type { TreeNode } from "./tree";
 
 const PAGE_STEPS = 50;
+const MOST_STEPS = 1000; // that the server gives at once
 const FIRST_MESSAGES = 20;
 
 const KINDS: Record<string, string> = {
@@ -214,8 +216,8 @@ export function Calls({
           onMore={() => setMessages(4 * messages)}
         />
       ))}
-      {data.next_offset !== null && limit < 1000 && (
-        <button className="link" onClick={() => setLimit(Math.min(1000, 2 * limit))}>
+      {data.next_offset !== null && limit < MOST_STEPS && (
+        <button className="link" onClick={() => setLimit(Math.min(MOST_STEPS, 2 * limit))}>
           Show later steps
         </button>
       )}

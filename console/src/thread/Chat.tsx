@@ -6,14 +6,12 @@ import { isObject, listIn, parseJson } from "../api/json";
 import { useChange } from "../api/queries";
 import type { Inspection, Interrupt, Outline } from "../api/types";
 import { count } from "../ui/format";
+import { Form } from "../ui/forms";
 import { JsonView } from "../ui/JsonView";
-import { Message } from "../ui/Message";
-import { Empty, Form, IconButton, Problem, Text } from "../ui/parts";
+import { idOf, Message } from "../ui/Message";
+import { Empty, IconButton, Problem, Text } from "../ui/parts";
 import { useDrafts } from "./reading";
 import { startRun } from "./running";
-
-export const idOf = (message: unknown) =>
-  isObject(message) && typeof message.id === "string" ? message.id : undefined;
 
 /** JSON if it is JSON, and otherwise the text. */
 function answerIn(text: string) {

@@ -6,9 +6,9 @@ import { useChange } from "../api/queries";
 import type { Inspection, Outline } from "../api/types";
 import { Dialog } from "../ui/Dialog";
 import { count } from "../ui/format";
-import { isMessage, speakerOf } from "../ui/Message";
-import { Field, Form, Problem, Tabs } from "../ui/parts";
-import { idOf } from "./Chat";
+import { Field, Form } from "../ui/forms";
+import { idOf, isMessage, speakerOf } from "../ui/Message";
+import { Problem, Tabs } from "../ui/parts";
 import { showLatest, startRun } from "./running";
 
 interface Props {

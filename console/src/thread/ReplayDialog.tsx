@@ -9,7 +9,9 @@ import { setParams } from "../shell/route";
 import { Changes } from "../ui/Changes";
 import { Dialog } from "../ui/Dialog";
 import { count } from "../ui/format";
-import { Badge, Choice, Field, Paged, Problem, useSettled } from "../ui/parts";
+import { Choice, Field } from "../ui/forms";
+import { Badge, Paged, Problem } from "../ui/parts";
+import { useSettled } from "../ui/settled";
 
 interface Finding {
   message: string;

@@ -7,7 +7,9 @@ import type { Thread } from "../api/types";
 import { useKeys } from "../shell/keys";
 import { go, link, setParams, useRoute } from "../shell/route";
 import { Dialog } from "../ui/Dialog";
-import { Choice, Empty, Field, Form, Problem, SearchBox, useSettled } from "../ui/parts";
+import { Choice, Field, Form, SearchBox } from "../ui/forms";
+import { Empty, Problem } from "../ui/parts";
+import { useSettled } from "../ui/settled";
 import { useFoundThreads } from "./finding";
 import { ThreadRow } from "./ThreadRow";
 
@@ -15,7 +17,8 @@ const STATUSES = { "": "Any status", idle: "Idle", busy: "Busy", interrupted: "I
 
 function NewThread({ onClose }: { onClose: () => void }) {
   const graphs = useInfo().data?.graphs ?? [];
-  const [graph, setGraph] = useState("echo");
+  // A project with auth handlers has no built-in graphs.
+  const [graph, setGraph] = useState(graphs.includes("echo") ? "echo" : (graphs[0] ?? ""));
   const [user, setUser] = useState("");
   const create = useChange(async () => {
     const thread = await post<Thread>("/threads", {

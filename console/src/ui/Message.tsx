@@ -17,6 +17,9 @@ export function isMessage(value: unknown): value is JsonObject {
   return isObject(value) && "content" in value && typeof (value.type ?? value.role) === "string";
 }
 
+export const idOf = (message: unknown) =>
+  isObject(message) && typeof message.id === "string" ? message.id : undefined;
+
 export function speakerOf(message: unknown) {
   const type = isMessage(message) ? asText(message.type ?? message.role) : "Message";
   return SPEAKERS.get(type) ?? type;

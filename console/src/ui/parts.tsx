@@ -1,6 +1,6 @@
 // The small pieces that every page uses.
-import { CircleAlert, Search, type LucideIcon } from "lucide-react";
-import { useEffect, useState, type ReactNode } from "react";
+import { CircleAlert, type LucideIcon } from "lucide-react";
+import { useState, type ReactNode } from "react";
 
 import { ago, dateTime, excerpt, number } from "./format";
 
@@ -72,80 +72,6 @@ export function IconButton({
     <button type="button" className="icon" aria-label={label} title={label} {...rest}>
       <Icon />
     </button>
-  );
-}
-
-export function Field({ label, children }: { label: string; children: ReactNode }) {
-  return (
-    <label className="field">
-      <span>{label}</span>
-      {children}
-    </label>
-  );
-}
-
-export function Form({
-  onSubmit,
-  ...rest
-}: {
-  onSubmit: () => void;
-  className?: string;
-  children: ReactNode;
-}) {
-  return (
-    <form
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSubmit();
-      }}
-      {...rest}
-    />
-  );
-}
-
-export function Choice({
-  options,
-  onChange,
-  ...rest
-}: {
-  options: Record<string, string> | string[];
-  value: string;
-  onChange: (value: string) => void;
-  "aria-label"?: string;
-}) {
-  const entries = Array.isArray(options) ? options.map((name) => [name, name]) : Object.entries(options);
-  return (
-    <select onChange={(event) => onChange(event.target.value)} {...rest}>
-      {entries.map(([value, title]) => (
-        <option key={value} value={value}>
-          {title}
-        </option>
-      ))}
-    </select>
-  );
-}
-
-export function SearchBox({
-  label,
-  value,
-  onChange,
-}: {
-  label: string;
-  value: string;
-  onChange: (value: string) => void;
-}) {
-  return (
-    <div className="search">
-      <Search />
-      <input
-        type="search"
-        aria-label={label}
-        placeholder={label}
-        data-main-field
-        value={value}
-        onChange={(event) => onChange(event.target.value)}
-      />
-    </div>
   );
 }
 
@@ -231,14 +157,4 @@ export function Paged<Entry>({
       )}
     </>
   );
-}
-
-/** `value`, once it has stopped changing. */
-export function useSettled<Value>(value: Value, ms = 200) {
-  const [settled, setSettled] = useState(value);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(value), ms);
-    return () => clearTimeout(timer);
-  }, [value, ms]);
-  return settled;
 }
