@@ -215,6 +215,15 @@ def test_context_and_secrets_are_masked_and_asked_for(model, saver, server, data
     assert b"demo-secret-123" not in stored
 
 
+def test_a_call_that_cannot_be_recorded_still_answers(saver, caplog):
+    context = {}
+    context["itself"] = context
+    graph = one_node(asking(FakeListChatModel(responses=["Hello"])), saver)
+    state = graph.invoke({"messages": ["Hi"]}, thread("t"), context=context)
+    assert state["messages"][-1].text == "Hello"
+    assert "a call was not recorded" in caplog.text
+
+
 def test_replay_says_what_it_did_not_capture(model, service, saver):
     def difference(node, store=None, **options):
         graph, name = one_node(node, saver, store), str(uuid.uuid4())

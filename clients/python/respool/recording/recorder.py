@@ -78,14 +78,16 @@ class _Recording:
         except GraphBubbleUp:  # a pause is no outcome
             raise
         except Exception as error:
-            self._end({"error": f"{type(error).__module__}.{type(error).__qualname__}: {error}"})
+            with _logged():
+                self._end({"error": f"{type(error).__module__}.{type(error).__qualname__}: {error}"})
             raise
         finally:
             _within.reset(token)
 
     def succeeded(self, result: Any) -> None:
         if self._body is None:  # a stream may have failed after its first chunks
-            self._end({"result": self._seam.keep(result)})
+            with _logged():
+                self._end({"result": self._seam.keep(result)})
 
     def _end(self, outcome: Json) -> None:
         task = self._task
@@ -104,8 +106,6 @@ class _Recording:
         }
         self._body = {**place, **vars(self._seam.call), **outcome, **task.private_values(), "notes": notes}
         self._body["incarnation"] = self._saver().incarnation_seen_by(task.config, checkpoint)
-
-    # The caller has its result, and may have paid for it, so a failure to record it is only logged.
 
     def save(self) -> None:
         if self._body:
@@ -127,9 +127,10 @@ class _Recording:
 
 @contextmanager
 def _logged() -> Iterator[None]:
+    """The caller has its result, and may have paid for it, so a failure to record it is only logged."""
     try:
         yield
-    except RespoolError as error:
+    except (RespoolError, ValueError) as error:  # JSON has no form for a value that contains itself
         _log.warning("a call was not recorded: %s", error)
 
 
