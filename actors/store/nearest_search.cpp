@@ -64,8 +64,11 @@ class NearestSearch {
     const std::uint64_t through = graph.through;
     std::vector<Near> found = graph.nodes->nearest(search_.vector.code(), width);
     if (found.size() < width) return 0;
-    for (const Near& near : found)
+    for (const Near& near : found) {
       candidates_.push_back({near.similarity, VectorGraphs::version_of(near.label), &ns});
+      for (const std::uint64_t copy : near.copies)
+        candidates_.push_back({near.similarity, VectorGraphs::version_of(copy), &ns});
+    }
     // A walk misses more and more toward the end of what it returns, so only the first half is relied on.
     const auto middle = found.begin() + static_cast<std::ptrdiff_t>(width / 2);
     std::ranges::nth_element(found, middle, {}, &Near::similarity);

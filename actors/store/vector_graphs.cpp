@@ -24,9 +24,10 @@ std::shared_ptr<VectorGraphs::Graph> load_graph(const Transaction& txn, const Ve
   const std::size_t bytes = code_bytes(set.dimensions);
   auto graph = std::make_shared<VectorGraphs::Graph>();
   graph->nodes = VectorGraph::restore(set.dimensions, set.saved_graph(txn), [&](std::uint64_t label) {
-    graph->through = VectorGraphs::version_of(label);
+    const std::uint64_t version = VectorGraphs::version_of(label);
+    graph->through = std::max<std::uint64_t>(graph->through, version);
     if (label % kMaxVectorsPerItem == 0) ++graph->revisions;
-    const std::string_view codes = set.codes(txn, graph->through);
+    const std::string_view codes = set.codes(txn, version);
     return codes.substr(std::min(codes.size(), label % kMaxVectorsPerItem * bytes), bytes);
   });
   if (!graph->nodes) return nullptr;

@@ -1,9 +1,11 @@
 #include "memory/search/vector_graph.h"
 
 #include <cstring>
+#include <map>
 #include <mutex>
 #include <shared_mutex>
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <hnswlib/hnswlib.h>
 
 #include "events/codec.h"
@@ -67,6 +69,21 @@ struct VectorGraph::Impl {
       hnsw.enterpoint_node_ = node;
     }
     ++hnsw.cur_element_count;
+    nodes_by_hash.emplace(std::hash<std::string_view>()(code), node);
+  }
+
+  /// Nodes with one code would link only to each other, and a walk that met them would never get out.
+  void add(std::uint64_t label, std::string_view code) {
+    const auto [known, is_new] =
+        nodes_by_hash.emplace(std::hash<std::string_view>()(code), hnsw.cur_element_count);
+    if (!is_new && code == std::string_view(hnsw.getDataByInternalId(known->second), hnsw.data_size_)) {
+      copies[hnsw.getExternalLabel(known->second)].push_back(label);
+      ++copy_count;
+      return;
+    }
+    if (hnsw.cur_element_count == hnsw.max_elements_) hnsw.resizeIndex(hnsw.max_elements_ * 3 / 2);
+    hnsw.addPoint(code.data(), label);
+    hnsw.label_lookup_.clear();  // it serves updates and deletions, of which there are none
   }
 
   /// Readers pass through `turnstile` first, so a stream of them cannot keep a writer out for ever.
@@ -77,6 +94,9 @@ struct VectorGraph::Impl {
 
   CodeSpace space;
   hnswlib::HierarchicalNSW<float> hnsw;
+  boost::unordered_flat_map<std::size_t, hnswlib::tableint> nodes_by_hash;
+  std::map<std::uint64_t, std::vector<std::uint64_t>> copies;  // by the label of their node
+  std::size_t copy_count = 0;
   std::mutex turnstile;
   std::shared_mutex mutex;
 };
@@ -98,6 +118,11 @@ std::unique_ptr<VectorGraph> VectorGraph::restore(
     const std::string_view base = in.read_bytes();
     graph->impl_->restore_node(label, base, in.read_bytes(), code_of(label));
   }
+  // A copy whose node's vector is gone gets a node of its own.
+  for (const auto label : in.read<std::vector<std::uint64_t>>()) {
+    if (const std::string_view code = code_of(label); code.size() == code_bytes(dimensions))
+      graph->impl_->add(label, code);
+  }
   return graph;
 } catch (const DecodeError&) {
   return nullptr;
@@ -115,28 +140,32 @@ std::string VectorGraph::links() const {
     const std::size_t upper = hnsw.element_levels_[node] * hnsw.size_links_per_element_;
     out.write_bytes(upper > 0 ? std::string_view(hnsw.linkLists_[node], upper) : "");
   }
+  out.write(impl_->copy_count);
+  for (const auto& [node, labels] : impl_->copies) {
+    for (const std::uint64_t label : labels) out.write(label);
+  }
   return bytes;
 }
 
 void VectorGraph::add(std::uint64_t label, std::string_view code) {
   const std::scoped_lock turn(impl_->turnstile);
   const std::scoped_lock lock(impl_->mutex);
-  auto& hnsw = impl_->hnsw;
-  if (hnsw.cur_element_count == hnsw.max_elements_) hnsw.resizeIndex(hnsw.max_elements_ * 3 / 2);
-  hnsw.addPoint(code.data(), label);
-  hnsw.label_lookup_.clear();  // it serves updates and deletions, of which there are none
+  impl_->add(label, code);
 }
 
 std::size_t VectorGraph::size() const {
   const auto lock = impl_->lock_to_read();
-  return impl_->hnsw.cur_element_count;
+  return impl_->hnsw.cur_element_count + impl_->copy_count;
 }
 
 std::vector<Near> VectorGraph::nearest(std::string_view code, std::size_t count) const {
   const auto lock = impl_->lock_to_read();
   std::vector<Near> found;
-  for (auto queue = impl_->hnsw.searchKnn(code.data(), count); !queue.empty(); queue.pop())
-    found.push_back({1 - queue.top().first, queue.top().second});
+  for (auto queue = impl_->hnsw.searchKnn(code.data(), count); !queue.empty(); queue.pop()) {
+    Near& near = found.emplace_back(Near{1 - queue.top().first, queue.top().second});
+    if (const auto copies = impl_->copies.find(near.label); copies != impl_->copies.end())
+      near.copies = copies->second;
+  }
   return found;
 }
 

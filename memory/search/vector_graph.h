@@ -13,6 +13,7 @@ namespace respool {
 struct Near {
   float similarity = 0;
   std::uint64_t label = 0;
+  std::vector<std::uint64_t> copies;  // later labels with the same code
 };
 
 /// An HNSW graph over vector codes (vectors.h), which finds most of a query's nearest without visiting the

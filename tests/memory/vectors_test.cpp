@@ -81,6 +81,28 @@ TEST_F(VectorGraphTest, FindsTheNearestAndGoesOnGrowingAfterARestore) {
   EXPECT_GE(hits(*restored), 97);
 }
 
+TEST_F(VectorGraphTest, CopiesOfOneVectorTrapNoSearch) {
+  VectorGraph graph(kDimensions);
+  const std::string repeated = vector_code(random_unit(random, kDimensions));
+  for (int round = 0; round < 300; ++round) {
+    grow(graph, 5);
+    for (int copy = 0; copy < 5; ++copy) {
+      codes.push_back(repeated);
+      graph.add(codes.size() - 1, repeated);
+    }
+  }
+  EXPECT_GE(hits(graph), 97);
+  EXPECT_EQ(graph.nearest(repeated, 40).back().copies.size(), 1499);
+
+  const std::uint64_t first_copy = 5;
+  const auto without_it = VectorGraph::restore(kDimensions, graph.links(), [&](std::uint64_t label) {
+    return label == first_copy ? std::string_view() : std::string_view(codes[label]);
+  });
+  const Near best = without_it->nearest(repeated, 40).back();
+  EXPECT_EQ(best.label, first_copy + 1);
+  EXPECT_EQ(best.copies.size(), 1498);
+}
+
 TEST_F(VectorGraphTest, SavedLinksHoldNoVectorAndAreRefusedWhenCutShort) {
   VectorGraph graph(kDimensions);
   grow(graph, 20);
