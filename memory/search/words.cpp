@@ -54,11 +54,25 @@ void require_icu(UErrorCode status) {
   if (U_FAILURE(status)) throw std::runtime_error(std::string("ICU failed: ") + u_errorName(status));
 }
 
-icu::UnicodeString normalized(const icu::UnicodeString& text, const icu::Normalizer2* (*form)(UErrorCode&)) {
+const icu::Normalizer2& normalizer_of(const icu::Normalizer2* (*form)(UErrorCode&)) {
   UErrorCode status = U_ZERO_ERROR;
   const icu::Normalizer2* normalizer = form(status);
   require_icu(status);
-  return normalizer->normalize(text, status);
+  return *normalizer;
+}
+
+/// ICU sorts a letter's marks in quadratic time, so those past the most that Unicode deems sane are left out.
+icu::UnicodeString normalized(const icu::UnicodeString& text, const icu::Normalizer2* (*form)(UErrorCode&)) {
+  constexpr int kMostMarks = 30;
+  const icu::Normalizer2& normalizer = normalizer_of(form);
+  icu::UnicodeString sane;
+  for (int at = 0, marks = 0; at < text.length(); at = text.moveIndex32(at, 1)) {
+    const UChar32 character = text.char32At(at);
+    marks = normalizer.hasBoundaryBefore(character) != 0 ? 0 : marks + 1;
+    if (marks <= kMostMarks) sane.append(character);
+  }
+  UErrorCode status = U_ZERO_ERROR;
+  return normalizer.normalize(sane, status);
 }
 
 icu::UnicodeString without_latin_accents(const icu::UnicodeString& text) {

@@ -29,6 +29,16 @@ TEST(Words, AreTheSameWhateverElseTheTextHolds) {
   EXPECT_EQ(search_words("cafe\u0301\xff kettles user_name 3.14 it's strasse"), plain);
 }
 
+TEST(Words, KeepOnlyTheFirstOfAPileOfMarks) {
+  const auto piled = [](int pairs) {
+    std::string text = "ж";
+    while (pairs-- > 0) text += "\u0301\u0316";
+    return text + " tea";
+  };
+  EXPECT_EQ(search_words(piled(200'000)), search_words(piled(15)));
+  EXPECT_NE(search_words(piled(15)), search_words(piled(14)));
+}
+
 TEST(Words, OfAPhraseAreFoundInASentenceWithoutSpaces) {
   EXPECT_THAT(search_words("我每周六去图书馆"), IsSupersetOf(search_words("图书")));
   EXPECT_THAT(search_words("毎朝緑茶を飲みます"), IsSupersetOf(search_words("緑茶")));
