@@ -1,11 +1,13 @@
 #include "persistence/database.h"
 
 #include <cerrno>
+#include <cstdlib>
 #include <cstring>
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <lmdb.h>
+#include <spdlog/spdlog.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
@@ -25,6 +27,12 @@ constexpr std::uint64_t kRoomLeftForAppends = 2 * kMebibyte;
 
 void check(int status) {
   if (status == MDB_SUCCESS) return;
+  if (status == MDB_PANIC) {
+    // LMDB refuses everything from here on, reads too, until the file is opened again.
+    spdlog::critical(
+        "the disk failed in the middle of a commit; nothing is lost, but Respool has to start again");
+    std::_Exit(EXIT_FAILURE);
+  }
   if (status == ENOSPC || status == EDQUOT || status == MDB_MAP_FULL) {
     throw StorageError(Code::storage_full, "the data folder's disk is full; free some space and try again");
   }

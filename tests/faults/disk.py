@@ -17,7 +17,8 @@ SECTOR = 512
 
 class Controls(ctypes.Structure):
     _fields_ = [
-        (name, ctypes.c_int64) for name in ("calls_until_cut", "free_bytes", "is_quota", "never_syncs")
+        (name, ctypes.c_int64)
+        for name in ("calls_until_cut", "free_bytes", "is_quota", "never_syncs", "fails_synced_writes")
     ]
 
 

@@ -29,6 +29,7 @@ struct Controls {
   std::atomic<std::int64_t> free_bytes;       // negative for those of the real disk
   std::atomic<std::int64_t> is_quota;         // statvfs does not show a quota
   std::atomic<std::int64_t> never_syncs;
+  std::atomic<std::int64_t> fails_synced_writes;  // such as that of LMDB's meta page
 };
 
 template <class Function>
@@ -84,7 +85,10 @@ bool admit_write(int descriptor, off_t offset, std::size_t size) {
     if (growth > controls().free_bytes) return false;
     controls().free_bytes -= growth;
   }
-  if ((fcntl(descriptor, F_GETFL) & O_DSYNC) != 0) return true;
+  if ((fcntl(descriptor, F_GETFL) & O_DSYNC) != 0) {
+    errno = EIO;
+    return controls().fails_synced_writes == 0;
+  }
   std::string old(size, '\0');
   std::ifstream(link_of(descriptor)).seekg(offset).read(old.data(), std::ssize(old));
   trace("write " + std::to_string(status.st_ino) + ' ' + std::to_string(offset) + ' ' + std::to_string(size),

@@ -1,6 +1,7 @@
 """A disk with no room: writes get 507, reads go on, and writing resumes when there is room."""
 
 import random
+from contextlib import suppress
 
 import httpx
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.e2e.api import Api, echoed, saying, texts
 from tests.e2e.stand_ins import reply_to
 from tests.e2e.waiting import wait_until
+from tools.servers import ServerError
 
 MEBIBYTE = 2**20
 RESERVE = 32 * MEBIBYTE
@@ -96,3 +98,19 @@ def test_a_run_that_the_full_disk_cut_off_can_be_read_and_ends_when_there_is_roo
     wait_until(lambda: api.search(status="idle"), "the run to end with no client asking")
     assert api.texts("t") == ["hi", reply_to("hi")]
     assert len(model.requests) == 2
+
+
+def test_a_commit_that_the_disk_breaks_off_ends_the_server_and_loses_nothing(start, disk):
+    api = start(env=disk.env)
+    api.say("t", "before")
+
+    disk.controls.fails_synced_writes = 1
+    for _ in range(2):  # the first may still get its refusal
+        with suppress(httpx.TransportError):
+            assert not try_turn(api, "refused").is_success
+    with pytest.raises(ServerError, match=r"(?s)status 1.*has to start again"):
+        api.server.await_exit()
+
+    disk.controls.fails_synced_writes = 0
+    api.server.start()
+    assert api.texts("t") == echoed(["before"])
