@@ -17,7 +17,7 @@ include(cmake/layer.cmake)
 # One target a folder. Each may include only what it links here, which tools/check_includes.py enforces.
 respool_layer(events
   USES nlohmann_json::nlohmann_json tl::expected fmt::fmt Boost::headers PkgConfig::xxhash Threads::Threads
-  PRIVATE Boost::json PkgConfig::sodium tomlplusplus::tomlplusplus)
+  PRIVATE Boost::json OpenSSL::Crypto tomlplusplus::tomlplusplus)
 respool_layer(persistence USES respool::events PRIVATE PkgConfig::lmdb PkgConfig::pq spdlog::spdlog)
 respool_embed(persistence/postgres/schema.cpp persistence/postgres/*.sql)
 respool_layer(memory USES respool::events PRIVATE Boost::url ICU::i18n ICU::uc ${STEMMER})

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 
-#include <sodium.h>
+#include <openssl/evp.h>
 
+// libsodium's base64 takes constant time, and so ten times as long as OpenSSL's.
 namespace respool {
 
 std::vector<float> floats_in(const Json& given) {
@@ -11,20 +12,22 @@ std::vector<float> floats_in(const Json& given) {
     return given.get<std::vector<float>>();
   if (!given.is_string()) return {};
   const auto& text = given.get_ref<const std::string&>();
+  if (text.empty() || text.size() % 4 != 0) return {};
   std::vector<float> floats(text.size() / sizeof(float));
-  std::size_t bytes = 0;
-  const int status =
-      sodium_base642bin(reinterpret_cast<unsigned char*>(floats.data()), floats.size() * sizeof(float),
-                        text.data(), text.size(), nullptr, &bytes, nullptr, sodium_base64_VARIANT_ORIGINAL);
-  floats.resize(status == 0 && bytes % sizeof(float) == 0 ? bytes / sizeof(float) : 0);
+  const int padded =
+      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(floats.data()),
+                      reinterpret_cast<const unsigned char*>(text.data()), static_cast<int>(text.size()));
+  const std::size_t padding = text.size() - std::min(text.find('='), text.size());
+  if (padded <= 0 || padding > 2 || (padded - padding) % sizeof(float) != 0) return {};
+  floats.resize((padded - padding) / sizeof(float));
   return floats;
 }
 
 std::string base64_of(std::span<const float> floats) {
-  std::string text(sodium_base64_encoded_len(floats.size_bytes(), sodium_base64_VARIANT_ORIGINAL), '\0');
-  sodium_bin2base64(text.data(), text.size(), reinterpret_cast<const unsigned char*>(floats.data()),
-                    floats.size_bytes(), sodium_base64_VARIANT_ORIGINAL);
-  text.pop_back();  // the closing NUL
+  std::string text((floats.size_bytes() + 2) / 3 * 4, '\0');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(floats.data()),
+                  static_cast<int>(floats.size_bytes()));
   return text;
 }
 

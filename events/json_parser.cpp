@@ -56,8 +56,8 @@ class TreeBuilder {
 
   /// The parser's own doubles are not always the nearest, and it gives one for a huge integer too.
   bool on_double(double rough, Piece last, ParseError& error) {
-    const std::string digits = whole(last);
-    if (digits.find_first_of(".eE") == std::string::npos)
+    const std::string_view digits = pieces_.empty() ? std::string_view(last) : pieces_ += last;
+    if (std::ranges::none_of(digits, [](char c) { return c == '.' || c == 'e' || c == 'E'; }))
       return add(Json::binary({digits.begin(), digits.end()}));
     double value = 0;
     const bool fits = std::from_chars(digits.data(), digits.data() + digits.size(), value).ec == std::errc();
@@ -127,7 +127,6 @@ std::string without_lone_surrogates(std::string_view text) {
   return out;
 }
 
-/// Names the place, and quotes nothing of the input, which may be private.
 /// Names the slips that people make in JSON that they type or paste. It quotes nothing, which may be secret.
 std::string cause_of(std::string_view before, std::string_view rest, const ParseError& error) {
   before = before.substr(0, before.find_last_not_of(" \t\r\n") + 1);
