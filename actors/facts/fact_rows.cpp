@@ -139,9 +139,10 @@ CountedPage<Item> read_facts(const ItemView& view, const ListFacts& query, const
     namespaces.push_back(rows);
     return true;
   });
-  std::ranges::sort(all, std::greater<>());
+  const std::size_t end = std::min(all.size(), query.offset + query.limit);
+  std::ranges::partial_sort(all, all.begin() + static_cast<std::ptrdiff_t>(end), std::greater<>());
   CountedPage<Item> page{all.size()};
-  for (std::size_t i = query.offset; i < std::min(all.size(), query.offset + query.limit); ++i) {
+  for (std::size_t i = query.offset; i < end; ++i) {
     const ItemRows& rows = namespaces[all[i].ns];
     page.entries.push_back(rows.item(*rows.revision(all[i].version)));
   }
