@@ -7,6 +7,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+import time
 import traceback
 from collections.abc import Callable
 from importlib.metadata import version
@@ -112,12 +113,14 @@ def run_all(plan: Plan, names: list[str]) -> tuple[list[Row], list[str]]:
     """The rows of the benchmarks that ran, and the names of those that broke."""
     rows, broken = [], []
     for name in names:
-        print(f"Measuring {name}", file=sys.stderr)
+        print(f"Measuring {name}", end="", file=sys.stderr, flush=True)
+        started = time.monotonic()
         try:
             rows += BENCHMARKS[name](plan)
         except Exception:
             traceback.print_exc()
             broken.append(name)
+        print(f": {time.monotonic() - started:.0f} s", file=sys.stderr)
     return rows, broken
 
 
