@@ -112,6 +112,8 @@ std::string_view text_member(const Json& object, std::string_view key) {
   return value.is_string() ? std::string_view(value.get_ref<const std::string&>()) : std::string_view();
 }
 
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
 bool contains(const Json& value, const Json& pattern) {
   if (!pattern.is_object() || !value.is_object()) return value == pattern;
   return std::ranges::all_of(pattern.get_ref<const Json::object_t&>(), [&](const auto& wanted) {

@@ -32,6 +32,9 @@ const Json& member(const Json& object, std::string_view key);
 /// The member `key` if it is a string, else empty. Valid as long as `object` is.
 std::string_view text_member(const Json& object, std::string_view key);
 
+/// Null for empty text.
+Json text_or_null(std::string_view text);
+
 /// Whether `value` has everything in `pattern`: objects by member, recursively, and all else by equality.
 bool contains(const Json& value, const Json& pattern);
 

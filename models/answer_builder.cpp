@@ -90,7 +90,7 @@ Json AnswerBuilder::add_fragment(const Json& fragment, bool is_whole) {
   return {{"type", "tool_call_chunk"},
           {"index", index},
           {"id", continued ? Json() : Json(call.id)},
-          {"name", name.empty() ? Json() : Json(name)},
+          {"name", text_or_null(name)},
           {"args", std::move(arguments)}};
 }
 

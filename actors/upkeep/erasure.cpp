@@ -123,8 +123,7 @@ Json receipt_of(const Transaction& txn, const std::vector<Holdings>& spaces) {
     for (const Json& cron : holdings.crons) receipt["crons"].push_back(member(cron, "cron_id"));
     for (const NamespaceHolding& held : holdings.namespaces) add_to_receipt(receipt, held);
     for (const auto& [thread, user] : readers_of(txn, holdings))
-      receipt["read_by"].push_back(
-          {{"thread_id", thread.text}, {"user_id", user.empty() ? Json() : Json(user)}});
+      receipt["read_by"].push_back({{"thread_id", thread.text}, {"user_id", text_or_null(user)}});
   }
   return receipt;
 }

@@ -91,7 +91,6 @@ std::string firing_id(const Cron& cron, const std::string& id) {
 }
 
 Json time_or_null(const std::optional<Time>& time) { return time ? Json(iso_time(*time)) : Json(); }
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace
 

@@ -70,7 +70,6 @@ std::string course_of_task(const Ending& ending) {
 }
 
 Json json_of_finding(const Finding& finding) {
-  const auto text_or_null = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
   return {{"verdict", name_of(finding.verdict)},
           {"aspect", finding.aspect == Aspect::none ? Json() : Json(name_of(finding.aspect))},
           {"message", finding.message},

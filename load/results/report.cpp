@@ -12,8 +12,6 @@ constexpr std::size_t kLongestErrorBytes = 500;
 
 double rounded(double value) { return std::round(value * 1000) / 1000; }
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json times_json(const Percentiles& times) {
   return {{"mean_ms", rounded(times.mean)},
           {"p50_ms", rounded(times.p50)},

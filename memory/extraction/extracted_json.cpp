@@ -40,12 +40,10 @@ void read_tool_choice(Fields& fields, ExtractorRules& rules) {
   rules.tool_choice = choices[fields.choice("tool_choice", choices).value_or(0)];
 }
 
-Json null_if_empty(const std::string& text) { return text.empty() ? Json() : Json(text); }
-
 Json failure_json(const ExtractionFailure& failure) {
-  return {{"id", null_if_empty(failure.call_id)},
-          {"name", null_if_empty(failure.name)},
-          {"json_doc_id", null_if_empty(failure.existing_id)},
+  return {{"id", text_or_null(failure.call_id)},
+          {"name", text_or_null(failure.name)},
+          {"json_doc_id", text_or_null(failure.existing_id)},
           {"arguments", failure.arguments},
           {"problem", failure.problem}};
 }

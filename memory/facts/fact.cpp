@@ -71,8 +71,6 @@ std::vector<std::string> tags_of(const Fact& fact) {
   return {tags.begin(), tags.end()};
 }
 
-Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
-
 }  // namespace
 
 Fact fact_of(std::string id, const Json& value) {
