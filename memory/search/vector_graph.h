@@ -25,7 +25,7 @@ class VectorGraph {
   ~VectorGraph();
 
   /// A graph from its `links`, or null if they are not those of such a graph. `code_of` is asked for each
-  /// label in the order they were added, and gives nothing for a vector that is gone.
+  /// label once, and gives nothing for a vector that is gone.
   static std::unique_ptr<VectorGraph> restore(std::size_t dimensions, std::string_view links,
                                               const std::function<std::string_view(std::uint64_t)>& code_of);
   /// The labels and how they are linked. It holds no vector, so erasing one leaves no copy here.
@@ -33,7 +33,7 @@ class VectorGraph {
 
   void add(std::uint64_t label, std::string_view code);
   std::size_t size() const;
-  /// Up to `count` labels in no order. Asking for more also makes it likelier that the best are among them.
+  /// Up to `count` codes, the nearest last. Asking for more makes it likelier that the best are among them.
   std::vector<Near> nearest(std::string_view code, std::size_t count) const;
 
  private:
