@@ -17,6 +17,39 @@ std::string render_query(const Template& query, const Lookup& variables) {
       {Code::invalid_argument, fmt::format("its query needs \"{}\", which this run lacks", blank->text())});
 }
 
+/// `made` is the filter `written` with its variables copied in. The store would read an object among them as
+/// a condition, or, if it has a "$path", as another field of the item.
+void keep_variables_as_values(const Json& written, Json& made, bool is_condition = true) {
+  if (written.contains("$path")) {
+    if (made.contains("$path"))
+      throw NodeError(
+          {Code::invalid_argument, R"(its filter cannot compare with an object that has a "$path")"});
+    if (is_condition && made.is_object()) made = Json{{"$eq", made}};
+    return;
+  }
+  if (!is_condition || !written.is_object()) return;
+  for (const auto& item : written.items()) {
+    const std::string& key = item.key();
+    if (key == "$and" || key == "$or") {
+      for (std::size_t i = 0; i < item.value().size(); ++i)
+        keep_variables_as_values(item.value()[i], made[key][i]);
+    } else {
+      keep_variables_as_values(item.value(), made[key],
+                               !key.starts_with('$') || key == "$not" || key == "$size");
+    }
+  }
+}
+
+Expression read_store_filter(NodeSource& source) {
+  Filter::read(source.fields.child("filter"));  // reports an unknown operator at load
+  return [written = Json(source.fields.any("filter")),
+          filter = source.expressions.object(source.fields, "filter")](const Lookup& variables) {
+    Json made = filter(variables);
+    keep_variables_as_values(written, made);
+    return made;
+  };
+}
+
 /// All of a put that does not depend on the run.
 PutItem read_put_options(Fields& fields) {
   PutItem put;
@@ -51,8 +84,7 @@ NodeBody read_store_search(NodeSource& source) {
   Fields& fields = source.fields;
   const ItemAddress prefix{.ns = source.expressions.labels(fields)};
   const Template query = source.expressions.text(fields, "query");
-  Filter::read(fields.child("filter"));  // reports an unknown operator at load
-  const Expression filter = source.expressions.object(fields, "filter");
+  const Expression filter = read_store_filter(source);
   const std::size_t limit = fields.integer("limit", 10, 1, kMaxPageSize);
   const Sink channel = read_channel(source, "", {Reducer::last_value, Reducer::ephemeral, Reducer::append});
   return [=](const State& state, Runtime& runtime) {

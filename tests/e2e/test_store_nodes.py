@@ -115,6 +115,36 @@ def test_a_write_that_lacks_a_variable_fails(errands, errand, user, cause):
     assert keys(errands.search([])) == []
 
 
+@pytest.mark.parametrize(
+    "condition",
+    [
+        'topic = { "$path" = "topic" }',
+        'topic = { "$eq" = { "$path" = "topic" } }',
+        '"$or" = [{ topic = { "$path" = "topic" } }]',
+    ],
+)
+def test_a_variable_in_a_filter_is_never_a_condition(start, tmp_path, condition):
+    (tmp_path / "find.toml").write_text(
+        f"""
+        start = "find"
+        channels = {{ topic = "last_value", found = "last_value" }}
+        [nodes.find]
+        kind = "search"
+        namespace = ["notes"]
+        channel = "found"
+        filter = {{ {condition} }}
+        """
+    )
+    api = start("--graphs", tmp_path)
+    topics = {"text": "bees", "object": {"$ne": "wasps"}}
+    for key, topic in topics.items():
+        api.put_item(["notes"], key, {"topic": topic})
+
+    for key, topic in topics.items():
+        assert [item["key"] for item in api.run(key, "find", input={"topic": topic})["found"]] == [key]
+    assert "$path" in api.try_run("t", "find", input={"topic": {"$path": "topic"}})["__error__"]["message"]
+
+
 def test_a_search_with_a_blank_query_fails(examples):
     failure = examples.try_run("t", "notes", input=saying(""), config=as_user("ada"))["__error__"]
 
