@@ -3,6 +3,7 @@
 #include "events/json_writer.h"
 #include "graph/effects.h"
 #include "graph/privacy.h"
+#include "memory/facts/scope.h"
 
 namespace respool {
 namespace {
@@ -21,6 +22,33 @@ JsonWriter& write_call_members(JsonWriter& out, const Effect& call) {
   Value::of(call.messages).write(out.key("messages"));
   Value{.blob = call.result}.write(out.key("result"));
   return call.error ? out.key("error").text(call.error->message) : out.key("error").null();
+}
+
+ScopeId owner_named_in(const Json& object) {
+  Fields fields(object);
+  return read_scope(fields).owner();
+}
+
+/// The Python package records a call of `Memory` as a tool "memory.METHOD" with the reply of Mem0's API: a
+/// page, a history or one fact. The results of an add leave their owner to its arguments.
+std::optional<ItemsRecalled> facts_recalled_by(const Effect& call) {
+  const Json request = json_of(call.request);
+  if (call.error || !text_member(request, "name").starts_with("memory.")) return std::nullopt;
+  const Json reply = json_of(call.result);
+  const Json& found = reply.contains("results") ? reply["results"] : reply;
+  ItemsRecalled recalled;
+  for (const Json& fact : found.is_array() ? found : Json::array({found})) {
+    const std::string id(text_member(fact, fact.contains("memory_id") ? "memory_id" : "id"));
+    ScopeId owner = owner_named_in(fact);
+    if (owner.id.empty()) owner = owner_named_in(member(request, "arguments"));
+    if (!id.empty()) recalled.marks.push_back(mark_of(ItemKey{owner.ns(), id}));
+  }
+  return recalled.marks.empty() ? std::nullopt : std::optional(std::move(recalled));
+}
+
+std::optional<ItemsRecalled> recalled_by_call(const RecordCall& command) {
+  if (command.kind == EffectKind::tool) return facts_recalled_by(command.effect);
+  return command.kind == EffectKind::store_read ? recalled_by({}, command.effect) : std::nullopt;
 }
 
 }  // namespace
@@ -70,8 +98,7 @@ Result<ThreadEvents> decide(const Thread& thread, const RecordCall& command, con
   if (!thread.exists) events.emplace_back(ThreadDescribed{.metadata = "{}"});
   if (!thread.has_client) events.emplace_back(WritesSaved{task});  // which marks the thread as a client's
   events.emplace_back(EffectRecorded{task, key, command.effect});
-  if (auto recalled = key.kind == EffectKind::store_read ? recalled_by({}, command.effect) : std::nullopt)
-    events.emplace_back(std::move(*recalled));
+  if (auto recalled = recalled_by_call(command)) events.emplace_back(std::move(*recalled));
   return events;
 }
 

@@ -264,3 +264,18 @@ def test_the_record_grows_with_the_conversation_and_not_its_square(saver):
         talk(graph, *(secrets.token_hex(2000) for _ in range(40)))
         sizes.append(saver.connection.request("POST", "/respool/compact")["bytes_after"])
     assert sizes[1] < 2.5 * sizes[0]
+
+
+@pytest.mark.parametrize("method", ["search", "get_all", "get", "history"])
+def test_an_erasure_names_the_thread_that_has_read_a_fact(server, saver, method):
+    memory = respool.Memory.from_conn_string(server.url)
+    fact = memory.add("Keeps bees", user_id="ada", infer=False)["results"][0]["id"]
+    arguments = {"search": ("bees", "ada"), "get_all": ("ada",)}.get(method, (fact,))
+
+    def node(state):
+        assert "Keeps bees" in str(getattr(memory, method)(*arguments))
+
+    one_node(node, saver).invoke({"messages": []}, thread("reader", user_id="bo"), durability="sync")
+
+    receipt = saver.connection.request("POST", "/respool/erase", {"user_id": "ada", "dry_run": True})
+    assert receipt["read_by"] == [{"thread_id": "reader", "user_id": "bo"}]
