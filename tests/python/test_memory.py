@@ -112,7 +112,9 @@ def test_services_are_where_the_librarys_variables_say(monkeypatch):
     monkeypatch.setenv("OPENAI_API_BASE", "http://127.0.0.3/v1")
     monkeypatch.setenv("OPENROUTER_API_KEY", "key")
     monkeypatch.setenv("OPENROUTER_API_BASE", "http://127.0.0.4/v1")
-    llm, embedder = services({}, {"config": {"embedding_dims": 256}})
+    llm, _ = services({"config": {"model": "gpt-4o"}}, {"provider": "ollama"})
+    assert llm["base_url"] == "https://api.openai.com/v1"
+    llm, embedder = services({"config": {"model": "openai/gpt-4o"}}, {"config": {"embedding_dims": 256}})
     assert (llm["base_url"], embedder["base_url"]) == ("http://127.0.0.4/v1", "http://127.0.0.3/v1")
     assert embedder["dimensions"] == 256
     own = {"openai_base_url": "http://127.0.0.5/v1"}

@@ -66,6 +66,9 @@ class _Table:
         values = [self._left.pop(key) for key in keys if key in self._left]
         return values[0] if values else None
 
+    def peek(self, key: str) -> Any:
+        return self._left.get(key)
+
     def child(self, key: str) -> "_Table":
         return _Table(self.take(key), f"{self.path}{key}.")
 
@@ -176,7 +179,9 @@ def _service(table: _Table, variable: str, keys: dict[str, str]) -> tuple[_Provi
     if name == "openai" and table.path == "embedder." and _variable(_OLD_OPENAI.url_variable):
         provider = _OLD_OPENAI
     is_named = url or key or _variable(provider.url_variable)
-    if name == "openai" and table.path == "llm." and not is_named and _variable(_OPENROUTER.key_variable):
+    # OpenRouter's key may be set for another program, so the config must also name one of its models.
+    may_route = name == "openai" and table.path == "llm." and "/" in (fields.peek("model") or "")
+    if may_route and not is_named and _variable(_OPENROUTER.key_variable):
         provider = _OPENROUTER
     url = url or _variable(provider.url_variable) or provider.url
     if key := key or _variable(provider.key_variable):
