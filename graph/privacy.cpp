@@ -21,8 +21,21 @@ constexpr auto kSecretStarts =
     std::to_array<std::string_view>({"sk-", "sk_live_", "Bearer ", "Basic ", "tvly-", "lsv2_", "ghp_",
                                      "github_pat_", "xoxb-", "AKIA", "AIza", "eyJ", "-----BEGIN"});
 
+// Whole names, since "resort_key" may well be a credential: storing a secret is worse than losing a setting.
+constexpr auto kHarmlessNames = std::to_array<std::string_view>(
+    {"sortkey",        "sortkeys",       "partitionkey", "foreignkey", "groupkey",    "cachekey",
+     "promptcachekey", "idempotencykey", "idkey",        "textkey",    "contentkey",  "inputkey",
+     "inputkeys",      "outputkey",      "outputkeys",   "memorykey",  "messageskey", "statekey",
+     "bostoken",       "eostoken",       "padtoken",     "stoptoken"});
+
+bool is_harmless_name(std::string name) {
+  std::erase_if(name, [](char letter) { return letter == '_' || letter == '-'; });
+  return std::ranges::find(kHarmlessNames, name) != kHarmlessNames.end();
+}
+
 bool is_secret_name(const std::string& given) {
   const std::string name = boost::to_lower_copy(given, std::locale::classic());
+  if (is_harmless_name(name)) return false;
   return std::ranges::any_of(kSecretWords, [&](auto word) { return name.find(word) != std::string::npos; }) ||
          std::ranges::any_of(kSecretEndings, [&](auto ending) { return name.ends_with(ending); });
 }

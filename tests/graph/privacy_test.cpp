@@ -16,6 +16,15 @@ TEST(Secrets, AreFoundByNameOrByLookAtAnyDepth) {
   EXPECT_EQ(secrets["db"]["password"], 1234);
 }
 
+TEST(Secrets, AreNotSeenInCommonHarmlessNames) {
+  Json config = {{"sort_key", "date"},
+                 {"outputKey", "answer"},
+                 {"resort_key", "a"},
+                 {"cache_key", "sk-0123456789abcdef"}};
+  take_secrets(config);
+  EXPECT_EQ(config, Json({{"sort_key", "date"}, {"outputKey", "answer"}}));
+}
+
 TEST(Masks, HideValuesInJsonWithoutBreakingIt) {
   Mask mask;
   mask.hide({{"name", "A \"quoted\" name"}, {"pin", 4711}, {"word", "type"}});
