@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
+#include <filesystem>
 #include <map>
 #include <tuple>
 #include <vector>
@@ -89,13 +91,23 @@ Result<std::chrono::seconds> cron_period(std::string_view text) {
   return std::chrono::seconds(*count * unit->second);
 }
 
-/// The library would open any path that it is given. It reads each zone's file once.
-Result<cctz::time_zone> load_zone(const std::string& name) {
+bool is_plain_zone_name(const std::string& name) {
+  return name.size() <= 64 && name[0] != '/' && name != "localtime" && !boost::contains(name, "//") &&
+         boost::all(name, boost::is_alnum(std::locale::classic()) || boost::is_any_of("/_+-"));
+}
+
+bool has_zone_file(const std::string& name) {
+  const char* const given = std::getenv("TZDIR");  // NOLINT(concurrency-mt-unsafe): nothing sets it
+  const std::filesystem::path folder = given && *given != '\0' ? given : "/usr/share/zoneinfo";
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(folder / name, ignored);
+}
+
+/// The library would open any path that it is given, and keeps each name for ever, even one that failed.
+Result<> check_zone(const std::string& name) {
+  if (name.empty() || name == "UTC") return {};
   cctz::time_zone zone;
-  if (name.empty()) return zone;
-  const bool is_plain = name.size() <= 64 && name[0] != '/' && name != "localtime" &&
-                        boost::all(name, boost::is_alnum(std::locale::classic()) || boost::is_any_of("/_+-"));
-  if (is_plain && cctz::load_time_zone(name, &zone)) return zone;
+  if (is_plain_zone_name(name) && has_zone_file(name) && cctz::load_time_zone(name, &zone)) return {};
   return fail(Code::invalid_argument,
               R"("timezone" must be a name from the IANA database, such as "Europe/Paris")");
 }
@@ -109,7 +121,7 @@ Result<Schedule> Schedule::parse(std::string_view text, const std::string& zone)
       {"@annually", "0 0 1 1 *"}};
   if (text.size() > kMaxScheduleBytes)
     return bad_schedule(fmt::format("is limited to {} bytes", kMaxScheduleBytes));
-  RESPOOL_CHECK(load_zone(zone));
+  RESPOOL_CHECK(check_zone(zone));
   Schedule schedule;
   schedule.zone_ = zone;
   const std::string plain = boost::to_lower_copy(boost::trim_copy(std::string(text)), std::locale::classic());
@@ -152,7 +164,8 @@ bool Schedule::has_day(const Day& day) const {
 std::optional<Time> Schedule::next_after(Time time) const {
   using std::chrono::floor;
   if (period_) return Time((time.time_since_epoch() / *period_ + 1) * *period_);
-  const cctz::time_zone zone = load_zone(zone_).value_or(cctz::utc_time_zone());
+  cctz::time_zone zone;  // UTC
+  if (!zone_.empty()) cctz::load_time_zone(zone_, &zone);
   for (int ahead = 1; hours_.count() == 24 && ahead <= kMinutesSearched; ++ahead) {
     const Time candidate = floor<std::chrono::minutes>(time) + std::chrono::minutes(ahead);
     const cctz::civil_second local = cctz::convert(candidate, zone);

@@ -71,8 +71,10 @@ TEST(ScheduleTest, RefusesWhatItCannotRead) {
                            "* * 31 4 *", "* * * * onm", "*-5 * * * *", "@every 0s", "@every 5", "@reboot"}) {
     EXPECT_FALSE(Schedule::parse(text, "")) << text;
   }
-  for (const char* zone : {"Paris", "Europe", "../zoneinfo/UTC", "localtime"})
+  for (const char* zone :
+       {"Paris", "Europe", "../zoneinfo/UTC", "localtime", "Europe//Paris", "Europe/./Paris"})
     EXPECT_FALSE(Schedule::parse("* * * * *", zone)) << zone;
+  EXPECT_TRUE(Schedule::parse("* * * * *", "UTC"));
 }
 
 }  // namespace
