@@ -127,7 +127,7 @@ void Connection::begin_socket(std::function<void(std::string_view)> on_message) 
   hold_body(0);
   session_ =
       SocketSession::start({socket(), *outbox_, weak_from_this(), std::move(on_message), [this] { drop(); }},
-                           std::exchange(handshake_, {}), options_.timeouts);
+                           std::exchange(handshake_, {}), options_.timeouts, options_.max_body_bytes);
 }
 
 void Connection::finish_answer() {

@@ -3,7 +3,6 @@
 #include <boost/beast/core/flat_buffer.hpp>
 #include <boost/beast/websocket/stream.hpp>
 
-#include "events/limits.h"
 #include "http/guarded_call.h"
 
 namespace respool::http {
@@ -13,9 +12,10 @@ namespace websocket = boost::beast::websocket;
 
 class BeastSession final : public SocketSession {
  public:
-  BeastSession(Parts parts, const Timeouts& timeouts) : parts_(std::move(parts)), stream_(parts_.socket) {
+  BeastSession(Parts parts, const Timeouts& timeouts, std::size_t max_message_bytes)
+      : parts_(std::move(parts)), stream_(parts_.socket) {
     stream_.set_option(websocket::stream_base::timeout{timeouts.linger, timeouts.stall, true});
-    stream_.read_message_max(kMaxBodyBytes);
+    stream_.read_message_max(max_message_bytes);
     stream_.auto_fragment(false);
   }
 
@@ -83,8 +83,8 @@ class BeastSession final : public SocketSession {
 }  // namespace
 
 std::unique_ptr<SocketSession> SocketSession::start(Parts parts, const Fields& handshake,
-                                                    const Timeouts& timeouts) {
-  auto session = std::make_unique<BeastSession>(std::move(parts), timeouts);
+                                                    const Timeouts& timeouts, std::size_t max_message_bytes) {
+  auto session = std::make_unique<BeastSession>(std::move(parts), timeouts, max_message_bytes);
   session->accept(handshake);
   return session;
 }

@@ -21,8 +21,10 @@ class SocketSession {
     std::function<void()> on_closed;
   };
 
-  /// Answers the handshake that had these headers, with 400 if they are wrong.
-  static std::unique_ptr<SocketSession> start(Parts parts, const Fields& handshake, const Timeouts& timeouts);
+  /// Answers the handshake that had these headers, with 400 if they are wrong. A message that is too long
+  /// closes the socket.
+  static std::unique_ptr<SocketSession> start(Parts parts, const Fields& handshake, const Timeouts& timeouts,
+                                              std::size_t max_message_bytes);
   virtual ~SocketSession() = default;
 
   /// The outbox has news.

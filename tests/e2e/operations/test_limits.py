@@ -1,5 +1,6 @@
 """Input just past each limit is refused within a cap on memory, and the table of limits is true."""
 
+import json
 import re
 import socket
 from collections import Counter
@@ -8,11 +9,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.client import connect as open_socket
 
 from tests.e2e.api import Api, as_user, echoed, saying, texts
 from tests.e2e.facts import remembering
 from tests.e2e.stand_ins import Refusal, ToolCall
-from tests.e2e.waiting import wait_until
+from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
 from tools import ROOT
 from tools.limits import ADMIN_KEY, ENVIRONMENT, EXCESSES, MEMORY_CAP_MEGABYTES, limits
 from tools.servers import serve
@@ -103,3 +106,19 @@ def test_large_bodies_share_a_budget_that_follows_the_memory_limit(start):
 
     wait_until(refuses_beside_two_uploads, "the budget to be used up")
     wait_until(lambda: probe() == 200, "the budget to be given back")
+
+
+def test_a_websockets_message_is_limited_as_a_body_is(start):
+    api = start(env={"RESPOOL__MEMORY_LIMIT_MB": "64"})
+    api.say("t", "hi")
+    largest = '{"id": 1, "method": "state.get", "params": {}}'.ljust(2 * MEBIBYTE)
+
+    def answer_to(message: str) -> str | bytes:
+        url = f"{api.server.url.replace('http', 'ws')}/threads/t/stream/events"
+        with open_socket(url, proxy=None) as connection:
+            connection.send(message)
+            return connection.recv(PATIENCE_SECONDS)
+
+    assert json.loads(answer_to(largest))["id"] == 1
+    with pytest.raises(ConnectionClosed):
+        answer_to(largest + " ")
