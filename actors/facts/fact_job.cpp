@@ -215,7 +215,7 @@ Result<CheckedTask> check_fact_task(Services& services, const Json& task) {
   RESPOOL_CHECK(fields.status());
   if (const auto known = services.outside.check_model(addition.model); !known && addition.infers)
     return fail(known.error().code, known.error().message + "; an add with infer=false needs no model");
-  return CheckedTask{to_text(task), "facts " + text_hash(to_text(addition.pattern.scope.json()))};
+  return CheckedTask{to_text(task), "facts " + short_hash(to_text(addition.pattern.scope.json()))};
 }
 
 void attempt_facts(const std::shared_ptr<JobAttempt>& attempt) {

@@ -29,12 +29,6 @@ constexpr auto kTextFields = std::to_array<TextField>({{"text", &Fact::text},
 
 constexpr std::size_t kHashDigits = 16;  // enough to tell apart the few things that are compared
 
-std::string short_hash(std::string_view text) {
-  std::string digits = format_uuid(hash_uuid(text));
-  std::erase(digits, '-');
-  return digits.substr(0, kHashDigits);
-}
-
 /// Unlike a search's folding it keeps accents, which can be all that tells two facts apart.
 std::string case_folded(std::string_view text) {
   icu::UnicodeString letters = icu::UnicodeString::fromUTF8(text);
@@ -130,6 +124,12 @@ std::string_view stored_time(std::string_view value) {
 
 std::string trimmed(std::string_view text) {
   return boost::trim_copy(std::string(text), std::locale::classic());
+}
+
+std::string short_hash(std::string_view text) {
+  std::string digits = format_uuid(hash_uuid(text));
+  std::erase(digits, '-');
+  return digits.substr(0, kHashDigits);
 }
 
 std::string text_hash(std::string_view text) {

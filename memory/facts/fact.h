@@ -44,7 +44,9 @@ ItemChange change_for(const Fact& fact);
 /// Adds the members of `more` to the metadata. A null removes one.
 void add_metadata(Fact& fact, const Json& more);
 
-/// The same for texts that differ only in case, in spacing and in a final full stop.
+/// Of the exact bytes, as ids need.
+std::string short_hash(std::string_view text);
+/// Equal for texts that differ only in case, in spacing and in a final full stop.
 std::string text_hash(std::string_view text);
 /// Members of a stored value, found without parsing it: the hash of its text, and its `given_updated_at`.
 std::string_view stored_hash(std::string_view value);

@@ -234,8 +234,8 @@ std::string conversation_of(const Occasion& occasion, Stamp& ids) {
   const bool has_speakers =
       !std::ranges::all_of(occasion.transcript, &std::string::empty, &Utterance::speaker);
   if (has_speakers || occasion.addition.timestamp || !scope[ScopeKind::run].empty())
-    return text_hash(to_text(scope.json()) + occasion.day);
-  return occasion.transcript.size() > 1 ? text_hash(ids.uuid()) : "";
+    return short_hash(to_text(scope.json()) + occasion.day);
+  return occasion.transcript.size() > 1 ? short_hash(ids.uuid()) : "";
 }
 
 }  // namespace

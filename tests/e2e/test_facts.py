@@ -135,6 +135,15 @@ def test_turns_that_come_one_by_one_lend_each_other_their_words(facts):
     assert len(facts.search("May 2023", mode="keyword")) == 2
 
 
+def test_runs_whose_ids_differ_only_in_case_or_spacing_are_separate_conversations(facts, api):
+    def conversation_in(run: str) -> str:
+        turn = facts.note("Hello", run_id=run, timestamp="2024-01-01")
+        return api.item(["_facts", "user", "u1"], turn)["conversation"]
+
+    assert conversation_in("a b") == conversation_in("a b")
+    assert len({conversation_in(run) for run in ("a b", "A b", "a  b")}) == 3
+
+
 def test_a_question_about_someone_prefers_their_own_turns(start, embedder):
     facts = Facts(start(settings=embedder.settings()))
     turns = [{"name": "Ada", "content": "I keep a tortoise"}, {"name": "Bob", "content": "Ada, a tortoise?"}]
