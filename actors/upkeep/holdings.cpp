@@ -3,6 +3,8 @@
 #include <array>
 #include <utility>
 
+#include <boost/algorithm/string/predicate.hpp>
+
 #include "actors/assistants.h"
 #include "actors/crons/cron_rows.h"
 #include "graph/commands.h"
@@ -42,6 +44,14 @@ bool is_usual_label(std::string_view label) {
   constexpr auto kUsual = std::to_array<std::string_view>(
       {"user", "users", "memory", "memories", "profile", "profiles", "preferences"});
   return std::ranges::count(kUsual, label) > 0;
+}
+
+/// Whether applications put it in the place of a user's id, for what is no one user's.
+bool is_collective(std::string_view label) {
+  constexpr auto kCollective =
+      std::to_array<std::string_view>({"all", "common", "default", "everyone", "general", "global", "org",
+                                       "public", "shared", "system", "team"});
+  return std::ranges::any_of(kCollective, [&](std::string_view word) { return boost::iequals(word, label); });
 }
 
 /// Whether the label that follows it is a user's id.
@@ -154,7 +164,7 @@ class HoldingsSearch {
   /// Anybody may call themselves "notes", so something else must show that the label stands for a user.
   bool label_means_user(const Labels& ns) const {
     const std::string& id = subject_.user;
-    if (ns.size() == 1 || is_usual_label(id) || names_another_user(ns)) return false;
+    if (ns.size() == 1 || is_usual_label(id) || is_collective(id) || names_another_user(ns)) return false;
     const auto place = std::ranges::find(ns, id);
     if (place != ns.begin() && announces_user(*std::prev(place))) return true;
     if (std::ranges::count_if(ns, is_usual_label) == std::ssize(ns) - 1) return true;

@@ -158,6 +158,20 @@ def test_a_chosen_name_takes_nobody_elses_namespace(api):
     assert Store(api).namespaces() == others
 
 
+@pytest.mark.parametrize("name", ["shared", "Global"])
+def test_a_user_who_is_named_like_everybody_leaves_everybodys_namespaces(api, name):
+    for user in (name, BOB):
+        api.say(f"of-{user}", "hello", config=as_user(user))
+    common = [["memories", name], ["notes", name]]
+    for namespace in [*common, ["notes", BOB]]:
+        api.put_item(namespace, "k", {"text": "kept"})
+
+    receipt = erase(api, user_id=name)
+
+    assert (receipt["threads"], sorted(receipt["shared_namespaces"])) == ([f"of-{name}"], common)
+    assert [api.item(namespace, "k") for namespace in common] == [{"text": "kept"}] * 2
+
+
 def test_a_user_is_known_by_a_thread_or_a_fact_alone(api):
     api.call("POST", "/threads", {"metadata": {"user_id": "lee"}})
     Facts(api).note("Keeps bees", user_id="max")
