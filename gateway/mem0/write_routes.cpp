@@ -119,9 +119,14 @@ void edit(Exchange& exchange, EditFacts command, Json reply) {
 
 /// A replaced text is in its memory's own history, so "delete_linked" has nothing more to delete.
 Result<> delete_one(Exchange& exchange) {
+  const Json query = exchange.query();
+  Fields fields(query);
+  const FactEdit deletion{
+      .id = exchange.parameters[0], .forgets = true, .if_version = read_if_version(fields)};
+  RESPOOL_CHECK(fields.status());
   Json reply = {{"message", "Memory deleted."}};
   if (exchange.query_flag("delete_linked")) reply["cascade_count"] = 0;
-  edit(exchange, {{{.id = exchange.parameters[0], .forgets = true}}}, std::move(reply));
+  edit(exchange, {{deletion}}, std::move(reply));
   return {};
 }
 

@@ -76,8 +76,14 @@ void add_relations(ImportedFacts& imported, const std::vector<Relation>& relatio
 
 }  // namespace
 
+std::optional<std::uint64_t> read_if_version(Fields& fields) {
+  if (!fields.has("if_version")) return std::nullopt;
+  return static_cast<std::uint64_t>(fields.integer("if_version", 0, 0, INT64_MAX));
+}
+
 FactEdit read_edit(Fields& fields, std::string id) {
-  FactEdit edit{.id = std::move(id), .metadata = read_fact_metadata(fields)};
+  FactEdit edit{
+      .id = std::move(id), .metadata = read_fact_metadata(fields), .if_version = read_if_version(fields)};
   if (fields.has("text")) check_fact_text(fields, "text", edit.text.emplace(fields.text("text")));
   if (const auto timestamp = read_local_time(fields, "timestamp")) edit.timestamp = timestamp->time;
   if (fields.json().contains("expiration_date")) edit.expiration_date = read_day(fields, "expiration_date");
@@ -87,6 +93,7 @@ FactEdit read_edit(Fields& fields, std::string id) {
 }
 
 Result<> apply_edit(Fact& fact, const FactEdit& edit) {
+  if (edit.if_version) RESPOOL_CHECK(check_version(fact.id, fact.version, *edit.if_version));
   fact.origin = {};
   if (edit.forgets) {
     fact.text.clear();

@@ -13,11 +13,13 @@ struct FactEdit {
   Json metadata;  // added to what is there
   std::optional<Time> timestamp;
   std::optional<std::string> expiration_date;  // empty for never
+  std::optional<std::uint64_t> if_version;     // of its item
 };
 
-/// Reads text, metadata, timestamp and expiration_date, of which there must be one.
+std::optional<std::uint64_t> read_if_version(Fields& fields);
+/// Reads text, metadata, timestamp and expiration_date, of which there must be one, and if_version.
 FactEdit read_edit(Fields& fields, std::string id);
-/// Refuses to change an immutable fact, which can only be forgotten.
+/// Refuses to change an immutable fact, which can only be forgotten, and one that is not at `if_version`.
 Result<> apply_edit(Fact& fact, const FactEdit& edit);
 
 /// Memories from elsewhere, with their own ids and times.

@@ -13,6 +13,7 @@ from playwright.sync_api import Page, expect
 from respool import RespoolSaver
 from tests.e2e.api import Api, as_user
 from tests.e2e.credentials import LOCKED, holding, new_key
+from tests.e2e.facts import Facts
 from tests.e2e.stand_ins import WordByWordModel
 from tests.e2e.store import Store, keys
 from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
@@ -300,6 +301,21 @@ def test_edits_and_deletions_of_memory_are_undone_and_lose_no_digit(console, api
     console.press("Save")
     wait_until(lambda: api.item(["profiles", "用户"], "card")["city"] == "Nice", "the edit")
     assert api.item(["profiles", "用户"], "card")["number"] == 2**63 - 1
+
+
+def test_an_edit_of_a_fact_does_not_overwrite_a_change_made_meanwhile(console, api):
+    facts = Facts(api)
+    memory = facts.note("Drinks tea")
+    console.open(api, "memory/u1")
+    console.memories.click()
+    console.press("Edit")
+    console.fill("New value", "Drinks milk")
+
+    facts.update(memory, text="Drinks coffee")
+    console.press("Save")
+
+    expect(console.page.get_by_role("alert")).to_contain_text("read it again")
+    assert facts.texts() == ["Drinks coffee"]
 
 
 def test_an_edited_document_keeps_its_indexing_and_its_time_to_live(console, api):

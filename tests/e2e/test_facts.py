@@ -8,7 +8,7 @@ from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, t
 from tests.e2e.facts import Facts, events, forgetting, memories, relating, remembering, triples, updating
 from tests.e2e.files import limit
 from tests.e2e.stand_ins import ToolCall
-from tests.e2e.store import now
+from tests.e2e.store import Store, now
 from tests.e2e.waiting import wait_until
 
 
@@ -68,6 +68,23 @@ def test_an_undo_does_not_lose_a_later_change(facts):
     facts.update(added["results"][0]["id"], text="second")
     assert facts.undo(added["event_id"]).status_code == 409
     assert facts.texts() == ["second"]
+
+
+def test_an_edit_or_a_deletion_of_a_version_that_has_been_replaced_is_refused(facts, api):
+    memory = facts.note("Drinks tea")
+    path = f"/v1/memories/{memory}/"
+
+    def version() -> int:
+        return Store(api).get(["_facts", "user", "u1"], memory)["version"]
+
+    seen = version()
+    facts.update(memory, text="Drinks coffee", if_version=seen)
+    assert api.send("PUT", path, {"text": "Drinks milk", "if_version": seen}).status_code == 409
+    assert api.send("DELETE", f"{path}?if_version={seen}").status_code == 409
+    assert facts.texts() == ["Drinks coffee"]
+
+    api.call("DELETE", f"{path}?if_version={version()}")
+    assert facts.all() == []
 
 
 def test_a_fact_that_is_edited_while_the_model_thinks_is_reconciled_again(facts, model):

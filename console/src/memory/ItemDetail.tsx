@@ -22,7 +22,7 @@ interface Trace {
 }
 
 function Editor({ item: opened, onDone }: { item: Revision; onDone: () => void }) {
-  const [item] = useState(opened); // saving over a document that has changed meanwhile is then a conflict
+  const [item] = useState(opened); // saving over an item that has changed meanwhile is then a conflict
   const [text, setText] = useState(
     isFact(item) ? asText(item.value?.text) : JSON.stringify(item.value, null, 2),
   );

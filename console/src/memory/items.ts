@@ -47,8 +47,9 @@ export function relationsOf(item: Item): Arrow[] {
   }));
 }
 
+/** Refused if the fact has changed since it was read. */
 export const rewriteFact = (fact: Item, text: string) =>
-  call("PUT", path`/v1/memories/${fact.key}/`, { text });
+  call("PUT", path`/v1/memories/${fact.key}/`, { text, if_version: fact.version });
 
 /** Refused if the item has changed since it was read. */
 export const rewriteDocument = ({ namespace, key, version }: Item, value: unknown) =>
@@ -57,7 +58,7 @@ export const rewriteDocument = ({ namespace, key, version }: Item, value: unknow
 export function remove(item: Item) {
   const { namespace, key, version } = item;
   return isFact(item)
-    ? call("DELETE", path`/v1/memories/${key}/`)
+    ? call("DELETE", path`/v1/memories/${key}/?if_version=${version}`)
     : post("/respool/store/batch", { operations: [{ op: "delete", namespace, key, if_version: version }] });
 }
 
