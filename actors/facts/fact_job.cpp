@@ -1,12 +1,14 @@
 #include "actors/facts/fact_job.h"
 
 #include <algorithm>
+#include <ranges>
 
 #include "actors/facts/fact_rows.h"
 #include "actors/services.h"
 #include "memory/facts/reconcile.h"
 #include "memory/search/indexing.h"
 #include "persistence/item_tags.h"
+#include "persistence/job_tables.h"
 
 namespace respool {
 namespace {
@@ -32,6 +34,22 @@ std::vector<std::string> lookups_for(const std::vector<Utterance>& transcript) {
     lookup += (lookup.empty() ? "" : "\n") + said[i];
   }
   return lookups;
+}
+
+Corrections corrections_since(const ItemView& view, const JobRecord& job) {
+  Corrections later;
+  if (job.attempts == 0) return later;  // no job can have passed it
+  const std::vector<CallId> oldest_first = jobs_in(view.txn, view.space, job.ns);
+  for (const CallId& id : oldest_first | std::views::reverse) {
+    const Job other = read_items(view, GetJob{id});
+    if (other.created_at <= job.created_at) break;
+    if (other.status != JobStatus::succeeded) continue;
+    for (const Difference& change : other.items) {
+      later.ids.insert(change.at.key);
+      if (change.before) later.retracted.insert(text_hash(fact_of(*change.before).text));
+    }
+  }
+  return later;
 }
 
 /// One attempt at an add: look up, ask, reconcile, embed. Nothing is written until all of that has gone well.
@@ -151,6 +169,7 @@ class AdditionJob : public std::enable_shared_from_this<AdditionJob> {
   void read_surroundings(const ItemView& view) {
     const auto rows = ItemRows::of(view.txn, view.space, attempt_->job().ns);
     if (!rows || proposals_.empty()) return;
+    stored_.later = corrections_since(view, attempt_->job());
     std::set<std::string, std::less<>> hashes;
     for (const Proposal& proposal : proposals_) hashes.insert(text_hash(proposal.text));
     stored_.twins = facts_with_hashes(view, *rows, filter_of(scope().json(), {}, false).value(), hashes);

@@ -105,10 +105,18 @@ class Reconciler {
       return warn("a fact was left out, because it has no words");
     if (proposal.action != FactAction::forget && sources_.is_echo(proposal.text))
       return warn("a fact was left out, because only the assistant said it");
+    if (is_overruled(proposal)) return warn("a change was left out, because a later job has overruled it");
     if (proposal.action == FactAction::add) return add(proposal);
     if (const Fact* old = target_of(proposal))
       return proposal.action == FactAction::update ? update(*old, proposal) : forget(*old);
     if (proposal.action == FactAction::update) add(proposal);
+  }
+
+  bool is_overruled(const Proposal& proposal) const {
+    if (proposal.action != FactAction::forget && stored_.later.retracted.contains(text_hash(proposal.text)))
+      return true;
+    const Fact* old = proposal.action == FactAction::add ? nullptr : shown_fact(proposal);
+    return old && stored_.later.ids.contains(old->id);
   }
 
   /// Null, with a warning, unless it is a fact that the model was shown and may change.

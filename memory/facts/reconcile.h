@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 
 #include "memory/facts/prompts.h"
 #include "memory/facts/proposals.h"
@@ -8,11 +9,18 @@
 // Decides what an add does to the stored facts. The model proposes; nothing that it says is taken on trust.
 namespace respool {
 
+/// What the jobs that came after an add have done. There are none unless it failed and is retried.
+struct Corrections {
+  std::set<std::string> ids;        // of the facts that they wrote
+  std::set<std::string> retracted;  // the `text_hash` of each text that they replaced or forgot
+};
+
 /// What was read of the scope's facts.
 struct Surroundings {
   std::vector<Fact> shown;                 // to the model, in that order
   std::multimap<std::string, Fact> twins;  // by `text_hash`: those with the text of a new one
   std::vector<std::string> entities;
+  Corrections later;
 };
 
 struct Reconciled {

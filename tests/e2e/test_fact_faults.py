@@ -7,7 +7,7 @@ import re
 import pytest
 
 from tests.e2e.api import at_once
-from tests.e2e.facts import Facts, events, memories, remembering, updating
+from tests.e2e.facts import Facts, events, forgetting, memories, remembering, updating
 from tests.e2e.stand_ins import Refusal, ToolCall, WordEmbedder
 from tests.e2e.store import now
 
@@ -157,6 +157,26 @@ def test_a_failed_add_is_an_error_and_its_input_is_kept_for_a_retry(start, model
     assert facts.texts() == ["Keeps bees"]
     model.answer_in_turn(remembering())
     assert facts.add("Hello")["status"] == "SUCCEEDED"
+
+
+def test_a_retried_add_does_not_take_back_what_later_adds_corrected(facts, model):
+    facts.note("Has a cat")
+    facts.note("Drinks tea")
+    model.answer_in_turn("I could not say.")
+    failed = facts.try_add("I live in Oslo with my cat and bees, and drink coffee").json()["event_id"]
+    model.script = lambda asked: remembering(forgetting(asked, "Has a cat"), "Lives in Rome")
+    facts.add("I have moved to Rome, and have no cat now")
+
+    model.script = lambda asked: remembering(
+        updating(asked, "Lives in Rome", "Lives in Oslo"),
+        updating(asked, "Drinks tea", "Drinks coffee"),
+        "Has a cat",
+        "Keeps bees",
+    )
+    retried = facts.api.call("POST", f"/respool/jobs/{failed}/retry")
+
+    assert sorted(facts.texts()) == ["Drinks coffee", "Keeps bees", "Lives in Rome"]
+    assert ["overruled" in warning for warning in retried["report"]["warnings"]] == [True, True]
 
 
 def test_an_answer_that_cannot_be_read_gets_a_second_try(facts, model):
