@@ -88,7 +88,7 @@ inline constexpr std::size_t kMaxMessagesPerAdd = 2000;
 inline constexpr std::size_t kMaxInferredBytes = 4 * kMebibyte;  // about the largest context of any model
 inline constexpr std::size_t kMaxFactsPerAdd = 1000;             // in a model's answer
 inline constexpr std::size_t kMaxFactsPerBatch = 1000;           // Mem0's
-inline constexpr std::size_t kMaxRelationsPerFact = 32;
+inline constexpr std::size_t kMaxRelationsPerFact = 256;
 inline constexpr std::size_t kMaxLinkedFacts = 50;  // that one search reaches through relations
 
 // Replay

@@ -16,6 +16,13 @@ std::string read_iso_time(Fields& fields, std::string_view key) {
   return given ? iso_time(given->time) : "";
 }
 
+std::vector<Relation> read_relations(Fields& fields, const ScopeId& owner) {
+  const std::vector<Relation> given = relations_in(fields.any("relations"));
+  if (given.size() <= kMaxRelationsPerFact) return Entities(owner.id, {}).merge(given);
+  fields.refuse("relations", fmt::format("can hold at most {}", kMaxRelationsPerFact));
+  return {};
+}
+
 Fact read_memory(Fields& fields) {
   // The hosted API calls the run a session in listings.
   Json ids = {{"run_id", fields.any("session_id")}};
@@ -36,7 +43,7 @@ Fact read_memory(Fields& fields) {
       .speaker = fields.text("actor_id"),
       .given_created_at = read_iso_time(fields, "created_at"),
       .given_updated_at = read_iso_time(fields, fields.has("updated_at") ? "updated_at" : "created_at")};
-  fact.relations = Entities(fact.scope.owner().id, {}).merge(relations_in(fields.any("relations")));
+  fact.relations = read_relations(fields, fact.scope.owner());
   check_fact_text(fields, "memory", fact.text);
   if (!scope.status())
     fields.refuse("", "needs a user_id, agent_id, app_id or run_id that is not empty or \"*\"");

@@ -152,7 +152,12 @@ Result<std::vector<Proposal>> proposals_in(const Json& answer) {
     is_answered = is_answered || is_answer;
   }
   if (!is_answered) return unreadable("it holds no list of facts");
-  return reader.take();
+  std::vector<Proposal> proposals = reader.take();
+  for (const Proposal& proposal : proposals) {
+    if (proposal.relations.size() > kMaxRelationsPerFact)
+      return unreadable(fmt::format("a fact in it has over {} relations", kMaxRelationsPerFact));
+  }
+  return proposals;
 }
 
 }  // namespace respool

@@ -116,7 +116,6 @@ std::vector<Relation> Entities::merge(const std::vector<Relation>& relations) {
                       entity_name(given.source_type), entity_name(given.target_type)};
     if (is_whole(relation) && std::ranges::find(merged, relation) == merged.end())
       merged.push_back(std::move(relation));
-    if (merged.size() == kMaxRelationsPerFact) break;
   }
   return merged;
 }

@@ -353,6 +353,25 @@ def test_limits(facts):
         assert facts.try_add(messages, **options).status_code == status
 
 
+def test_a_fact_keeps_all_of_its_relations_or_is_refused(facts, model, api):
+    most = limit("kMaxRelationsPerFact")
+    visits = [("u1", "visited", f"town_{number}") for number in range(most + 1)]
+
+    def try_import(relations: list) -> int:
+        memory = {"id": "imported", "memory": "Travels", "user_id": "u1", "relations": relations}
+        return api.send("POST", "/respool/facts/import", [memory]).status_code
+
+    model.answer_in_turn(remembering(relating("Has toured", *visits)))
+    assert facts.try_add("I have toured", enable_graph=True).status_code == 502
+    assert try_import(visits) == 422
+    assert facts.all() == []
+
+    model.answer_in_turn(remembering(relating("Has toured", *visits[:most])))
+    facts.add("I have toured", enable_graph=True)
+    assert try_import(visits[:most]) == 200
+    assert [triples(fact["relations"]) for fact in facts.all()] == [set(visits[:most])] * 2
+
+
 def test_each_credential_reaches_only_its_own_facts(start, model):
     api = start(settings=TOKENS, env=LOCKED)
     admin, own = Facts(holding(api, ADMIN_KEY)), Facts(holding(api, token("u1")))
