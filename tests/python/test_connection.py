@@ -97,6 +97,20 @@ def test_a_write_whose_reply_is_lost_lands_once(server, asynchronous):
         assert len(request("POST", "/threads/search", {})) == 1
 
 
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_a_call_that_is_not_repeatable_takes_no_socket_that_the_server_has_closed(server, asynchronous):
+    async def create_after_a_restart(connection: Connection):
+        connection.request("GET", "/ok")
+        await connection.arequest("GET", "/ok")
+        server.restart()  # blocks the loop, which so cannot notice
+        if asynchronous:
+            return await connection.arequest("POST", "/threads", {"thread_id": "t"}, repeatable=False)
+        return connection.request("POST", "/threads", {"thread_id": "t"}, repeatable=False)
+
+    with Connection(lambda: server.url) as connection:
+        assert asyncio.run(create_after_a_restart(connection))["thread_id"] == "t"
+
+
 def test_one_saver_serves_threads_event_loops_and_forked_children_at_once(saver):
     graph = one_node(saver, echo)
 

@@ -87,6 +87,8 @@ class Connection:
         request = _request(method, path, body, content_type)
         retries = None
         pool = self._loops.get(asyncio.get_running_loop()) or self._add_loop()
+        if not repeatable:
+            pool.clear()  # the loop may not have heard yet that the server has closed one
         while True:
             endpoint = self._endpoint or await asyncio.to_thread(self._locate)
             outcome: Response | OSError
