@@ -4,13 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from respool.errors import NotFoundError
+from respool.hosting.assignment import Assignment, Order
 from respool.hosting.graphs import Graphs
-from respool.hosting.job import Job, Order
 
 Json = dict[str, Any]
 
 
-async def describe(graphs: Graphs, job: Job, question: Order) -> Json:
+async def describe(graphs: Graphs, assignment: Assignment, question: Order) -> Json:
     assistant = question["assistant"]
     order = {
         **question,
@@ -19,7 +19,7 @@ async def describe(graphs: Graphs, job: Job, question: Order) -> Json:
         "configurable": (assistant.get("config") or {}).get("configurable"),
     }
     config = graphs.config_of(order)
-    async with graphs.open(job, order, config, "assistants.read") as hosted:
+    async with graphs.open(assignment, order, config, "assistants.read") as hosted:
         graph = hosted.graph
         if order["part"] == "drawing":
             return (await graph.aget_graph(config, xray=order["depth"])).to_json()

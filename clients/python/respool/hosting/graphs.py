@@ -19,8 +19,9 @@ from langgraph.pregel import Pregel
 from langgraph.store.base import BaseStore
 
 from respool.errors import NotFoundError
+from respool.hosting.assignment import Assignment, Order
+from respool.hosting.channel_connection import ChannelConnection
 from respool.hosting.imports import ProjectError
-from respool.hosting.job import ChannelConnection, Job, Order
 from respool.hosting.project import Project
 from respool.hosting.saver import HostedSaver
 from respool.hosting.user import USER_KEY, User
@@ -109,7 +110,7 @@ class Graphs:
 
     @asynccontextmanager
     async def open(
-        self, job: Job, order: Order, config: RunnableConfig, purpose: str
+        self, assignment: Assignment, order: Order, config: RunnableConfig, purpose: str
     ) -> AsyncIterator[HostedGraph]:
         name = order["graph"]
         if made := self._made.get(name):
@@ -118,7 +119,7 @@ class Graphs:
         if name not in self._factories:
             raise NotFoundError(f'the project no longer has a graph "{name}"', "not_found")
         factory = self._factories[name]
-        runtime = _server_runtime(purpose, config, self.store_of(job.space), order.get("context"))
+        runtime = _server_runtime(purpose, config, self.store_of(assignment.space), order.get("context"))
         async with AsyncExitStack() as stack:
             graph = _call_factory(factory, config, runtime)
             if inspect.isawaitable(graph):

@@ -7,8 +7,8 @@ from typing import Any
 
 import httpx
 
+from respool.hosting.assignment import current_assignment
 from respool.hosting.channel import Channel
-from respool.hosting.job import current_job
 
 Event = dict[str, Any]
 
@@ -23,8 +23,10 @@ def offer_own_server(channel: Channel) -> None:
         while (event := await receive()).get("more_body"):
             body += event["body"]
         target = f"{scope['raw_path'].decode()}?{scope['query_string'].decode()}"
-        job = current_job.get(None)
-        reply = await channel.request(job.space if job else "", scope["method"], target, body + event["body"])
+        assignment = current_assignment.get(None)
+        reply = await channel.request(
+            assignment.space if assignment else "", scope["method"], target, body + event["body"]
+        )
         is_stream = reply.status == 200 and scope["path"].endswith("/stream")
         kind = b"text/event-stream" if is_stream else b"application/json"
         await send(

@@ -7,7 +7,7 @@ from typing import Any
 from langchain_core.messages import AIMessageChunk, BaseMessage, ToolMessage, message_chunk_to_message
 from langchain_core.messages.ai import add_ai_message_chunks
 
-from respool.hosting.job import current_job
+from respool.hosting.assignment import current_assignment
 from respool.hosting.reports import Reports, Venue, blob, place_of
 
 _INTERRUPT = "__interrupt__"
@@ -162,7 +162,7 @@ class Narration:
 
 
 def _venue(ns: str, metadata: dict[str, Any]) -> Venue:
-    told = blob(current_job.get().without_context(metadata))
+    told = blob(current_assignment.get().without_context(metadata))
     return ns, metadata.get("langgraph_node", ""), metadata.get("langgraph_step", 0), told
 
 

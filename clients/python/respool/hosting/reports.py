@@ -7,8 +7,8 @@ import ormsgpack
 from langchain_core.runnables import RunnableConfig
 from langgraph.types import Interrupt, PregelTask, StateSnapshot
 
+from respool.hosting.assignment import Assignment
 from respool.hosting.graphs import HostedGraph
-from respool.hosting.job import Job
 from respool.recording.calls import plain
 from respool.saving.recall import NO_BASE
 from respool.saving.serializer import pack
@@ -32,8 +32,8 @@ def blob(value: Any) -> tuple[str, bytes]:
 
 
 class Reports:
-    def __init__(self, job: Job, hosted: HostedGraph) -> None:
-        self._job = job
+    def __init__(self, assignment: Assignment, hosted: HostedGraph) -> None:
+        self._assignment = assignment
         self._hosted = hosted
 
     def moment(self, topic: str, venue: Venue, content: Any, message: str = "") -> None:
@@ -72,7 +72,7 @@ class Reports:
         return state
 
     def _channels(self, values: Mapping[str, Any]) -> tuple[Any, dict[str, Any]]:
-        base, encode = self._job.bases.get("", NO_BASE), self._hosted.saver.values.encode
+        base, encode = self._assignment.bases.get("", NO_BASE), self._hosted.saver.values.encode
         sent = {}
         for name, value in values.items():
             if name in self._hosted.untracked:
@@ -84,7 +84,7 @@ class Reports:
         return base.reference(), sent
 
     def _note(self, name: str, report: tuple[Any, ...]) -> None:
-        self._job.note(name, ormsgpack.packb(report))
+        self._assignment.note(name, ormsgpack.packb(report))
 
 
 def place_of(config: RunnableConfig) -> dict[str, Any]:

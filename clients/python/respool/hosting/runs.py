@@ -10,30 +10,30 @@ from langgraph.runtime import Runtime
 from langgraph.types import Command, Send, StateSnapshot
 
 from respool.errors import ConflictError
+from respool.hosting.assignment import Assignment, Order
 from respool.hosting.graphs import FOR_RUN, AnyGraph, Graphs, HostedGraph
-from respool.hosting.job import Job, Order
 from respool.hosting.narration import Narration
 from respool.hosting.reports import Reports, latest_of
 
 _RESERVED = ("__", "checkpoint_", "langgraph_")  # how the names begin that say who runs, and from where
 
 
-async def run(graphs: Graphs, job: Job, order: Order) -> None:
-    job.thread = order["thread"]
-    job.saves_in_step = order["durability"] == "sync"
-    job.is_resuming = "input" not in order
+async def run(graphs: Graphs, assignment: Assignment, order: Order) -> None:
+    assignment.thread = order["thread"]
+    assignment.saves_in_step = order["durability"] == "sync"
+    assignment.is_resuming = "input" not in order
     config = _run_config(graphs.config_of(order), order)
-    job.lent = _lent_by(order["context"] or {}, config["configurable"])
-    config["configurable"].update(job.lent)
-    async with graphs.open(job, order, config, FOR_RUN) as hosted:
-        reports = Reports(job, hosted)
+    assignment.lent = _lent_by(order["context"] or {}, config["configurable"])
+    config["configurable"].update(assignment.lent)
+    async with graphs.open(assignment, order, config, FOR_RUN) as hosted:
+        reports = Reports(assignment, hosted)
         if order.get("next"):
             await _check_can_resume(hosted.graph, config, order)
         if order.get("has_begun") and await _had_reached_pause(hosted.graph, config, order):
             reports.moment("pause", ("",), {"__interrupt__": []})
             await reports.standing(config)
             return
-        config["configurable"]["__pregel_runtime"] = Runtime(store=graphs.store_of(job.space))
+        config["configurable"]["__pregel_runtime"] = Runtime(store=graphs.store_of(assignment.space))
         narration = Narration(reports, order["topics"])
         try:
             await _stream(hosted, config, order, narration, reports)

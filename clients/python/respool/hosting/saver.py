@@ -8,8 +8,9 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointMetadata, CheckpointTuple
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
+from respool.hosting.assignment import Assignment, current_assignment
 from respool.hosting.channel import Channel
-from respool.hosting.job import ChannelConnection, Job, current_job
+from respool.hosting.channel_connection import ChannelConnection
 from respool.saver import RespoolSaver
 from respool.saving.calls import Calls, Request, Steps
 from respool.saving.recall import NO_BASE, Base, Recall
@@ -23,43 +24,43 @@ _OF_HELD_THREAD = frozenset({"read", "put", "put_writes"})
 
 
 class HostedRecall(Recall):
-    """Threads of two spaces may share an id. A job that holds its thread knows what the server has."""
+    """Threads of two spaces may share an id. Whatever holds its thread knows what the server has."""
 
     def base(self, thread: str, ns: str) -> Base:
-        job = current_job.get()
-        if thread == job.thread and job.bases:
-            return job.bases.get(ns) or job.bases.get("", NO_BASE)
-        return super().base(_key_of(job, thread), ns)
+        assignment = current_assignment.get()
+        if thread == assignment.thread and assignment.bases:
+            return assignment.bases.get(ns) or assignment.bases.get("", NO_BASE)
+        return super().base(_key_of(assignment, thread), ns)
 
     def keep_base(self, thread: str, base: Base) -> None:
-        job = current_job.get()
-        if thread == job.thread:
-            job.bases[base.ns] = base
+        assignment = current_assignment.get()
+        if thread == assignment.thread:
+            assignment.bases[base.ns] = base
         else:
-            super().keep_base(_key_of(job, thread), base)
+            super().keep_base(_key_of(assignment, thread), base)
 
-    def keep_for_next(self, job: Job) -> None:
+    def keep_for_next(self, assignment: Assignment) -> None:
         """So that the thread's next run here is sent only what is new."""
-        if base := job.bases.get(""):
-            super().keep_base(_key_of(job, job.thread), base)
+        if base := assignment.bases.get(""):
+            super().keep_base(_key_of(assignment, assignment.thread), base)
 
     def incarnation(self, thread: str, *checkpoints: str | None) -> int | None:
-        job = current_job.get()
-        if thread == job.thread:
-            return job.incarnation
-        return super().incarnation(_key_of(job, thread), *checkpoints)
+        assignment = current_assignment.get()
+        if thread == assignment.thread:
+            return assignment.incarnation
+        return super().incarnation(_key_of(assignment, thread), *checkpoints)
 
     def keep_incarnation(self, thread: str, checkpoint: str, incarnation: int) -> None:
-        job = current_job.get()
-        if thread == job.thread:
-            job.incarnation = incarnation
+        assignment = current_assignment.get()
+        if thread == assignment.thread:
+            assignment.incarnation = incarnation
         else:
-            super().keep_incarnation(_key_of(job, thread), checkpoint, incarnation)
+            super().keep_incarnation(_key_of(assignment, thread), checkpoint, incarnation)
 
 
 class HostedSaver(RespoolSaver):
-    """The saves of a thread that the job holds go straight to its actor, and are not waited for: the server
-    lets nothing of a run out before it is on disk, and ends the run if a save fails.
+    """The saves of a thread that the assignment holds go straight to its actor, and are not waited for:
+    the server lets nothing of a run out before it is on disk, and ends the run if a save fails.
     """
 
     def __init__(self, channel: Channel, serde: SerializerProtocol | None) -> None:
@@ -106,57 +107,61 @@ class HostedSaver(RespoolSaver):
     def _send(self, request: Request) -> Any:
         if callable(request):
             return request()
-        job, (name, body) = current_job.get(), request
-        if not _is_of_held_thread(job, name, body):
+        assignment, (name, body) = current_assignment.get(), request
+        if not _is_of_held_thread(assignment, name, body):
             return self.connection.send("POST", _ROUTES + name, body)
-        if _needs_reply(job, name):
-            return job.channel.ask_blocking("note", job.number, (name,), body).checked()
-        return _saved(job, name, body)
+        if _needs_reply(assignment, name):
+            return assignment.channel.ask_blocking("note", assignment.number, (name,), body).checked()
+        return _saved(assignment, name, body)
 
     async def _asend(self, request: Request) -> Any:
         if callable(request):
             return await asyncio.to_thread(request)
-        job, (name, body) = current_job.get(), request
-        if not _is_of_held_thread(job, name, body):
+        assignment, (name, body) = current_assignment.get(), request
+        if not _is_of_held_thread(assignment, name, body):
             return await self.connection.asend("POST", _ROUTES + name, body)
-        if _needs_reply(job, name):
-            return (await job.channel.ask("note", job.number, (name,), body)).checked()
-        return _saved(job, name, body)
+        if _needs_reply(assignment, name):
+            return (await assignment.channel.ask("note", assignment.number, (name,), body)).checked()
+        return _saved(assignment, name, body)
 
 
-def _key_of(job: Job, thread: str | None) -> str:
-    return f"{job.space}\n{thread}"
+def _key_of(assignment: Assignment, thread: str | None) -> str:
+    return f"{assignment.space}\n{thread}"
 
 
 def _storable(config: RunnableConfig) -> RunnableConfig:
-    job = current_job.get()
-    if not job.lent:
+    assignment = current_assignment.get()
+    if not assignment.lent:
         return config
     return {
         **config,
-        "configurable": job.without_context(config["configurable"]),
-        "metadata": job.without_context(config.get("metadata") or {}),
+        "configurable": assignment.without_context(config["configurable"]),
+        "metadata": assignment.without_context(config.get("metadata") or {}),
     }
 
 
-def _is_of_held_thread(job: Job, name: str, body: bytes) -> bool:
+def _is_of_held_thread(assignment: Assignment, name: str, body: bytes) -> bool:
     """A body is the array [thread, call]."""
-    return bool(job.thread) and name in _OF_HELD_THREAD and body.startswith(ormsgpack.packb(job.thread), 1)
+    return (
+        bool(assignment.thread)
+        and name in _OF_HELD_THREAD
+        and body.startswith(ormsgpack.packb(assignment.thread), 1)
+    )
 
 
-def _needs_reply(job: Job, name: str) -> bool:
-    return name == "read" or job.saves_in_step
+def _needs_reply(assignment: Assignment, name: str) -> bool:
+    return name == "read" or assignment.saves_in_step
 
 
-def _saved(job: Job, name: str, body: bytes) -> bytes:
-    job.note(name, body)
-    return ormsgpack.packb((True, job.incarnation))
+def _saved(assignment: Assignment, name: str, body: bytes) -> bytes:
+    assignment.note(name, body)
+    return ormsgpack.packb((True, assignment.incarnation))
 
 
 def _as_resumed(saved: CheckpointTuple | None) -> CheckpointTuple | None:
     """LangGraph notes a pause as passed only for the channels that the graph still has. So once a field has
     been removed from the state, it would pause at the same place for ever.
     """
-    if saved and current_job.get().is_resuming:
+    if saved and current_assignment.get().is_resuming:
         saved.checkpoint["versions_seen"]["__interrupt__"] = dict(saved.checkpoint["channel_versions"])
     return saved

@@ -6,43 +6,43 @@ from langchain_core.runnables import RunnableConfig
 from langgraph.errors import InvalidUpdateError
 from langgraph.types import Command, PregelTask, StateSnapshot, StateUpdate
 
+from respool.hosting.assignment import Assignment, Order
 from respool.hosting.graphs import Graphs
-from respool.hosting.job import Job, Order
 from respool.hosting.reports import Reports, place_of
 from respool.hosting.runs import destinations_of
 
 Json = dict[str, Any]
 
 
-async def state(graphs: Graphs, job: Job, order: Order) -> Json:
+async def state(graphs: Graphs, assignment: Assignment, order: Order) -> Json:
     config = graphs.config_of(order)
-    async with graphs.open(job, order, config, "threads.read") as hosted:
+    async with graphs.open(assignment, order, config, "threads.read") as hosted:
         return _state_json(await hosted.graph.aget_state(config, subgraphs=order["subgraphs"]))
 
 
-async def history(graphs: Graphs, job: Job, order: Order) -> list[Json]:
+async def history(graphs: Graphs, assignment: Assignment, order: Order) -> list[Json]:
     config = graphs.config_of(order)
     before: Any = {"configurable": {"checkpoint_id": order["before"]}} if order["before"] else None
-    async with graphs.open(job, order, config, "threads.read") as hosted:
+    async with graphs.open(assignment, order, config, "threads.read") as hosted:
         states = hosted.graph.aget_state_history(
             config, filter=order["filter"], before=before, limit=order["limit"]
         )
         return [_state_json(each) async for each in states]
 
 
-async def edit(graphs: Graphs, job: Job, order: Order) -> Json:
-    job.thread = order["thread"]
+async def edit(graphs: Graphs, assignment: Assignment, order: Order) -> Json:
+    assignment.thread = order["thread"]
     config = graphs.config_of(order)
     config["configurable"].setdefault("checkpoint_ns", "")
     if "run" in order:
         config["metadata"] = {"run_id": order["run"]}
     supersteps = [[_update_of(each) for each in edits] for edits in order["supersteps"]]
-    async with graphs.open(job, order, config, "threads.update") as hosted:
+    async with graphs.open(assignment, order, config, "threads.update") as hosted:
         try:
             saved = _checkpoint_json(await hosted.graph.abulk_update_state(config, supersteps))
         except (ValueError, TypeError, KeyError, NotImplementedError) as error:  # a reducer's, of bad values
             raise InvalidUpdateError(str(error)) from error
-        reports = Reports(job, hosted)
+        reports = Reports(assignment, hosted)
         reports.state("values", ("",), (await reports.standing(config)).values)
     return {"checkpoint": saved, "checkpoint_id": saved and saved["checkpoint_id"]}
 

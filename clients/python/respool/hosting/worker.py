@@ -12,16 +12,17 @@ from langgraph.errors import EmptyInputError, GraphRecursionError, InvalidUpdate
 
 from respool.errors import RespoolError
 from respool.hosting import descriptions, runs, states
+from respool.hosting.assignment import Assignment, Order, current_assignment
 from respool.hosting.channel import Channel, Message
+from respool.hosting.channel_connection import ChannelConnection
 from respool.hosting.graphs import Graphs
-from respool.hosting.job import ChannelConnection, Job, Order, current_job
 from respool.hosting.project import Project
 from respool.hosting.reports import packed
 from respool.hosting.saver import HostedSaver
 from respool.recording.recorder import record
 
 _log = logging.getLogger("respool")
-_OF_GRAPHS: dict[str, Callable[[Graphs, Job, Order], Awaitable[Any]]] = {
+_OF_GRAPHS: dict[str, Callable[[Graphs, Assignment, Order], Awaitable[Any]]] = {
     "run": runs.run,
     "edit": states.edit,
     "state": states.state,
@@ -41,7 +42,7 @@ class Worker:
         self._channel = channel
         self._saver = HostedSaver(channel, project.serializer)
         self._graphs = Graphs(project, self._saver, partial(ChannelConnection, channel))
-        self._open: dict[int, tuple[Job, asyncio.Task[None]]] = {}
+        self._open: dict[int, tuple[Assignment, asyncio.Task[None]]] = {}
         record()
 
     async def serve(self) -> None:
@@ -50,31 +51,31 @@ class Worker:
 
     def _on_message(self, message: Message) -> None:
         if message.kind == "call":
-            job = Job(self._channel, message.call)
-            task = asyncio.create_task(self._answer(job, message))
-            self._open[job.number] = (job, task)
-            task.add_done_callback(lambda _: self._open.pop(job.number))
+            assignment = Assignment(self._channel, message.call)
+            task = asyncio.create_task(self._answer(assignment, message))
+            self._open[assignment.number] = (assignment, task)
+            task.add_done_callback(lambda _: self._open.pop(assignment.number))
         elif entry := self._open.get(message.call):
             entry[0].is_over = True
             entry[1].cancel()
 
-    async def _answer(self, job: Job, message: Message) -> None:
-        current_job.set(job)
+    async def _answer(self, assignment: Assignment, message: Message) -> None:
+        current_assignment.set(assignment)
         try:
             order = json.loads(message.body)
             if method := _OF_GRAPHS.get(message.method):
-                job.space = order["space"]
-                result = await method(self._graphs, job, order)
+                assignment.space = order["space"]
+                result = await method(self._graphs, assignment, order)
             else:
                 result = await self._project.handlers[message.method](order)
-            self._channel.post("done", job.number, body=packed(result))
+            self._channel.post("done", assignment.number, body=packed(result))
         except (Exception, asyncio.CancelledError) as error:
-            if not job.is_over:
-                self._report(job, message.method, error)
-        job.is_over = True
-        self._saver.recall.keep_for_next(job)
+            if not assignment.is_over:
+                self._report(assignment, message.method, error)
+        assignment.is_over = True
+        self._saver.recall.keep_for_next(assignment)
 
-    def _report(self, job: Job, method: str, error: BaseException) -> None:
+    def _report(self, assignment: Assignment, method: str, error: BaseException) -> None:
         kind = type(error).__name__
         if isinstance(error, RespoolError):
             code, text = error.code, error.message
@@ -82,4 +83,4 @@ class Worker:
             code, text = _CODES.get(type(error), "node_failed"), f"{kind}: {error}"
         if code == "node_failed":  # its text may be a user's, so only the caller gets that
             _log.error("%s raised %s:\n%s", method, kind, "".join(traceback.format_tb(error.__traceback__)))
-        self._channel.post("error", job.number, (code,), text.encode(errors="replace"))
+        self._channel.post("error", assignment.number, (code,), text.encode(errors="replace"))
