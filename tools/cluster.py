@@ -8,12 +8,15 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 from urllib.parse import urlsplit
 
 from tools.servers import Server, ServerError, serve
 
+Status = dict[str, Any]  # of GET /respool/cluster
+
 _SETTLING_SECONDS = 60.0
+_QUIET_MOVE_SECONDS = 5.0  # ample for shards that nothing keeps busy
 
 
 def node(database: str, data: Path | None, *args: str | Path, env: Mapping[str, str] | None = None) -> Server:
@@ -45,10 +48,10 @@ class Cluster:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def start(self) -> None:
+    def start(self, *, may_be_busy: bool = False) -> None:
         try:
             self._for_each(Server.start)
-            self.await_settled()
+            self.await_settled(may_be_busy=may_be_busy)
         except ServerError:
             self.kill()
             raise
@@ -59,13 +62,21 @@ class Cluster:
     def kill(self) -> None:
         self._for_each(Server.kill)
 
-    def await_settled(self) -> None:
-        """Until the running nodes, and no others, agree that each shard is where it belongs."""
+    def await_settled(self, *, may_be_busy: bool = False) -> None:
+        """Until the running nodes, and no others, agree that each shard is where it belongs.
+
+        A busy shard does not move to a node that joins late. So if some `may_be_busy`, it is enough that
+        each has an owner, once the quiet ones have had time to move.
+        """
         running = [server for server in self.nodes if server.is_running]
-        deadline = time.monotonic() + _SETTLING_SECONDS
-        while not all(_sees_settled(server, len(running)) for server in running):
-            if time.monotonic() > deadline:
+        began = time.monotonic()
+        is_ready = _is_settled
+        while not all(_sees(server, len(running), is_ready) for server in running):
+            waited = time.monotonic() - began
+            if waited > _SETTLING_SECONDS:
                 raise ServerError("the cluster did not settle\n" + self.log()[-4000:])
+            if may_be_busy and waited > _QUIET_MOVE_SECONDS:
+                is_ready = _has_owners
             time.sleep(0.01)
 
     def log(self) -> str:
@@ -76,7 +87,15 @@ class Cluster:
             list(pool.map(action, self.nodes))
 
 
-def _sees_settled(server: Server, size: int) -> bool:
+def _is_settled(status: Status) -> bool:
+    return bool(status["settled"])
+
+
+def _has_owners(status: Status) -> bool:
+    return bool(sum(member["shards"] for member in status["nodes"]) == status["shards"])
+
+
+def _sees(server: Server, size: int, is_ready: Callable[[Status], bool]) -> bool:
     with closing(http.client.HTTPConnection(urlsplit(server.url).netloc, timeout=10)) as connection:
         try:
             connection.request(
@@ -85,4 +104,4 @@ def _sees_settled(server: Server, size: int) -> bool:
             status = json.load(connection.getresponse())
         except (OSError, http.client.HTTPException):  # it may be making its cache again
             return False
-    return bool(status.get("settled")) and len(status["nodes"]) == size
+    return len(status.get("nodes", ())) == size and is_ready(status)

@@ -69,7 +69,7 @@ class ThreeNodes(servers.Server):
             for n in range(3)
         ]
         self._cluster = cluster.Cluster(self.database, nodes)
-        self._cluster.start()
+        self._cluster.start(may_be_busy=True)  # a test may hold the model across a restart
         self._spreader = Spreader([node.url for node in nodes])
         self.url = self._spreader.url
 
