@@ -291,6 +291,23 @@ def test_neither_a_cleared_source_nor_another_deletes_a_copy(old, server, tmp_pa
     assert held_by(server) == {*NAMES, *others, "later", "latest"}
 
 
+def test_deletions_are_followed_for_what_was_copied_after_a_source_was_cleared(old, server):
+    def move() -> list[tuple[int, int]]:
+        reports = migrate(old.saver, RespoolSaver(server.url)), migrate(old.store, RespoolStore(server.url))
+        return [(report.deleted, report.kept) for report in reports]
+
+    write_each(old.saver, old.store, ["first"])
+    move()
+    delete_each(old, ["first"])
+    write_each(old.saver, old.store, NAMES)
+    assert move() == [(0, 1), (0, 1)]
+    delete_each(old, NAMES[:1])
+    assert move() == [(1, 1), (1, 1)]
+    delete_each(old, NAMES[1:])
+    assert move() == move() == [(0, 5), (0, 5)]
+    assert held_by(server) == {"first", *NAMES[1:]}
+
+
 def test_an_overwritten_item_does_not_come_back_when_its_new_value_expires(old_items, server):
     old_items.put(("a",), "k", {"n": 1})
     plain = RespoolStore(server.url)

@@ -6,6 +6,7 @@ to it in Respool. Both passes come before any copying, so that they judge by ear
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from itertools import count
 from typing import Any
@@ -18,6 +19,8 @@ from respool.moving.report import Report
 from respool.moving.tables import NO_LIMIT, identity, select
 from respool.store import RespoolStore
 
+Copy = dict[str, Any]  # a thread or an item, as the server lists it
+
 _CLEARED = ("respool_moved", "cleared")
 _PAGE = 1000
 
@@ -28,9 +31,11 @@ class ThreadMarks:
     def __init__(self, notes: RespoolStore, source: str) -> None:
         self.notes = notes
         self.source = source
-        query = {"metadata": {"moved_from": source}, "select": ["thread_id", "metadata"], "sort_order": "asc"}
+        fields = ["thread_id", "metadata", "created_at"]
+        query = {"metadata": {"moved_from": source}, "select": fields, "sort_order": "asc"}
         found = _each(lambda page: notes.connection.request("POST", "/threads/search", query | page))
-        self.extents = {thread["thread_id"]: thread["metadata"].get("moved_through") for thread in found}
+        self.copies: list[Copy] = list(found)
+        self.extents = {copy["thread_id"]: copy["metadata"].get("moved_through") for copy in self.copies}
 
     def mark(self, thread: str, extent: str) -> None:
         if self.extents.get(thread) == extent:
@@ -40,24 +45,30 @@ class ThreadMarks:
             self.notes.connection.request("PATCH", f"/threads/{quote(thread, safe='')}", mark)
 
 
-def is_cleared_out(notes: RespoolStore, source: str, gone: int, copies: int, report: Report) -> bool:
+def deletions_to_follow(
+    notes: RespoolStore, source: str, copies: Sequence[Copy], gone: Sequence[Copy], report: Report
+) -> list[Copy]:
     """A source that has lost most of what was copied was more likely emptied because it had been copied.
 
-    That is noted for good, or those copies would go once later ones had come to outnumber them.
+    The copies made until then stay for good, and later ones are judged among themselves.
     """
-    if 2 * gone > copies:
-        notes.put(_CLEARED, source, {}, index=False, ttl=None)
-    elif not notes.get(_CLEARED, source):
-        return False
-    report.kept = gone
-    return True
+    note = notes.get(_CLEARED, source)
+    cleared_through = note.value["through"] if note else 0
+    later = [copy for copy in copies if _made_at(copy) > cleared_through]
+    doomed = [copy for copy in gone if _made_at(copy) > cleared_through]
+    if 2 * len(doomed) > len(later):
+        notes.put(_CLEARED, source, {"through": max(map(_made_at, later))}, index=False, ttl=None)
+        doomed = []
+    report.kept = len(gone) - len(doomed)
+    return doomed
 
 
 def follow_item_deletions(source: BaseStore, target: BaseStore, report: Report) -> None:
     """Not of items with a TTL, which reads may have kept alive in Respool while the source's ran out."""
     if not isinstance(target, RespoolStore) or not (name := identity(source, "store")):
         return
-    copies, gone = 0, []
+    copies: list[Copy] = []
+    gone: list[Copy] = []
     for labels in target.list_namespaces(limit=NO_LIMIT):
         marked = [
             item
@@ -66,17 +77,19 @@ def follow_item_deletions(source: BaseStore, target: BaseStore, report: Report) 
             and "expires_at" not in item
             and tuple(item["namespace"]) == labels
         ]
-        copies += len(marked)
+        copies += marked
         rows = marked and select(source, "SELECT key FROM store WHERE prefix = ?", [".".join(labels)])
         keys = {key for (key,) in rows or ()}
         gone += [item for item in marked if item["key"] not in keys]
-    if is_cleared_out(target, name, len(gone), copies, report):
-        return
-    for item in gone:
+    for item in deletions_to_follow(target, name, copies, gone, report):
         place = {"namespace": item["namespace"], "key": item["key"]}
         with suppress(ConflictError):  # it has just been written
             target.send([{"op": "delete", **place, "if_version": item["version"]}])
             report.deleted += 1
+
+
+def _made_at(copy: Copy) -> float:
+    return datetime.fromisoformat(copy["created_at"]).timestamp()
 
 
 def _search(store: RespoolStore, labels: Sequence[str], page: dict[str, int]) -> Any:

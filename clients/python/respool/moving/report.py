@@ -14,5 +14,5 @@ class Report:
     copied: int = 0
     unchanged: int = 0
     deleted: int = 0  # as they were in the source
-    kept: int = 0  # although gone from the source, since most of what was copied from it is
+    kept: int = 0  # although gone from the source, since it seems to have been cleared
     failures: dict[str, str] = field(default_factory=dict)  # the reason, by thread, item or namespace

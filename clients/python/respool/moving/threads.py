@@ -16,7 +16,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from tqdm import tqdm
 
-from respool.moving.deletions import ThreadMarks, is_cleared_out
+from respool.moving.deletions import ThreadMarks, deletions_to_follow
 from respool.moving.report import CopyError, Report
 from respool.moving.tables import identity, select
 from respool.moving.unopened import unopening
@@ -49,7 +49,7 @@ def migrate_threads(
     marks = _marks_of_copies(source, target) if follows_deletions else None
     threads = _thread_ids(source)
     if marks:
-        _follow_deletions(marks, marks.extents.keys() - threads, target, report)
+        _follow_deletions(marks, set(threads), target, report)
     for thread in tqdm(threads, desc="Threads", unit="", disable=None if progress else True):
         try:
             has_changed = mover.copy(thread)
@@ -69,10 +69,10 @@ def _marks_of_copies(source: Saver, target: Saver) -> ThreadMarks | None:
     return ThreadMarks(notes, name) if notes and name else None
 
 
-def _follow_deletions(marks: ThreadMarks, gone: set[str], target: Saver, report: Report) -> None:
-    if is_cleared_out(marks.notes, marks.source, len(gone), len(marks.extents), report):
-        return
-    for thread in gone:
+def _follow_deletions(marks: ThreadMarks, remaining: set[str], target: Saver, report: Report) -> None:
+    gone = [each for each in marks.copies if each["thread_id"] not in remaining]
+    for each in deletions_to_follow(marks.notes, marks.source, marks.copies, gone, report):
+        thread = each["thread_id"]
         if _extent(target, thread) == marks.extents[thread]:
             target.delete_thread(thread)
             report.deleted += 1
