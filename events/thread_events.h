@@ -240,8 +240,9 @@ struct Effect {
   std::optional<Error> error;
   /// What a store call read or wrote. Logged only by an import, since those items are not in this store.
   std::optional<List> items;
+  bool is_final = false;  // it failed, yet may have done what must not be done twice
 };
-BOOST_DESCRIBE_STRUCT(Effect, (), (request, system, messages, result, error, items))
+BOOST_DESCRIBE_STRUCT(Effect, (), (request, system, messages, result, error, items, is_final))
 
 struct EffectRecorded {
   static constexpr std::string_view kType = "effect_recorded";

@@ -130,7 +130,7 @@ void on(Thread& thread, const TaskPaused& event) {
 }
 
 /// The next attempt asks again for what may have caused this one to fail: a model's answer, a read, or a
-/// call that failed. It repeats no action that took place, or that was cut off and so may have.
+/// call that failed. It repeats no action that took place, or that may have.
 void on(Thread& thread, const TaskFailed& event) {
   Progress& progress = progress_at(thread, event.task);
   progress.failure = event.failure;
@@ -141,7 +141,7 @@ void on(Thread& thread, const TaskFailed& event) {
   }
   std::erase_if(progress.effects, [](const auto& entry) {
     const auto& [key, effect] = entry;
-    if (effect.error) return effect.error->code != Code::cancelled;
+    if (effect.error) return effect.error->code != Code::cancelled && !effect.is_final;
     return key.kind == EffectKind::model || key.kind == EffectKind::store_read ||
            key.kind == EffectKind::clock;
   });

@@ -18,7 +18,7 @@ using namespace derived_tables;
 constexpr auto kBatchInterval = std::chrono::milliseconds(200);
 constexpr std::size_t kPageBytes = 8 * kMebibyte;
 // Raise this whenever a row or a snapshot changes its layout. A file of another layout is made again.
-constexpr std::uint64_t kDerivedLayout = 1;
+constexpr std::uint64_t kDerivedLayout = 2;
 constexpr std::string_view kLayoutRow = "layout";
 
 void drop_ended_snapshots(Transaction& txn, std::span<const Record> records) {

@@ -17,6 +17,11 @@ bool must_not_repeat(const Request& request, const ToolCatalog& tools) {
   return tool != tools.end() && !tool->second.idempotent;
 }
 
+/// Other failures, such as invalid arguments, come before the tool is called.
+bool may_have_reached_tool(const Error& error) {
+  return error.code == Code::tool_failed || error.code == Code::timed_out;
+}
+
 /// In the form that a channel of messages gives it, so that its bytes are stored once.
 Blob as_stored_message(const Blob& answer, const std::string& id, Stamp& stamp) {
   Json message = json_of(answer);
@@ -38,7 +43,8 @@ void TaskRun::make_call(Call call) {
   Effect effect = record_of(call.request, scope_.context->mask);
   const auto earlier = progress().effects.find(key);
   const bool was_made = earlier != progress().effects.end();
-  if (must_not_repeat(call.request, *scope_.context->tools)) {
+  const bool is_only_try = must_not_repeat(call.request, *scope_.context->tools);
+  if (is_only_try) {
     const Error cut_off{Code::cancelled,
                         "the call was interrupted and may or may not have taken effect; it is not repeated, "
                         "so send new input or edit the state to get past it"};
@@ -64,7 +70,9 @@ void TaskRun::make_call(Call call) {
     outside.on_chunk =
         scope_.outlet->token_sink({scope_.spec.id, reference(), {message_id}}, live_.cancellation);
   Callback<Answer> done = [self = shared_from_this(), inbox = scope_.host.inbox(), token = live_.cancellation,
-                           key, effect = std::move(effect), message_id](Result<Answer> answer) {
+                           key, effect = std::move(effect), message_id,
+                           is_only_try](Result<Answer> answer) mutable {
+    effect.is_final = is_only_try && !answer && may_have_reached_tool(answer.error());
     inbox([=, answer = std::move(answer)] {
       if (!token.stop_requested()) self->on_answer(key, effect, answer, message_id);
     });
@@ -82,6 +90,7 @@ void TaskRun::on_answer(EffectKey key, Effect effect, Result<Answer> answer, con
   }
   if (!answer) {
     effect.error = {answer.error().code, scope_.context->mask.over(answer.error().message)};
+    if (effect.is_final) effect.error->message += "; the call may have taken effect, so it is not repeated";
   } else if (key.kind == EffectKind::model) {
     effect.result = as_stored_message(answer->recorded, message_id, scope_.host.stamp());
   } else {

@@ -92,6 +92,29 @@ TEST_F(Runs, ARetryOfASubgraphRunsItsFailedNodeAgain) {
   EXPECT_EQ(start()["log"], R"(["done"])"_j);
 }
 
+TEST_F(Runs, AFailedToolCallIsRepeatedOnlyIfIdempotent) {
+  const auto pays = [](const State& /*state*/, Runtime& runtime) {
+    const auto replies = runtime.call_tools({{"pay", Json::object()}});
+    if (!replies[0]) throw NodeError(replies[0].error());
+    return logged(*replies[0]);
+  };
+  const auto fails = [this](const Json&, const std::string&) -> std::string {
+    ++calls_;
+    throw std::runtime_error("no receipt");
+  };
+  for (const bool idempotent : {false, true}) {
+    calls_ = 0;
+    options_.functions["pay"] = {{.parameters = Json::object(), .idempotent = idempotent}, fails};
+    deploy(logging_graph()
+               .node("n", pays, {.retry = RetryPolicy{.initial_interval = 1ms, .jitter = false}})
+               .edge(kStart, "n"));
+    EXPECT_THAT(try_run({.input = Json::object()}).error().message, HasSubstr("no receipt"));
+    restart();
+    EXPECT_THAT(try_run({}).error().message, HasSubstr(idempotent ? "no receipt" : "not repeated"));
+    EXPECT_EQ(calls_, idempotent ? 6 : 1);
+  }
+}
+
 TEST_F(Runs, AToolsArgumentsAreCheckedAndAHugeTextCannotOverflowItsPattern) {
   const Json schema = R"({"properties": {"word": {"pattern": "^[a-z]+$"}}})"_j;
   options_.functions["t"] = {{.parameters = schema},
