@@ -43,6 +43,7 @@ from bench import (
 )
 from bench.cluster import faults as cluster_faults
 from bench.cluster import speed as cluster_speed
+from bench.doors import timing as doors
 from bench.plan import Plan
 from bench.report import Row, table
 from tools import postgres
@@ -64,6 +65,7 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "generator": generator.run,
     "limits": limits.run,
     "growth": growth.run,
+    "doors": doors.run,
     "overload": overload.run,
     "million": million.run,
     "cluster": cluster_speed.run,
