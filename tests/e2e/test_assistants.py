@@ -95,3 +95,12 @@ def test_an_error_does_not_show_a_user_the_assistants_secret(start, model):
     failure = holding(api, token("ada")).try_run("t", "warm", input=saying("Hello"))["__error__"]
     assert secret in model.requests[-1].system
     assert "tone=warm topic=[topic]" in failure["message"]
+
+
+def test_a_read_only_key_sees_the_context_without_its_secrets(start):
+    api = start("--graphs", NESTED_GRAPHS, env=LOCKED)
+    holding(api, ADMIN_KEY).call("POST", "/assistants", {**WARM, "context": {"tone": "warm", "api_key": "k"}})
+    reader = holding(api, new_key(api, "read_only")["key"])
+
+    assert reader.call("GET", "/assistants/warm")["context"] == {"tone": "warm"}
+    assert reader.call("POST", "/assistants/warm/versions", {})[0]["context"] == {"tone": "warm"}
