@@ -22,6 +22,7 @@ Error unknown_operator(const std::string& name) {
 
 Result<> MetadataFilter::narrow(const Json& filter) {
   if (filter.empty() || std::ranges::count(sources_, filter) > 0) return {};
+  if (!filter.is_object()) return fail(Code::not_supported, "an auth handler's filter must be an object");
   sources_.push_back(filter);
   for (const auto& [key, condition] : filter.get_ref<const Json::object_t&>()) {
     if (key.starts_with('$')) return fail(unknown_operator(key));

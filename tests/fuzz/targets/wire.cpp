@@ -170,8 +170,13 @@ Targets wire_targets() {
       {"http_request",
        http_request,
        {"POST /threads/a%2Fb?limit=3&x HTTP/1.1\r\nHost: h\r\nContent-Length: 2\r\n\r\n{}"s,
-        "PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;a=b\r\n{}\r\n0\r\nTrailer: t\r\n\r\n"s}},
-      {"letter", letter, letter_seeds()},
+        "PUT / HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n2;a=b\r\n{}\r\n0\r\nTrailer: t\r\n\r\n"s},
+       {"PUT /abcd HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n0\r\n\r\n\r"s}},
+      {"letter",
+       letter,
+       letter_seeds(),
+       {"\0\1\0\x10\0\0\0\0\0\1\0\0\0\xae\x9c\1\0\0\0\0\1\0\1\1"
+        "888888888888888888888888888888888"s}},
       {"token",
        token,
        {R"({"alg":"HS256","typ":"JWT"})"
