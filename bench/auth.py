@@ -42,7 +42,7 @@ def run(plan: Plan) -> list[Row]:
         sides = [(opened, []), (for_key, [new_key(for_key)]), (for_tokens, tokens)]
         # In turns, and each first as often, so that a change in the machine's speed falls on all.
         rates: list[list[float]] = [[] for _ in sides]
-        for first in range(ROUNDS_PER_REPEAT * plan.repeats):
+        for first in range(len(sides) if plan.quick else ROUNDS_PER_REPEAT * plan.repeats):
             for turn in range(first, first + len(sides)):
                 server, credentials = sides[turn % len(sides)]
                 rates[turn % len(sides)].append(

@@ -111,7 +111,7 @@ def measure_peer(plan: Plan, model: Server, notes: list[str]) -> Measurement:
         peer.fill(address, USERS)
         trials = [peer.ExtractionLoad(address, model.url, USERS, 1, uses_sdk) for uses_sdk in (True, False)]
         rate(replace(trials[0], seconds=0))  # warms the processes up
-        best = replace(max(trials, key=rate), seconds=1 if plan.quick else SECONDS)
+        best = replace(max(trials, key=rate), seconds=plan.seconds(SECONDS))
         rates = [rate(best) for _ in repeats(plan)]
         require(all(map(is_patched, peer.profiles(address))), "Trustcall stored a wrong profile")
     notes.append(f"the peer is Trustcall, in the faster of two set-ups: {best}.")

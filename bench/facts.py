@@ -107,7 +107,8 @@ def measure_ours(plan: Plan, model: Server, texts: list[str]) -> Figures:
             bodies = map(our_store.encoded, map(body_for, range(DISTINCT_REQUESTS)))
             our_store.write_requests(file, [("POST", path, body) for body in bodies])
             return [
-                our_store.rate(server, file, USERS, SECONDS) for _ in range(min(plan.repeats, MOST_REPEATS))
+                our_store.rate(server, file, USERS, plan.seconds(SECONDS))
+                for _ in range(min(plan.repeats, MOST_REPEATS))
             ]
 
         for owner in map(user, range(USERS)):

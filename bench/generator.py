@@ -4,11 +4,9 @@ The server has one core and the client another. On shared cores, each client wou
 """
 
 import json
-import os
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 
-from bench import our_store, ours
+from bench import machine, our_store, ours
 from bench.plan import Plan
 from bench.report import Row, at_most
 from bench.text import turn_input
@@ -22,33 +20,22 @@ REQUESTS = {
 }
 
 
-@contextmanager
-def on_core(index: int) -> Iterator[None]:
-    """Keeps the programs that are started meanwhile to one core."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, {sorted(allowed)[index]})
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-
-
 def compare(plan: Plan, name: str, method: str, path: str, body: object) -> list[Row]:
     for_wrk, scenario = plan.new_folder() / "requests", plan.new_folder() / "scenario.json"
     our_store.write_requests(for_wrk, [(method, path, our_store.encoded(body) if body else b"")])
     scenario.write_text(
         json.dumps({"mix": [{"action": "request", "method": method, "path": path, "body": body}]})
     )
-    shape = ["--users", str(CLIENTS), "--duration", str(SECONDS)]
+    shape = ["--users", str(CLIENTS), "--duration", str(plan.seconds(SECONDS))]
     own_rates, wrk_rates = [], []
     with ExitStack() as stack:
-        with on_core(0):
+        with machine.on_core(0):
             server = stack.enter_context(serve(plan.new_folder()))
         stack.enter_context(ours.Client(server)).run("read", "echo", turn_input(0))
-        stack.enter_context(on_core(-1))
+        stack.enter_context(machine.on_core(-1))
         for _ in range(plan.repeats):  # in turns, so that a change in the machine's speed falls on both
             own_rates.append(ours.load_report(server, "--scenario", scenario, *shape)["turns_per_second"])
-            wrk_rates.append(our_store.rate(server, for_wrk, CLIENTS, SECONDS))
+            wrk_rates.append(our_store.rate(server, for_wrk, CLIENTS, plan.seconds(SECONDS)))
     rates = Row(f"Requests a second, {name}", own_rates, wrk_rates, note="the peer here is wrk.")
     return [rates, Row(f"Difference from wrk, {name}, %", [100 * abs(rates.ratio - 1)], target=at_most(10))]
 

@@ -77,3 +77,14 @@ def _proc_fields(name: str) -> dict[str, str]:
 
 def _bytes(kilobytes: str) -> int:
     return int(kilobytes.removesuffix(" kB")) * 1024
+
+
+@contextmanager
+def on_core(index: int) -> Iterator[None]:
+    """Keeps the programs that are started meanwhile to one core."""
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, {sorted(allowed)[index]})
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)

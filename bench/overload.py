@@ -1,14 +1,14 @@
 """A few users offer three times what the server can serve, for ten minutes, while another chats quietly.
 
-The generator shares the server's cores, and sending a request costs it about as much as refusing one costs
-the server. Three times the peak of `echo` would leave no core to serve with, so each request is a run of
-STEPS steps.
+The server has one core and the generator another, since sending a request costs more than refusing it. Each
+request is a run of STEPS steps: one core could not offer three times the peak of `echo`.
 """
 
 import json
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from typing import Any
 
 from bench import machine, ours
@@ -46,7 +46,11 @@ def run(plan: Plan) -> list[Row]:
     connections = (FLOODERS + 1) * limits()["kMaxRequestsPerSubject"]  # more than can be admitted
     usual_wait = {"RESPOOL__LIMITS__WAIT_SECONDS": ""}  # which other servers under test have raised
     server = serve(plan.new_folder(), "--graphs", ours.GRAPH_FILES, env=usual_wait)
-    with server, ours.Client(server) as client:
+    with ExitStack() as stack:
+        with machine.on_core(0):
+            stack.enter_context(server)
+        stack.enter_context(machine.on_core(-1))
+        client = stack.enter_context(ours.Client(server))
         unhurried = flood(plan, server, "--users", str(CLIENTS), "--duration", str(peak_seconds))
         require(unhurried["errors"] == 0, f"the closed loop failed: {unhurried['first_error']}")
         peak = unhurried["turns_per_second"]

@@ -27,5 +27,9 @@ class Plan:
         """How much work to do: a quick run does a tenth."""
         return full // 10 if self.quick else full
 
+    def seconds(self, full: int) -> int:
+        """How long to keep a load up."""
+        return 1 if self.quick else full
+
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.folder))

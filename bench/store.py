@@ -14,7 +14,7 @@ from tools.servers import Server, serve
 CLIENTS = 64
 ITEMS_PER_USER = 1000
 SECONDS = 2
-TRIAL_SECONDS = 0.7
+TRIAL_MILLISECONDS = 1000
 MOST_REPEATS = 3
 DISTINCT_REQUESTS = 20_000
 CHECKED_REPLIES = 20
@@ -60,7 +60,9 @@ def measure_ours(plan: Plan, items: Items, stored: Vectors) -> tuple[Rates, list
         our_store.fill(server, items, stored)
         for call in Call:
             our_store.write_requests(file, [our_store.request(items, call, number) for number in picks])
-            rates[call] = [our_store.rate(server, file, CLIENTS, SECONDS) for _ in range(repeats(plan))]
+            rates[call] = [
+                our_store.rate(server, file, CLIENTS, plan.seconds(SECONDS)) for _ in range(repeats(plan))
+            ]
             with Client(server) as client:
                 # wrk builds a request or two that it never sends, so the first few are passed over.
                 for number in picks[CHECKED_REPLIES : 2 * CHECKED_REPLIES]:
@@ -74,7 +76,7 @@ def batched_puts(plan: Plan, server: Server, items: Items, picks: list[int]) -> 
     file = plan.new_folder() / "requests"
     groups = [picks[first : first + size] for first in range(0, len(picks) - size + 1, size)]
     our_store.write_requests(file, [our_store.batch_of_puts(items, group) for group in groups])
-    return [size * our_store.rate(server, file, 2, SECONDS) for _ in range(repeats(plan))]
+    return [size * our_store.rate(server, file, 2, plan.seconds(SECONDS)) for _ in range(repeats(plan))]
 
 
 def measure_python(plan: Plan, items: Items, stored: Vectors) -> Rates:
@@ -82,7 +84,9 @@ def measure_python(plan: Plan, items: Items, stored: Vectors) -> Rates:
     with serve(plan.new_folder()) as server, peer_store.players() as players:
         our_store.fill(server, items, stored)
         for call in Call:
-            load = peer_store.StoreLoad(server.url, items, call, peer_store.OUR_SETUP, CLIENTS, SECONDS)
+            load = peer_store.StoreLoad(
+                server.url, items, call, peer_store.OUR_SETUP, CLIENTS, plan.seconds(SECONDS)
+            )
             rates[call] = [players.rate(load) for _ in range(repeats(plan))]
             for number in items.picks(CHECKED_REPLIES):
                 found = peer_store.found(server.url, items, read_after(call), number, is_ours=True)
@@ -101,10 +105,12 @@ def measure_peer(plan: Plan, items: Items, stored: Vectors) -> tuple[Rates, dict
         peer_store.fill(address, items, stored)
         for call in Call:
             trials = [
-                peer_store.StoreLoad(address, items, call, setup, CLIENTS, TRIAL_SECONDS)
+                peer_store.StoreLoad(
+                    address, items, call, setup, CLIENTS, plan.size(TRIAL_MILLISECONDS) / 1000
+                )
                 for setup in peer_store.STORE_SETUPS
             ]
-            best = replace(max(trials, key=players.rate), seconds=SECONDS)
+            best = replace(max(trials, key=players.rate), seconds=plan.seconds(SECONDS))
             rates[call] = [players.rate(best) for _ in range(repeats(plan))]
             notes[call] = f"LangGraph's is the fastest of {len(trials)}: {best.setup}."
             for number in items.picks(CHECKED_REPLIES):

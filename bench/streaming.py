@@ -19,6 +19,7 @@ def run(plan: Plan) -> list[Row]:
             options = ["--graph", "chatbot", "--stream", "messages-tuple"]
             reports = [ours.load(server, CLIENTS, plan.size(100), *options) for _ in range(plan.repeats)]
         chatbot = functools.partial(graphs.chatbot, model.url)
-        peer, note = fastest(plan, [Load(chatbot, setup, CLIENTS, 10, "custom") for setup in SETUPS])
+        loads = [Load(chatbot, setup, CLIENTS, plan.size(10), "custom") for setup in SETUPS]
+        peer, note = fastest(plan, loads)
     rates = [report["turns_per_second"] for report in reports]
     return [Row(f"Streamed chatbot turns a second, {CLIENTS} clients", rates, peer, note=note)]

@@ -19,7 +19,7 @@ def peer_loads(plan: Plan) -> list[Load]:
     return [
         Load(graphs.echo, setup, users, turns=max(10, turns // users))
         for setup in SETUPS
-        for users in (2, 8, CLIENTS)
+        for users in ([8] if plan.quick else [2, 8, CLIENTS])
     ]
 
 

@@ -1,6 +1,7 @@
 """The peer's counterpart of `respool load`: concurrent users in two processes, read back afterwards."""
 
 import asyncio
+import gc
 import multiprocessing
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -85,6 +86,7 @@ def _play_share(load: Load, address: str, barrier: Barrier) -> Outcome:
     scripts = [list(_script(user, load.turns)) for user in range(load.users)]
 
     def timed(play_all: Callable[[], object]) -> Outcome:
+        gc.freeze()  # or a sweep of all that is imported falls on one side by chance
         barrier.wait()
         started, cpu_started = time.perf_counter(), time.process_time()
         play_all()

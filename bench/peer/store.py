@@ -146,27 +146,33 @@ def players() -> Iterator[Players]:
 class _Clock:
     """Deals out item numbers to one process's clients until the time is up."""
 
-    def __init__(self, load: StoreLoad, seed: int, barrier: Barrier) -> None:
-        self._picks = itertools.cycle(load.items.picks(_PICKS, seed))
+    def __init__(self, load: StoreLoad, process: int, barrier: Barrier) -> None:
+        # Each client has items of its own: LangGraph's batches deadlock when two write the same ones.
+        shares: list[list[int]] = [[] for _ in range(load.clients)]
+        for number in load.items.picks(_PICKS):
+            shares[number % load.clients].append(number)
+        self._shares = shares[process::PROCESSES]
         barrier.wait()
         self._started = time.perf_counter()
         self._end = self._started + load.seconds
 
     def numbers(self) -> Iterator[int]:
-        return itertools.takewhile(lambda _: time.perf_counter() < self._end, self._picks)
+        """For one client."""
+        own = itertools.cycle(self._shares.pop())
+        return itertools.takewhile(lambda _: time.perf_counter() < self._end, own)
 
     def elapsed(self) -> float:
         return time.perf_counter() - self._started
 
 
-def _play(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int, float]:
+def _play(load: StoreLoad, process: int, barrier: Barrier) -> tuple[int, float]:
     """The calls that this process made, and the seconds that they took."""
     if load.setup.asynchronous:
-        return asyncio.run(_on_asyncio(load, seed, barrier))
-    return _on_threads(load, seed, barrier)
+        return asyncio.run(_on_asyncio(load, process, barrier))
+    return _on_threads(load, process, barrier)
 
 
-def _on_threads(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int, float]:
+def _on_threads(load: StoreLoad, process: int, barrier: Barrier) -> tuple[int, float]:
     def client(store: PostgresStore) -> int:
         calls = 0
         for number in clock.numbers():
@@ -179,11 +185,11 @@ def _on_threads(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int, floa
         stores = [stack.enter_context(load.setup.open(load.address)) for _ in range(load.setup.stores)]
         for store in stores:
             _perform(store, load.items, load.call, 0)
-        clock = _Clock(load, seed, barrier)
+        clock = _Clock(load, process, barrier)
         return sum(pool.map(client, itertools.islice(itertools.cycle(stores), clients))), clock.elapsed()
 
 
-async def _on_asyncio(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int, float]:
+async def _on_asyncio(load: StoreLoad, process: int, barrier: Barrier) -> tuple[int, float]:
     async def client(store: AsyncPostgresStore) -> int:
         calls = 0
         for number in clock.numbers():
@@ -197,7 +203,7 @@ async def _on_asyncio(load: StoreLoad, seed: int, barrier: Barrier) -> tuple[int
         ]
         for store in stores:
             await _perform(store, load.items, load.call, 0, True)
-        clock = _Clock(load, seed, barrier)
+        clock = _Clock(load, process, barrier)
         chosen = itertools.islice(itertools.cycle(stores), load.clients // PROCESSES)
         calls = sum(await asyncio.gather(*map(client, chosen)))
         if load.setup.is_ours:
