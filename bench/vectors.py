@@ -17,6 +17,7 @@ from bench.peer import store as peer_store
 from bench.peer.postgres import NO_PGVECTOR, postgres, with_pgvector
 from bench.plan import Plan, require
 from bench.report import Row, at_least, at_most, ratio_at_most
+from respool.connection import Connection
 from tools.servers import Server, serve
 
 RECALL = 0.95
@@ -56,7 +57,7 @@ def run(plan: Plan) -> list[Row]:
             [one.milliseconds for one in ours],
             [one.milliseconds for one in peer],
             ratio_at_most(0.5),
-            f"one client. Respool's is Python's http.client; {note}",
+            f"one client. Respool's is the Python package's connection; {note}",
         ),
         Row(
             f"Its recall@{LIMIT}",
@@ -84,7 +85,7 @@ def one_pass(search: Callable[[int], set[str]], truths: list[set[str]]) -> Pass:
 
 def our_passes(plan: Plan, server: Server, items: Items, truths: list[set[str]]) -> list[Pass]:
     requests = [our_store.request(items, Call.NEAREST, number) for number in range(QUERIES)]
-    with Client(server) as client:
+    with Connection(server.url) as client:
 
         def search(number: int) -> set[str]:
             return {item["key"] for item in client.request(*requests[number])["items"]}
