@@ -83,7 +83,7 @@ class ThreadActor final : public Shell<Thread>, private RunHost {
 
   template <class Put>
   Result<SaveOutcome> save(const Put& put) {
-    if (hosted_.is_hosted() && (!state().queue.empty() || hosted_.is_editing()))
+    if ((!state().queue.empty() || hosted_.is_editing()) && hosted_.is_hosted())
       return fail(run_in_progress());
     if (!knows_base(state(), put.base)) return SaveOutcome();
     RESPOOL_TRY(events, decide(state(), put, setting()));

@@ -15,7 +15,11 @@ namespace respool {
 namespace {
 
 Result<const Graph*> graph_of(const Thread& thread, const UpdateState& command, const GraphSet& graphs) {
-  if (thread.has_client) return fail(run_by_client());
+  if (thread.has_client) {
+    return fail(Code::invalid_argument,
+                "a Python graph saves this thread, and an edit needs its code; serve its project with "
+                "--project, and set the thread's metadata.graph_id to the graph's name in langgraph.json");
+  }
   if (thread.about.graph.empty()) {
     return fail(Code::invalid_argument,
                 "the thread has no graph yet; run one on it, or create it with metadata.graph_id");

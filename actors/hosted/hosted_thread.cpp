@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "events/fields.h"
 #include "graph/hosted/orders.h"
 
 namespace respool {
@@ -10,6 +11,13 @@ namespace {
 constexpr auto kPausePerLoss = std::chrono::milliseconds(400);
 
 }  // namespace
+
+std::string HostedThread::graph_name() const {
+  const Thread& thread = site_.host.thread();
+  if (!thread.has_client || site_.services.graphs.is_hosted(thread.about.graph)) return thread.about.graph;
+  const Json metadata = from_text(thread.about.metadata);
+  return std::string(text_member(metadata, "graph_id"));
+}
 
 void HostedThread::attempt(RunScope& scope, int losses, const std::function<void(Stopped)>& done) {
   const auto on_end = [this, &scope, losses, done, before = progress()](const Result<JsonText>& outcome) {
@@ -64,14 +72,14 @@ Result<> HostedThread::check_edit(const Edit& edit) const {
   if (at.id && !thread.find(at.ns, at.id)) return fail(no_checkpoint(at.id));
   if (!at.ns.empty() && !thread.latest(at.ns))
     return fail(Code::not_found, fmt::format("the thread has no checkpoint namespace \"{}\"", at.ns));
-  RESPOOL_TRY(graph, site_.services.graphs.find(thread.about.graph));
+  RESPOOL_TRY(graph, site_.services.graphs.find(graph_name()));
   return check_same_kind(thread, *graph);
 }
 
 void HostedThread::begin_edit() {
   Edit& next = edits_.front();
   if (const auto allowed = check_edit(next); !allowed) return end_edit(fail(allowed.error()));
-  Json order = thread_order(site_.host.thread(), site_.stream, next.at);
+  Json order = thread_order(site_.host.thread(), site_.stream, graph_name(), next.at);
   order["supersteps"] = std::move(next.supersteps);
   order["user"] = std::move(next.user);
   if (const Run* run = site_.host.thread().find(next.run))
@@ -107,7 +115,7 @@ bool HostedThread::reads(const GetState& query, const Reply<JsonText>& reply) {
   if (!is_hosted() || !checkpoint || !checkpoint->header.client) return false;
   const auto& standing = checkpoint->standing;
   if (standing && (standing->next.empty() || (!query.at.id && !query.subgraphs))) return false;
-  Json order = thread_order(thread, site_.stream, query.at);
+  Json order = thread_order(thread, site_.stream, graph_name(), query.at);
   order["subgraphs"] = query.subgraphs;
   ask("state", order, reply);
   return true;
@@ -116,7 +124,7 @@ bool HostedThread::reads(const GetState& query, const Reply<JsonText>& reply) {
 bool HostedThread::reads(const GetHistory& query, const Reply<JsonText>& reply) const {
   const Thread& thread = site_.host.thread();
   if (!is_hosted() || !thread.has_client || !thread.latest(query.at.ns)) return false;
-  Json order = thread_order(thread, site_.stream, query.at);
+  Json order = thread_order(thread, site_.stream, graph_name(), query.at);
   order.update({{"before", query.before.text}, {"filter", query.metadata}, {"limit", query.limit}});
   ask("history", order, reply);
   return true;

@@ -13,7 +13,7 @@ class HostedThread {
  public:
   explicit HostedThread(const HostedSite& site) : site_(site) {}
 
-  bool is_hosted() const { return site_.services.graphs.is_hosted(site_.host.thread().about.graph); }
+  bool is_hosted() const { return site_.services.graphs.is_hosted(graph_name()); }
 
   /// Whose letter is being opened. A factory is told for whom it makes a graph.
   void act_for(ClearancePtr clearance) { clearance_ = std::move(clearance); }
@@ -44,6 +44,9 @@ class HostedThread {
     RunId run;  // whose input it is, if any
   };
 
+  /// The graph of the last run. A thread that only a saver has written has none, so its metadata may name
+  /// one. It is never guessed: an edit by the wrong graph would drop the channels that that graph lacks.
+  std::string graph_name() const;
   /// `losses` counts the workers that died since the run last saved a checkpoint.
   void attempt(RunScope& scope, int losses, const std::function<void(Stopped)>& done);
   void begin_edit();

@@ -146,13 +146,13 @@ JsonText run_order(const Thread& thread, const RunSpec& run, const RunContext& c
 
 /// A factory may need the run's config to build its graph, and the latest checkpoint has the plain part of
 /// it.
-Json thread_order(const Thread& thread, const StreamKey& stream, const CheckpointRef& at) {
+Json thread_order(const Thread& thread, const StreamKey& stream, const std::string& graph,
+                  const CheckpointRef& at) {
   const Checkpoint* latest = thread.latest();
   Json order = {{"space", stream.space},
                 {"thread", stream.name},
-                {"graph", thread.about.graph},
-                {"assistant",
-                 assistant_id_of(RunSpec{.graph = thread.about.graph, .assistant = thread.about.assistant})},
+                {"graph", graph},
+                {"assistant", assistant_id_of(RunSpec{.graph = graph, .assistant = thread.about.assistant})},
                 {"configurable", latest ? json_of(latest->header.labels) : Json()},
                 {"ns", at.ns}};
   if (at.id) order["checkpoint_id"] = at.id.text;

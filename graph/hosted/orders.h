@@ -20,7 +20,8 @@ Result<ThreadEvents> open_hosted_run(const Thread& thread, const Checkpoint* bas
 JsonText run_order(const Thread& thread, const RunSpec& run, const RunContext& context, Topics topics);
 
 /// Names the thread, its graph and the checkpoint `at`, for an order that is not a run.
-Json thread_order(const Thread& thread, const StreamKey& stream, const CheckpointRef& at);
+Json thread_order(const Thread& thread, const StreamKey& stream, const std::string& graph,
+                  const CheckpointRef& at);
 Json supersteps_json(const std::vector<Superstep>& supersteps);
 
 }  // namespace respool

@@ -30,6 +30,15 @@ std::string_view node_set_off(std::string_view channel, const Value& value) {
   return is_full ? channel.substr(channel.rfind(':') + 1) : std::string_view();
 }
 
+/// The one task that has a question open, if it was moved from another saver. Those give no task's path back,
+/// so the copy has a made-up one, which names no node.
+TaskId moved_asker(const Checkpoint& checkpoint) {
+  const std::vector<OpenQuestion> questions = client_questions(checkpoint);
+  if (questions.empty() || questions.front().task != questions.back().task) return {};
+  const TaskId& asker = questions.front().task;
+  return checkpoint.progress_of(asker).path.starts_with('~') ? TaskId() : asker;
+}
+
 std::vector<Task> next_of(const Checkpoint& checkpoint) {
   std::map<std::string, TaskId, std::less<>> by_path;
   for (const auto& [id, progress] : checkpoint.progress) by_path[progress.path] = id;
@@ -45,6 +54,7 @@ std::vector<Task> next_of(const Checkpoint& checkpoint) {
         next.push_back({id, send[0].get<std::string>(), blob_of(send[1])});
     }
   }
+  if (next.size() == 1 && !next[0].id) next[0].id = moved_asker(checkpoint);
   return next;
 }
 

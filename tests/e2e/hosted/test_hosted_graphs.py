@@ -1,10 +1,14 @@
 """What hosted graphs do that the tests of native ones do not reach. One server serves them all."""
 
 import uuid
+from typing import TypedDict
 
 import pytest
+from langgraph.checkpoint.memory import InMemorySaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import interrupt
 
-from respool import RespoolSaver
+from respool import RespoolSaver, migrate
 from tests.e2e.api import Api, as_user, id_of, saying, texts
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, holding
 from tests.e2e.files import files_holding
@@ -224,6 +228,55 @@ def test_a_saver_outside_reads_a_hosted_thread_but_cannot_write_under_its_run(ke
             saver.put_writes(saved.config, [("messages", [])], "task")
     gate.open()
     assert texts(api.join("shared", run))[-1] == reply_to("held")
+
+
+class Verdict(TypedDict):
+    verdict: str
+
+
+def move_in_paused(api, thread: str):
+    """Runs the like of `renamed_within` on another saver, moves the thread, and returns its paused task."""
+    inner = StateGraph(Verdict).add_node("review", lambda _: {"verdict": interrupt("OK?")})
+    outer = StateGraph(Verdict).add_node("inner", inner.add_edge(START, "review").compile())
+    graph = outer.add_edge(START, "inner").compile(checkpointer=InMemorySaver())
+    config = {"configurable": {"thread_id": thread}}
+    graph.invoke({"verdict": "none"}, config)
+    with RespoolSaver.from_conn_string(api.server.url, api_key=ADMIN_KEY) as saver:
+        assert migrate(graph.checkpointer, saver).failures == {}
+    return graph.get_state(config).tasks[0]
+
+
+def test_a_moved_thread_shows_its_question_and_is_resumed_without_a_graph_id(keyless):
+    api = holding(keyless, ADMIN_KEY)
+    paused = move_in_paused(api, "moved")
+    asked = [{"id": paused.interrupts[0].id, "value": "OK?"}]
+
+    assert api.call("GET", "/threads/moved")["interrupts"] == {paused.id: asked}
+    assert [(task["id"], task["interrupts"]) for task in api.state("moved")["tasks"]] == [(paused.id, asked)]
+    assert api.run("moved", "renamed_within", command={"resume": "yes"}) == {"verdict": "yes"}
+
+
+def test_a_moved_thread_is_read_and_edited_by_the_graph_that_its_metadata_names(keyless):
+    api = holding(keyless, ADMIN_KEY)
+    paused = move_in_paused(api, "named")
+    edit = {"values": {"verdict": "edited"}, "as_node": "inner"}
+    for no_hosted_graph in ({}, {"graph_id": "misspelt"}):
+        api.call("PATCH", "/threads/named", {"metadata": no_hosted_graph})
+        refused = api.send("POST", "/threads/named/state", edit)
+        assert refused.status_code == 422
+        assert "metadata.graph_id" in refused.text
+
+    api.call("PATCH", "/threads/named", {"metadata": {"graph_id": "renamed_within"}})
+    found = api.call("POST", "/threads/search", {"metadata": {"graph_id": "renamed_within"}})
+    assert "named" in [thread["thread_id"] for thread in found]
+    (task,) = api.call("GET", "/threads/named/state?subgraphs=true")["tasks"]
+    assert (task["id"], task["state"]["next"]) == (paused.id, ["review"])
+    # Only the graph can tell the id of a finished task that was moved.
+    assert api.call("GET", "/threads/named/history")[-1]["tasks"][0]["id"]
+
+    api.call("POST", "/threads/named/state", edit)
+    thread = api.call("GET", "/threads/named")
+    assert (thread["status"], thread["values"], thread["interrupts"]) == ("idle", {"verdict": "edited"}, {})
 
 
 def test_native_and_hosted_graphs_do_not_share_a_thread(api):
