@@ -113,7 +113,8 @@ void add_to_receipt(Json& receipt, const NamespaceHolding& held) {
 }
 
 Json receipt_of(const Transaction& txn, const std::vector<Holdings>& spaces) {
-  Json receipt = {{"items", 0}, {"jobs", 0}};
+  Json receipt = {
+      {"items", 0}, {"jobs", 0}, {"moved_in", std::ranges::any_of(spaces, &Holdings::has_moved_in)}};
   for (const char* list :
        {"threads", "crons", "namespaces", "shared_threads", "shared_namespaces", "shared_items", "read_by"})
     receipt[list] = Json::array();

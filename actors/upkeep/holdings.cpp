@@ -32,6 +32,10 @@ std::string owner_of(const thread_rows::Summary& thread) {
   return named.empty() ? thread.subject : named;
 }
 
+bool was_moved_in(const thread_rows::Summary& thread) {
+  return !text_member(parse_json(thread.metadata).value_or(Json()), "moved_from").empty();
+}
+
 bool fits_user(const Labels& ns, const Labels& pattern, const std::string& user) {
   const auto fits = [&](const std::string& wanted, const std::string& label) {
     return wanted == "*" || label == (wanted == kUserLabel ? user : wanted);
@@ -80,6 +84,7 @@ class HoldingsSearch {
     }
     ItemRows::for_each_under(txn_, found_.space, {}, [this](const ItemRows& rows) {
       NamespaceHolding held = holding_in(rows);
+      if (held.has_moved_in) found_.has_moved_in = true;
       if (held.has_own() || held.is_doubtful || !held.shared_keys.empty())
         found_.namespaces.push_back(std::move(held));
       return true;
@@ -117,6 +122,7 @@ class HoldingsSearch {
       } else if (run_on.contains(thread.id)) {
         (owner.empty() ? found_.threads : found_.shared_threads).insert(thread.id);
       }
+      if (found_.threads.contains(thread.id) && was_moved_in(thread)) found_.has_moved_in = true;
     });
   }
 
@@ -213,6 +219,7 @@ class HoldingsSearch {
       const bool is_subjects = is_held(origin.subject, origin.thread);
       (is_subjects ? own : others).insert(row.key);
       if (is_subjects) held.versions.push_back(row.version);
+      if (is_subjects && !origin.moved_from.empty()) held.has_moved_in = true;
       return true;
     });
     for (const std::string_view key : own)

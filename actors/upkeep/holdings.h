@@ -19,6 +19,7 @@ struct NamespaceHolding {
   std::vector<std::uint64_t> versions;   // the subject's revisions of these
   std::vector<CallId> jobs;
   std::set<std::string> tasks;  // the hashes of those that only these jobs have
+  bool has_moved_in = false;    // one of those revisions was copied from another store
 
   bool has_own() const { return is_whole || !keys.empty() || !jobs.empty(); }
 };
@@ -30,6 +31,7 @@ struct Holdings {
   std::set<ThreadId> shared_threads;  // another user's, on which the subject has run too
   std::vector<Json> crons;
   std::vector<NamespaceHolding> namespaces;
+  bool has_moved_in = false;  // one of the subject's threads or revisions was copied from another database
 
   bool has_own() const;
 };

@@ -34,6 +34,10 @@ std::string describe_receipt(const Json& receipt) {
   list("shared_items", "Kept: items that others have changed too, or that have this id only as their key");
   list("shared_assistants", "Kept: assistants that have had this user_id");
   list("read_by", "Kept: threads that have read this memory, and may quote it");
+  if (member(receipt, "moved_in") == true)
+    text +=
+        "Some of this was moved in from another database. Erase it there too, or `respool migrate` and "
+        "fallback= will copy it back.\n";
   return text;
 }
 

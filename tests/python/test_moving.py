@@ -355,6 +355,17 @@ def test_what_was_deleted_or_pruned_after_the_move_stays_so(server):
     assert [item.key for item in RespoolStore(server.url, fallback=items).search(("a",))] == ["kept"]
 
 
+def test_a_thread_that_a_fallback_has_copied_is_marked_as_moved_in(server):
+    source = InMemorySaver()
+    errands().compile(source).invoke({"messages": ["hi"]}, thread("old"))
+    saver = RespoolSaver(server.url, fallback=source)
+    for name in ("old", "new"):
+        errands().compile(saver).invoke({"messages": ["hi"]}, thread(name))
+
+    old, new = (saver.connection.request("GET", f"/threads/{name}")["metadata"] for name in ("old", "new"))
+    assert (old["moved_from"], new.get("moved_from")) == ("InMemorySaver", None)
+
+
 def test_the_async_classes_serve_as_fallbacks(database, server):
     with opened(database, PostgresSaver, PostgresStore) as old:
         fill(old.saver, plain_threads=0)

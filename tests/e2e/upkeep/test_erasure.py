@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.store.memory import InMemoryStore
 
 from respool import RespoolStore
 from tests.e2e.api import as_user, at_once, echoed, saying
@@ -232,6 +233,21 @@ def test_the_receipt_lists_assistants_and_keys_that_name_the_user(api):
     assert receipt["shared_assistants"] == sorted(hers)
     assert receipt["shared_items"] == [{"namespace": ["profiles"], "key": ADA}]
     assert hers[0] in respool("erase", "--user", ADA, "--dry-run", "--url", api.server.url)
+
+
+@pytest.mark.parametrize("kind", ["thread", "item"])
+def test_the_receipt_says_that_what_was_moved_in_must_be_erased_at_its_source(api, kind):
+    api.say("his", "hello", config=as_user(BOB))
+    if kind == "thread":
+        api.call("POST", "/threads", {"metadata": {"user_id": ADA, "moved_from": "SqliteSaver"}})
+    else:
+        old = InMemoryStore()
+        old.put(("users", ADA), "drink", {"text": "tea"})
+        assert RespoolStore(api.server.url, fallback=old).get(("users", ADA), "drink")
+
+    assert erase(api, user_id=BOB)["moved_in"] is False
+    assert "Erase it there too" in respool("erase", "--user", ADA, "--dry-run", "--url", api.server.url)
+    assert erase(api, user_id=ADA)["moved_in"] is True
 
 
 @pytest.mark.parametrize("command", [["erase", "--yes"], ["export"]])

@@ -38,11 +38,13 @@ class ThreadMarks:
         self.extents = {copy["thread_id"]: copy["metadata"].get("moved_through") for copy in self.copies}
 
     def mark(self, thread: str, extent: str) -> None:
-        if self.extents.get(thread) == extent:
-            return
-        mark = {"metadata": {"moved_from": self.source, "moved_through": extent}}
-        with suppress(NotFoundError):  # it has been deleted in Respool
-            self.notes.connection.request("PATCH", f"/threads/{quote(thread, safe='')}", mark)
+        if self.extents.get(thread) != extent:
+            mark_thread(self.notes, thread, moved_from=self.source, moved_through=extent)
+
+
+def mark_thread(notes: RespoolStore, thread: str, **marks: str) -> None:
+    with suppress(NotFoundError):  # it has been deleted in Respool
+        notes.connection.request("PATCH", f"/threads/{quote(thread, safe='')}", {"metadata": marks})
 
 
 def deletions_to_follow(

@@ -16,7 +16,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from tqdm import tqdm
 
-from respool.moving.deletions import ThreadMarks, deletions_to_follow
+from respool.moving.deletions import ThreadMarks, deletions_to_follow, mark_thread
 from respool.moving.report import CopyError, Report
 from respool.moving.tables import identity, select
 from respool.moving.unopened import unopening
@@ -136,6 +136,8 @@ class ThreadMover:
                 self._copy_checkpoint(original)
                 if (parent := Place(_parent_id(original) or "", place.ns)) in earlier:
                     self._copy_writes(thread, [parent], is_behind=False)  # a fork adds to its parent's
+        if self._notes and places and not held:  # so that an erasure can say that it has an original
+            mark_thread(self._notes, thread, moved_from=type(self.source).__name__)
         return has_changed or held < len(places)
 
     def _copy_writes(self, thread: str, places: Iterable[Place], is_behind: bool) -> bool:
