@@ -1,7 +1,9 @@
 """`create_extractor`, with a real LangChain model in front of the scripted service."""
 
 import asyncio
+import sys
 from datetime import date
+from types import SimpleNamespace
 from typing import Annotated, NotRequired, TypedDict
 
 import pytest
@@ -124,6 +126,23 @@ def test_a_service_that_refuses_a_forced_tool_is_asked_again_without(llm, script
     assert create_extractor(llm, tools=[Person], tool_choice="any").invoke("Ada")["responses"] == [
         Person(name="Ada")
     ]
+
+
+def test_a_models_name_is_looked_up_by_langchain(llm, scripted, monkeypatch):
+    chat_models = SimpleNamespace(init_chat_model={"openai:scripted": llm}.get)
+    monkeypatch.setitem(sys.modules, "langchain.chat_models", chat_models)
+    scripted.answer_in_turn('{"name": "Ada"}')
+
+    extractor = create_extractor("openai:scripted", tools=[Person], tool_choice="Person")
+
+    assert extractor.invoke("Ada")["responses"] == [Person(name="Ada")]
+
+
+def test_a_models_name_without_langchain_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "langchain.chat_models", None)
+
+    with pytest.raises(ImportError, match="pip install langchain"):
+        create_extractor("openai:gpt-4o-mini", tools=[Person])
 
 
 class Stop(TypedDict):

@@ -1,6 +1,7 @@
 """`create_extractor`, with Trustcall's call and result. The server decides; the caller's model answers."""
 
 import functools
+import importlib
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
@@ -33,7 +34,7 @@ class ExtractionError(ValueError):
 
 
 def create_extractor(
-    llm: BaseChatModel,
+    llm: str | BaseChatModel,
     *,
     tools: Sequence[Any],
     tool_choice: str | None = None,
@@ -46,6 +47,7 @@ def create_extractor(
 
     `tools` are Pydantic models, TypedDicts, functions, LangChain tools, JSON Schemas or function definitions.
     """
+    model = _model_named(llm) if isinstance(llm, str) else llm
     schemas = Schemas(tools)
     options = {
         "schemas": schemas.definitions,
@@ -61,17 +63,26 @@ def create_extractor(
         extraction = _Extraction(schemas, options, given, config)
         while extraction.outputs is None:
             if request := extraction.take(_server().request("POST", _STEP, extraction.body)):
-                extraction.add(_with_tools(llm, request).invoke(extraction.prompt(request), config))
+                extraction.add(_with_tools(model, request).invoke(extraction.prompt(request), config))
         return extraction.outputs
 
     async def aextract(given: Any, config: RunnableConfig) -> ExtractionOutputs:
         extraction = _Extraction(schemas, options, given, config)
         while extraction.outputs is None:
             if request := extraction.take(await _server().arequest("POST", _STEP, extraction.body)):
-                extraction.add(await _with_tools(llm, request).ainvoke(extraction.prompt(request), config))
+                extraction.add(await _with_tools(model, request).ainvoke(extraction.prompt(request), config))
         return extraction.outputs
 
     return RunnableLambda(extract, afunc=aextract, name="extract")
+
+
+def _model_named(name: str) -> BaseChatModel:
+    try:
+        chat_models = importlib.import_module("langchain.chat_models")
+    except ImportError as error:
+        raise ImportError(f"to give a model by its name, such as {name!r}, pip install langchain") from error
+    model: BaseChatModel = chat_models.init_chat_model(name)
+    return model
 
 
 @functools.cache
