@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shlex
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 
 MODEL = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
+PACKAGES = ("huggingface-hub>=1.0", "onnxruntime==1.24.2")  # those of the `embedder` extra
 
 
 def runtime_library() -> Path:
@@ -50,7 +52,7 @@ def main(words: Sequence[str]) -> int:
     try:
         install(folder)
     except ImportError:
-        sys.exit('respool: install the package with its extra first, as in pip install ".[embedder]"')
+        sys.exit(f"respool: the embedder needs: pip install {shlex.join(PACKAGES)}")
     except OSError as error:
         sys.exit(f"respool: the embedder could not be set up: {error}")
     print(f"The embedder is in {folder}. Servers use it from their next start.")

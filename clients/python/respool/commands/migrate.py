@@ -6,8 +6,8 @@ import json
 import re
 import sqlite3
 import sys
-from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -129,9 +129,19 @@ def _open(name: str, serde: SerializerProtocol, is_source: bool, stack: ExitStac
     return Side(RespoolSaver(connection, serde=serde), RespoolStore(connection))
 
 
+@contextmanager
+def _importing(packages: str) -> Iterator[None]:
+    """Only those who use a database have its packages."""
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(f"{error}; this database needs: pip install {packages}") from error
+
+
 def _open_postgres(address: str, serde: SerializerProtocol, is_source: bool, stack: ExitStack) -> Side:
-    from langgraph.checkpoint.postgres import PostgresSaver  # only those who use them have them
-    from langgraph.store.postgres import PostgresStore
+    with _importing('langgraph-checkpoint-postgres "psycopg[binary]"'):
+        from langgraph.checkpoint.postgres import PostgresSaver
+        from langgraph.store.postgres import PostgresStore
 
     saver = stack.enter_context(PostgresSaver.from_conn_string(address))
     saver.serde = serde
@@ -144,8 +154,9 @@ def _open_postgres(address: str, serde: SerializerProtocol, is_source: bool, sta
 
 
 def _open_sqlite(file: Path, serde: SerializerProtocol, is_source: bool, stack: ExitStack) -> Side:
-    from langgraph.checkpoint.sqlite import SqliteSaver
-    from langgraph.store.sqlite import SqliteStore
+    with _importing("langgraph-checkpoint-sqlite"):
+        from langgraph.checkpoint.sqlite import SqliteSaver
+        from langgraph.store.sqlite import SqliteStore
 
     if is_source and not file.is_file():
         raise ValueError(f"there is no SQLite file at {file}")
