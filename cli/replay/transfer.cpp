@@ -11,9 +11,10 @@
 namespace respool::cli {
 namespace {
 
-bool is_thread_export(std::string_view text) {
+/// Null unless it is JSON.
+Json opening_line_of(std::string_view text) {
   text.remove_prefix(std::min(text.size(), text.find_first_not_of(" \t\r\n")));
-  return parse_json(text.substr(0, text.find('\n'))).value_or(Json()).contains(kExportMark);
+  return parse_json(text.substr(0, text.find('\n'))).value_or(Json());
 }
 
 /// An earlier export may be all that is left of a user who has since been erased.
@@ -51,7 +52,12 @@ Result<> export_thread(const ExportArguments& arguments) {
 
 Result<> import_file(const ImportArguments& arguments) {
   RESPOOL_TRY(text, read_text_file(arguments.file));
-  if (!is_thread_export(text)) {
+  const Json opening = opening_line_of(text);
+  if (text_member(opening, "type") == "user" && opening.contains("user"))
+    return fail(Code::invalid_argument,
+                "a user's export cannot be imported; move a thread with `respool export ID`, and facts with "
+                "`respool memory list --json`");
+  if (!opening.contains(kExportMark)) {
     if (arguments.thread.empty()) return import_memories(arguments.client, text);
     return fail(Code::invalid_argument,
                 "--thread needs a file that `respool export` wrote, and this is none");

@@ -250,6 +250,14 @@ def test_the_receipt_says_that_what_was_moved_in_must_be_erased_at_its_source(ap
     assert erase(api, user_id=ADA)["moved_in"] is True
 
 
+def test_importing_a_users_export_is_refused_in_plain_words(api, tmp_path):
+    api.say("t", "hello", config=as_user(ADA))
+    file = tmp_path / "ada.jsonl"
+    respool("export", "--user", ADA, "-o", file, "--url", api.server.url)
+
+    assert "a user's export cannot be imported" in complaint_of("import", file, "--url", api.server.url)
+
+
 @pytest.mark.parametrize("command", [["erase", "--yes"], ["export"]])
 def test_finding_nothing_is_noted_with_the_space(api, command):
     api.say("t", "hello", config=as_user(ADA))
