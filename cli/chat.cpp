@@ -187,14 +187,24 @@ Result<> converse(Conversation conversation) {
   return {};
 }
 
+/// Auth handlers may hide a graph's default assistant from one who can run it, so the graphs come first.
+Result<> check_graph_exists(http::Client& client, const Json& info, const std::string& graph) {
+  const Json& graphs = member(info, "graphs");
+  if (std::count(graphs.begin(), graphs.end(), Json(graph)) > 0) return {};
+  const auto assistant = client.json({.target = "/assistants/" + http::url_encode(graph)});
+  if (assistant || assistant.error().code != Code::not_found) return {};
+  return fail(Code::not_found, fmt::format("there is no graph or assistant \"{}\"", graph));
+}
+
 }  // namespace
 
 Result<> chat(const ChatArguments& arguments) {
   RESPOOL_TRY(options, local_settings(arguments.client, arguments.settings));
   const bool has_model = arguments.client.url || options.engine.models.contains(kDefaultModel);
   RESPOOL_TRY(target, Target::open(arguments.client, std::move(options)));
-  RESPOOL_CHECK(
-      target.client().json({.target = "/info"}));  // a wrong URL or key shows before anything is typed
+  // A wrong URL, key or graph shows before anything is typed.
+  RESPOOL_TRY(info, target.client().json({.target = "/info"}));
+  if (!arguments.graph.empty()) RESPOOL_CHECK(check_graph_exists(target.client(), info, arguments.graph));
 
   ChatArguments chosen = arguments;
   if (chosen.thread.empty()) chosen.thread = Stamp::fresh().uuid();

@@ -1,5 +1,6 @@
 #include "cli/command_line.h"
 
+#include <algorithm>
 #include <exception>
 #include <string_view>
 
@@ -44,6 +45,10 @@ class CommandLine {
       note(std::string("respool: ") + argv[1] + " comes only with the Python package; see docs/install.md");
       return kWrongUsage;
     }
+    if (argc > 1 && is_unknown_command(argv[1])) {
+      note(std::string("respool: there is no command \"") + argv[1] + "\"; respool --help lists them");
+      return kWrongUsage;
+    }
     try {
       app_.parse(argc, argv);
     } catch (const CLI::ParseError& error) {
@@ -63,6 +68,11 @@ class CommandLine {
   }
 
  private:
+  bool is_unknown_command(const std::string& word) const {
+    const auto has_that_name = [&](const CLI::App* command) { return command->check_name(word); };
+    return !word.starts_with('-') && std::ranges::none_of(app_.get_subcommands({}), has_that_name);
+  }
+
   CLI::App app_{"Respool keeps the threads, checkpoints and long-term memory of LLM agents.", "respool"};
   Subcommands commands_{app_};
 };

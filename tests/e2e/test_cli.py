@@ -89,6 +89,13 @@ def test_chat_with_no_model_echoes_and_says_how_to_set_one(data):
     assert "RESPOOL_MODEL" in ended.stderr
 
 
+def test_chat_refuses_an_unknown_graph_before_anything_is_typed(data):
+    complaint = complaint_of("chat", "--data", data, "--graph", "nope")
+
+    assert 'there is no graph or assistant "nope"' in complaint
+    assert "Talking to" not in complaint
+
+
 def test_chat_sends_a_servers_key(start):
     key = {"RESPOOL_API_KEY": "the-key"}
     url = start(env=key).server.url

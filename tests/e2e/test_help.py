@@ -99,3 +99,10 @@ def test_the_bare_server_says_where_the_python_subcommands_are(subcommand):
 
     assert ended.returncode == 2
     assert f"{subcommand} comes only with the Python package" in ended.stderr
+
+
+def test_a_mistyped_subcommand_is_named():
+    ended = try_respool("histroy", "1")
+
+    assert ended.returncode == 2
+    assert ended.stderr == 'respool: there is no command "histroy"; respool --help lists them\n'
