@@ -14,7 +14,13 @@ from pathlib import Path
 from tools import ROOT
 from tools.bundle import built_server, bundle
 
-_FILES = {"tools/launcher.sh": "bin/respool", "LICENSE": "LICENSE", "README.md": "README.md"}
+_FILES = {
+    "tools/launcher.sh": "bin/respool",
+    "LICENSE": "LICENSE",
+    "README.md": "README.md",
+    "README.zh-CN.md": "README.zh-CN.md",
+    "CHANGELOG.md": "CHANGELOG.md",
+}
 _FOLDERS = {
     "clients/python/respool": "lib/respool",
     "deploy": "deploy",

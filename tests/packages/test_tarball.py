@@ -8,6 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from tests.e2e.api import Api
+from tests.manual.pages import PAGES
 from tests.packages.installing import docker_steps
 from tools.servers import Server, clean_env
 
@@ -42,6 +43,10 @@ def test_it_unpacks_to_one_folder_that_anyone_can_read_and_only_root_can_change(
 
     assert {entry.name.split("/")[0] for entry in entries} == {file.name.removesuffix(".tar.gz")}
     assert {(entry.uid, entry.gid, entry.mode) for entry in entries} == {(0, 0, 0o755), (0, 0, 0o644)}
+
+
+def test_it_has_every_page_of_the_manual(tarball):
+    assert [page for page in PAGES if not (tarball.prefix / page).is_file()] == []
 
 
 def test_the_images_command_refuses_to_start_without_a_key(image_command, image_env, tmp_path):
