@@ -1,5 +1,6 @@
 """Input just past each limit is refused within a cap on memory, and the table of limits is true."""
 
+import functools
 import json
 import re
 import socket
@@ -18,7 +19,7 @@ from tests.e2e.stand_ins import Refusal, ToolCall
 from tests.e2e.waiting import PATIENCE_SECONDS, wait_until
 from tools import ROOT
 from tools.limits import ADMIN_KEY, ENVIRONMENT, EXCESSES, MEMORY_CAP_MEGABYTES, limits
-from tools.servers import serve
+from tools.servers import respool_binary, serve
 
 MEBIBYTE = 2**20
 DAY = 86_400
@@ -35,6 +36,11 @@ def test_the_table_has_every_limit_with_its_value():
         assert limits()[name] in [int(n.replace(",", "")) * UNITS[unit] for n, unit in figures], name
 
 
+@functools.cache
+def is_sanitized() -> bool:
+    return re.search(rb"__[at]san_init", respool_binary().read_bytes()) is not None
+
+
 @pytest.mark.parametrize("excess", EXCESSES, ids=str)
 def test_input_just_past_a_limit_is_refused(excess):
     with serve(env=ENVIRONMENT) as server, Api(server) as api:
@@ -47,9 +53,8 @@ def test_input_just_past_a_limit_is_refused(excess):
 
         assert excess.is_refusal(response.status_code, response.text), response.text[:500]
         assert texts(api.say("next", "hi")) == echoed(["hi"])
-        process = Path("/proc", str(server.pid))
-        if not re.search("lib[at]san", (process / "maps").read_text()):  # a sanitizer multiplies memory
-            peak = re.search(r"VmHWM:\s+(\d+) kB", (process / "status").read_text())
+        if not is_sanitized():  # a sanitizer multiplies memory
+            peak = re.search(r"VmHWM:\s+(\d+) kB", Path("/proc", str(server.pid), "status").read_text())
             assert int(peak[1]) * 1024 <= MEMORY_CAP_MEGABYTES * 1e6
 
 
