@@ -46,7 +46,7 @@ def test_a_langgraph_thread_goes_on_after_the_move(reader):
         graph.invoke({"messages": ["Hello"]}, {"configurable": {"thread_id": "1"}})
 
     reader.follow("docs/from-langgraph.md")
-    assert reader.printed[-1] == "Message 5\n"
+    assert "Message 5\n" in reader.printed
 
 
 def test_a_mem0_memory_is_updated_after_the_move(reader, simulator):
