@@ -42,6 +42,8 @@ respool_program(respool cli/main.cpp USES respool::cli)
 
 if(PROJECT_IS_TOP_LEVEL)
   include(cmake/install.cmake)
+  respool_program(library_door bench/doors/library.cpp USES respool::actors)
+  set_target_properties(library_door PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 if(RESPOOL_TESTS)

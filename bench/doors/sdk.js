@@ -1,8 +1,10 @@
 // Times calls through the official JavaScript SDK, and prints each one's milliseconds and answer as JSON.
 
+import { json } from "node:stream/consumers";
+
 import { Client } from "@langchain/langgraph-sdk";
 
-const { url, thread, namespace, query, limit, inputs } = JSON.parse(process.argv.at(-1));
+const { url, thread, namespace, query, limit, inputs } = await json(process.stdin);
 const { threads, runs, store } = new Client({ apiUrl: url, apiKey: null, callerOptions: { maxRetries: 0 } });
 
 async function stream(input) {

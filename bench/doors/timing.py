@@ -11,41 +11,52 @@ from typing import Any
 
 from bench.debugging import timed
 from bench.doors import clients
-from bench.doors.calls import CALLS, NAMESPACE, PAGE, QUERY, THREAD, Size, fill
+from bench.doors.calls import CALLS, NAMESPACE, OWNER, PAGE, QUERY, THREAD, Size, fill
 from bench.plan import Plan, require
 from bench.report import Row
 from bench.text import turn_input
 from tools import ROOT
-from tools.servers import Server, clean_env, serve
+from tools.servers import Server, build_folder, clean_env, serve
 
 SMALL = Size(turns=10, entries=10)
 
 Timings = dict[str, list[tuple[float, Any]]]  # each call's milliseconds and answers; the first warms up
-Door = Callable[[Plan, Server, Size], Timings]
+Door = Callable[[Plan, Path, Size], Timings]
 
 
 def in_python(opened: Callable[[Plan, Server, Size], AbstractContextManager[clients.Calls]]) -> Door:
-    def door(plan: Plan, server: Server, size: Size) -> Timings:
-        with opened(plan, server, size) as calls:
+    def door(plan: Plan, folder: Path, size: Size) -> Timings:
+        with serve(folder) as server, opened(plan, server, size) as calls:
             numbers = range(1 + plan.repeats)
             return {name: [timed(partial(call, n)) for n in numbers] for name, call in calls.items()}
 
     return door
 
 
-def javascript_sdk(plan: Plan, server: Server, size: Size) -> Timings:
+def in_program(command: list[str | Path], plan: Plan, **place: str) -> Timings:
+    """Runs a program that is told what to call on its input, and prints the timings."""
+    inputs = [turn_input(number) for number in range(1 + plan.repeats)]
+    stored = {"thread": THREAD, "namespace": NAMESPACE, "owner": OWNER}
+    given = json.dumps({**place, **stored, "query": QUERY, "limit": PAGE, "inputs": inputs})
+    timings: Timings = json.loads(subprocess.check_output(command, input=given, text=True, env=clean_env()))
+    return timings
+
+
+def cpp_library(plan: Plan, folder: Path, size: Size) -> Timings:
+    return in_program([build_folder() / "library_door"], plan, folder=str(folder))
+
+
+def javascript_sdk(plan: Plan, folder: Path, size: Size) -> Timings:
     # Debian 12's Node 18 cannot load the SDK's own copies of other packages, so they are bundled.
     script = plan.new_folder() / "sdk.mjs"
     options = ["--bundle", "--platform=node", "--format=esm", "--log-level=error", f"--outfile={script}"]
     subprocess.check_call([ROOT / "node_modules/.bin/esbuild", Path(__file__).with_name("sdk.js"), *options])
-    inputs = [turn_input(number) for number in range(1 + plan.repeats)]
-    given = {"url": server.url, "thread": THREAD, "namespace": NAMESPACE, "query": QUERY, "limit": PAGE}
-    command = ["node", "--experimental-global-webcrypto", str(script), json.dumps(given | {"inputs": inputs})]
-    timings: Timings = json.loads(subprocess.check_output(command, env=clean_env()))
-    return timings
+    with serve(folder) as server:
+        return in_program(["node", "--experimental-global-webcrypto", script], plan, url=server.url)
 
 
 DOORS: dict[str, Door] = {
+    "C++": cpp_library,
     "HTTP": in_python(clients.plain_http),
     "Python SDK": in_python(clients.python_sdk),
     "JavaScript SDK": javascript_sdk,
@@ -61,8 +72,7 @@ def measure(plan: Plan, size: Size) -> dict[tuple[str, str], list[float]]:
     with serve(filled) as server:
         fill(server, size)
     for door, time_calls in DOORS.items():
-        with serve(shutil.copytree(filled, plan.new_folder() / "data")) as server:
-            timings = time_calls(plan, server, size)
+        timings = time_calls(plan, shutil.copytree(filled, plan.new_folder() / "data"), size)
         for call, tries in timings.items():
             _, is_right = CALLS[call]
             for _, answer in tries:
