@@ -29,6 +29,7 @@ class MeteredResponder final : public http::Responder {
     inner_->send_event(name, data, id);
   }
   bool has_room(const std::function<void()>& then) override { return inner_->has_room(then); }
+  void pause_events(std::chrono::milliseconds pause) override { inner_->pause_events(pause); }
   void on_disconnect(std::function<void()> gone) override { inner_->on_disconnect(std::move(gone)); }
 
  private:

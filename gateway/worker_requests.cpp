@@ -21,6 +21,7 @@ class WorkerResponder final : public http::Responder {
     events_ += fmt::format("event: {}\ndata: {}\nid: {}\n\n", name, data, id);
   }
   bool has_room(const std::function<void()>& /*then*/) override { return true; }
+  void pause_events(std::chrono::milliseconds /*pause*/) override {}
   void end_events() override {
     reply_({.body = std::move(events_)});
     const auto follower = std::exchange(keeps_follower_, nullptr);

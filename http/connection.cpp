@@ -111,6 +111,7 @@ ResponderPtr Connection::begin_answer() {
 }
 
 void Connection::flush() {
+  if (const auto pause = outbox_->take_pause(); pause.count() > 0) end_pause_after(pause);
   if (session_) return session_->flush();
   if (unwritten_bytes() > 0) return;
   if (auto on_message = handshake_.empty() ? nullptr : outbox_->take_socket_handler())
@@ -120,6 +121,11 @@ void Connection::flush() {
   if (phase_ != Phase::answering || !status.is_answered) return;
   if (status.ends_by_closing) framing_.keep_alive = false;
   finish_answer();
+}
+
+void Connection::end_pause_after(std::chrono::milliseconds pause) {
+  const auto timer = std::make_shared<Timer>(socket().get_executor(), pause);
+  timer->async_wait([timer, outbox = outbox_](const ErrorCode&) { outbox->end_pause(); });
 }
 
 void Connection::begin_socket(std::function<void(std::string_view)> on_message) {

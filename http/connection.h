@@ -50,6 +50,7 @@ class Connection final : public Link {
   ResponderPtr begin_answer();
 
   void flush();
+  void end_pause_after(std::chrono::milliseconds pause);
   void begin_socket(std::function<void(std::string_view)> on_message);
   void finish_answer();
   void linger();

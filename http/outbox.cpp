@@ -1,6 +1,5 @@
 #include "http/outbox.h"
 
-#include <atomic>
 #include <utility>
 
 #include "events/limits.h"
@@ -82,6 +81,13 @@ class Outbox::Answer final : public Responder {
     return false;
   }
 
+  void pause_events(std::chrono::milliseconds pause) override {
+    std::unique_lock lock(outbox_->mutex_);
+    if (is_complete_ || !outbox_->is_streaming_ || std::exchange(outbox_->is_paused_, true)) return;
+    outbox_->untimed_pause_ = pause;
+    outbox_->announce(lock);
+  }
+
   void end_events() override {
     std::unique_lock lock(outbox_->mutex_);
     if (is_complete_ || !outbox_->is_streaming_) return;
@@ -148,6 +154,7 @@ bool Outbox::is_streaming() {
 
 Outbox::Status Outbox::take(std::string& spare) {
   std::unique_lock lock(mutex_);
+  if (is_paused_) return {};
   bytes_.swap(spare);
   const Status status = status_;
   const auto waiting = std::exchange(waiting_for_room_, {});
@@ -159,6 +166,14 @@ Outbox::Status Outbox::take(std::string& spare) {
 std::function<void(std::string_view)> Outbox::take_socket_handler() {
   const std::lock_guard lock(mutex_);
   return std::exchange(on_message_, nullptr);
+}
+
+std::chrono::milliseconds Outbox::take_pause() { return untimed_pause_.exchange({}); }
+
+void Outbox::end_pause() {
+  std::unique_lock lock(mutex_);
+  is_paused_ = false;
+  announce(lock);
 }
 
 void Outbox::close(bool client_left) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -57,6 +58,9 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   Status take(std::string& spare);
   /// Not null, once, if the answer is a WebSocket.
   std::function<void(std::string_view)> take_socket_handler();
+  /// Not zero, once, if the answer has asked for a pause. `take` then gives nothing until `end_pause`.
+  std::chrono::milliseconds take_pause();
+  void end_pause();
 
   /// Drops whatever is sent from now on. `client_left` decides whether `on_disconnect` hears of it.
   void close(bool client_left);
@@ -79,6 +83,8 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   std::function<void()> gone_;
   std::vector<std::function<void()>> waiting_for_room_;
   std::function<void(std::string_view)> on_message_;
+  std::atomic<std::chrono::milliseconds> untimed_pause_;
+  bool is_paused_ = false;
   bool is_socket_ = false;
   bool is_streaming_ = false;
   bool is_announced_ = false;

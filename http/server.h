@@ -35,6 +35,8 @@ class Responder {
   /// Whether less than kStreamWindowBytes is waiting. If not, `then` is called on the server's thread when
   /// that has been taken, unless the client has gone.
   virtual bool has_room(const std::function<void()>& then) = 0;
+  /// The events that have not left yet, and those that follow, wait until `pause` has passed.
+  virtual void pause_events(std::chrono::milliseconds pause) = 0;
   virtual void end_events() = 0;
 
   /// Calls `gone` on the server's thread if the client leaves before the answer is complete.

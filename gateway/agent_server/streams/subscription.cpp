@@ -13,6 +13,9 @@ namespace {
 
 constexpr std::string_view kNamedCustom = "custom:";
 constexpr StreamId kLifecycleSlots = 2;  // the last of a moment; unfinished messages end before them
+// When its watcher hears of a question, Python's SDK ends the iterators over its other connection, whatever
+// they have yet to read. A quick graph asks before that connection is open.
+constexpr std::chrono::milliseconds kWatcherLag(100);
 
 const std::map<std::string, Topics, std::less<>>& topics_by_channel() {
   static const std::map<std::string, Topics, std::less<>> channels = {
@@ -172,13 +175,7 @@ void Subscription::write_moment(const StreamMoment& moment) {
         out.begin_object().key("node").text(scene.node).key("values");
         out.raw(update == "null" ? "{}" : std::string_view(update)).end_object();
       });
-    case Topic::question: {
-      // JavaScript reads "payload", and Python "value".
-      const Json asked = from_text(moment.text());
-      return send_json(
-          moment, "input.requested",
-          {{"interrupt_id", asked["id"]}, {"payload", asked["value"]}, {"value", asked["value"]}});
-    }
+    case Topic::question: return write_question(moment);
     case Topic::answered:
       return send_json(moment, "input.answered",
                        {{"interrupt_ids", Json::array({from_text(moment.text())})}});
@@ -244,6 +241,14 @@ void Subscription::end_messages(const StreamMoment& moment) {
     slot_ = std::min(slot_, kSlotsPerMoment - kLifecycleSlots - 1);
     send(moment, *message.scene, "messages", [&](JsonWriter& out) { out.json(data); });
   }
+}
+
+void Subscription::write_question(const StreamMoment& moment) {
+  if (filter_.interest.is_watcher) responder().pause_events(kWatcherLag);
+  // JavaScript reads "payload", and Python "value".
+  const Json asked = from_text(moment.text());
+  send_json(moment, "input.requested",
+            {{"interrupt_id", asked["id"]}, {"payload", asked["value"]}, {"value", asked["value"]}});
 }
 
 /// A node names what it writes by giving it the form {"name", "payload"}.

@@ -41,6 +41,7 @@ class Subscription final : public RemoteFollower {
   void write_lifecycle(const StreamMoment& moment);
   void write_message(const StreamMoment& moment);
   void end_messages(const StreamMoment& moment);
+  void write_question(const StreamMoment& moment);
   void write_custom(const StreamMoment& moment);
   void write_tool(const StreamMoment& moment);
 

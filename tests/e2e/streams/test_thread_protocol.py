@@ -2,6 +2,7 @@
 
 import json
 import os
+import time
 
 import pytest
 from websockets.exceptions import InvalidStatus
@@ -39,6 +40,15 @@ def test_one_subscription_outlasts_quiet_spells_and_delivers_both_runs(api):
     assert of(second, "input.answered") == [{"interrupt_ids": [asked["interrupt_id"]]}]
     assert of(second, "values")[-1]["decision"] == "yes"
     assert not any("__interrupt__" in values for values in of(first, "values"))
+
+
+def test_a_watcher_hears_of_a_question_late_and_in_order(api):
+    with subscribe(api, ["lifecycle", "input"]) as events:
+        started = time.monotonic()
+        start_saying(api, "concierge", "book it")
+        frames = events.through(ends_run)
+    assert time.monotonic() - started >= 0.1
+    assert names(frames) == ["lifecycle", "input.requested", "lifecycle"]
 
 
 def test_a_late_subscriber_gets_the_last_run_and_is_given_no_cursor_past_its_start(api):
