@@ -66,6 +66,8 @@ def aegra(plan: Plan, project: Path, clients: int) -> Iterator[str]:
         }
         words = ["uvicorn", "aegra_api.main:app", "--no-access-log", "--log-level", "error"]
         words += ["--timeout-worker-healthcheck", "300"]  # or it kills a process that is merely busy
+        with _serving(words, project, env):
+            pass  # one process makes the tables, which several would race to do
         with _serving([*words, "--workers", str(min(2, len(os.sched_getaffinity(0))))], project, env) as url:
             yield url
 
