@@ -9,11 +9,11 @@ from itertools import takewhile
 from typing import Any, NamedTuple
 
 from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, PutOp, SearchOp
-from tqdm import tqdm
 
 from respool.errors import ConflictError, RespoolError, UnavailableError
 from respool.moving.deletions import follow_item_deletions
 from respool.moving.lives import Life, lives_of, minutes_until
+from respool.moving.progress import with_bar
 from respool.moving.report import CopyError, Report
 from respool.moving.tables import NO_LIMIT, aware, identity, rows_of, select
 from respool.store import RespoolStore
@@ -40,7 +40,7 @@ def migrate_items(source: BaseStore, target: BaseStore, *, progress: bool = Fals
     report = Report()
     follow_item_deletions(source, target, report)
     namespaces = source.list_namespaces(limit=NO_LIMIT)
-    for labels in tqdm(namespaces, desc="Namespaces", unit="", disable=None if progress else True):
+    for labels in with_bar(namespaces, "Namespaces") if progress else namespaces:
         try:
             for page in _pages(source, labels):
                 _copy_page(source, target, page, report)

@@ -14,9 +14,9 @@ from langgraph.checkpoint.base import (
     CheckpointTuple,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from tqdm import tqdm
 
 from respool.moving.deletions import ThreadMarks, deletions_to_follow, mark_thread
+from respool.moving.progress import with_bar
 from respool.moving.report import CopyError, Report
 from respool.moving.tables import identity, select
 from respool.moving.unopened import unopening
@@ -50,7 +50,7 @@ def migrate_threads(
     threads = _thread_ids(source)
     if marks:
         _follow_deletions(marks, set(threads), target, report)
-    for thread in tqdm(threads, desc="Threads", unit="", disable=None if progress else True):
+    for thread in with_bar(threads, "Threads") if progress else threads:
         try:
             has_changed = mover.copy(thread)
             if marks and (extent := _extent(source, thread)):
