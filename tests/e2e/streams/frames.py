@@ -22,6 +22,20 @@ class Frame:
         return self.data["params"]["data"]
 
 
+# Not a method of Events: in a reference cycle, a stream left open would be closed by the garbage collector,
+# which deadlocks if it runs while httpx holds the lock of its pool.
+def _frames_of(lines: Iterator[str]) -> Iterator[Frame | None]:
+    fields = {}
+    for line in lines:
+        if line:
+            name, _, value = line.partition(": ")
+            fields[name] = value
+            continue
+        event_id = int(fields["id"]) if "id" in fields else None
+        yield Frame(fields["event"], json.loads(fields["data"]), event_id) if "data" in fields else None
+        fields = {}
+
+
 class Events:
     """An open stream. Iterating gives the frames that have not been taken yet."""
 
@@ -30,7 +44,7 @@ class Events:
         request = api.http.build_request(method, api.server.url + path, json=body, headers=headers)
         self.response = api.http.send(request, stream=True)
         assert self.response.status_code == 200, self.response.read()
-        self._frames = self._read()
+        self._frames = _frames_of(self.response.iter_lines())
 
     def __enter__(self):
         return self
@@ -58,17 +72,6 @@ class Events:
     @property
     def location(self) -> str:
         return self.response.headers["location"]
-
-    def _read(self) -> Iterator[Frame | None]:
-        fields = {}
-        for line in self.response.iter_lines():
-            if line:
-                name, _, value = line.partition(": ")
-                fields[name] = value
-                continue
-            event_id = int(fields["id"]) if "id" in fields else None
-            yield Frame(fields["event"], json.loads(fields["data"]), event_id) if "data" in fields else None
-            fields = {}
 
 
 def run_events(api: Api, graph: str, text: str | None = "hi", **fields) -> Events:
