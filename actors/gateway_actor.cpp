@@ -38,6 +38,12 @@ bool may_start_work(const Letter& letter) {
          std::holds_alternative<Asked<Wake>>(letter.content);
 }
 
+/// A new actor joins the scheduler's queue at its end.
+void after_runnable_actors(caf::actor_system& system, const Step& step) {
+  // With no argument, CAF would bind a reference to a null tuple.
+  system.spawn([](const Continuation& next) { next.step(); }, Continuation{step});
+}
+
 class GatewayActor final : public caf::event_based_actor {
  public:
   GatewayActor(caf::actor_config& config, Services* services)
@@ -78,6 +84,11 @@ class GatewayActor final : public caf::event_based_actor {
     }
   }
 
+  void dismiss(const StreamKey& stream) {
+    const auto found = by_stream_.find(stream);
+    if (found != by_stream_.end() && found->second->is_idle()) retire(found->second);
+  }
+
   void on_exit() override {
     for (const Resident& resident : by_use_)
       caf::anon_send_exit(resident.actor, caf::exit_reason::user_shutdown);
@@ -95,6 +106,8 @@ class GatewayActor final : public caf::event_based_actor {
     std::uint64_t letters = 0;
     std::uint64_t last_work = 0;  // the number of the last letter that may have started some
     Clock::time_point used_at;
+
+    bool is_idle() const { return presence->idle_after == letters; }
   };
 
   void route(LetterPtr letter) {
@@ -111,12 +124,16 @@ class GatewayActor final : public caf::event_based_actor {
       if (const auto longest_wait = services_.options.longest_wait)
         services_.gateway.admission().set_pressures(intake_.measure(Clock::now(), *longest_wait));
     };
-    // A new actor joins the scheduler's queue at its end, behind those that the round has woken.
-    // With no argument, CAF would bind a reference to a null tuple.
-    const auto report = [end_round](const caf::actor& self) {
-      caf::anon_send(self, Continuation{end_round});
-    };
-    system().spawn(report, caf::actor(this));
+    after_those_woken(end_round);
+  }
+
+  /// Takes the way that a sleeping stream's actor does: the scheduler, the loaders, and the scheduler again.
+  /// A round that ended sooner would let a flood gather behind the loaders, in front of everybody.
+  void after_those_woken(const Step& step) {
+    const Step report = [self = caf::actor(this), step] { caf::anon_send(self, Continuation{step}); };
+    const Step after_loads = [&actors = system(), report] { after_runnable_actors(actors, report); };
+    after_runnable_actors(system(),
+                          [&loaders = services_.loaders, after_loads] { loaders.post(after_loads); });
   }
 
   void hand_over(LetterPtr letter) {
@@ -153,16 +170,16 @@ class GatewayActor final : public caf::event_based_actor {
       const Resident& oldest = by_use_.front();
       const bool is_over_budget = services_.residency.bytes > services_.options.memory_budget_bytes;
       if (!is_over_budget && now_ - oldest.used_at < kIdleLifetime) return;
-      if (oldest.presence->idle_after != oldest.letters) {
-        touch(by_use_.begin());
-        continue;
-      }
-      services_.residency.bytes -= oldest.presence->bytes;
-      --services_.residency.actors;
-      caf::anon_send_exit(oldest.actor, caf::exit_reason::user_shutdown);
-      by_stream_.erase(oldest.stream);
-      by_use_.pop_front();
+      oldest.is_idle() ? retire(by_use_.begin()) : touch(by_use_.begin());
     }
+  }
+
+  void retire(std::list<Resident>::iterator resident) {
+    services_.residency.bytes -= resident->presence->bytes;
+    --services_.residency.actors;
+    caf::anon_send_exit(resident->actor, caf::exit_reason::user_shutdown);
+    by_stream_.erase(resident->stream);
+    by_use_.erase(resident);
   }
 
   void queue(Work work) {
@@ -303,6 +320,10 @@ void Gateway::send_off(Streams leaving, Callback<> done) {
   const Departure departure{{nullptr, [done = std::move(done)](void*) { done({}); }}};
   system_->with_actor(
       [leaving = std::move(leaving), departure](GatewayActor& actor) { actor.send_off(leaving, departure); });
+}
+
+void Gateway::dismiss(StreamKey stream) {
+  system_->with_actor([stream = std::move(stream)](GatewayActor& actor) { actor.dismiss(stream); });
 }
 
 void Gateway::submit(Work work) { caf::anon_send(system_->gateway, std::move(work)); }

@@ -35,6 +35,8 @@ class Gateway {
   void find_working(Callback<std::vector<StreamKey>> done);
   /// Has the actors of streams that this node no longer serves drop their state.
   void send_off(Streams leaving, Callback<> done);
+  /// Stops the stream's actor now, if it is idle.
+  void dismiss(StreamKey stream);
   /// Starts `work` when its lane has a place and its share has the turn.
   void submit(Work work);
   /// Stops every actor. What they had not finished is in the log, and goes on after the next start.

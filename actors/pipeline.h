@@ -23,6 +23,8 @@ class Pipeline {
   bool is_record_full() const { return open_.events.size() >= kFullRecordBytes; }
   bool can_append() const { return has_open_record() && closed_ - durable_ < kMaxAppendsInFlight; }
   bool is_settled() const { return !has_open_record() && closed_ == durable_; }
+  /// Its last record ended the stream, and none has begun it again.
+  bool has_ended() const { return sequence() == 0 && closed_ > 0; }
   bool has_waiters() const { return !waiters_.empty(); }
 
   void add(const Event& event, Time now) {

@@ -5,6 +5,11 @@
 #include "actors/cluster/cluster.h"
 
 namespace respool {
+namespace {
+
+unsigned reading_threads() { return std::max(2U, std::thread::hardware_concurrency()); }
+
+}  // namespace
 
 Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metrics> metrics,
                    std::unique_ptr<DataFolder> folder, std::unique_ptr<Journal> journal,
@@ -14,7 +19,8 @@ Services::Services(EngineOptions options, GraphSet graphs, std::unique_ptr<Metri
       metrics(std::move(metrics)),
       gateway(*this),
       folder(std::move(folder)),
-      readers(std::max(2U, std::thread::hardware_concurrency())),
+      loaders(reading_threads()),
+      readers(reading_threads()),
       workers(this->options.workers),
       upkeep(*this),
       journal(std::move(journal)),
@@ -34,6 +40,7 @@ Services::~Services() {
   gateway.stop();
   workers.stop();
   readers.stop();
+  loaders.stop();
 }
 
 }  // namespace respool

@@ -60,7 +60,8 @@ struct Services {
   Gateway gateway;  // whatever can hold an actor's address comes after it, and so is destroyed before it
   std::unique_ptr<Cluster> cluster;  // null on a single node
   std::unique_ptr<DataFolder> folder;
-  Pool readers;  // for storage reads, and other short work of our own
+  Pool loaders;  // for waking streams, which no query may hold up
+  Pool readers;  // for other storage reads, and other short work of our own
   Pool workers;  // for users' code
   Upkeep upkeep;
   std::unique_ptr<Journal> journal;

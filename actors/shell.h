@@ -105,7 +105,7 @@ class Shell : public caf::event_based_actor {
   /// Reads what the snapshot left out. Letters wait meanwhile.
   void load_past() {
     if (is_loading_) return;
-    read_then(&StreamReader<State>::load_from_start,
+    read_then(services_.readers, &StreamReader<State>::load_from_start,
               [this](StreamState<State> whole) { pipeline_->learn_past(std::move(whole)); });
   }
 
@@ -239,9 +239,9 @@ class Shell : public caf::event_based_actor {
 
   /// Calls `read` on the pool, and `use` back here with what it returns.
   template <class Read, class Use>
-  void read_then(Read read, Use use) {
+  void read_then(Pool& pool, Read read, Use use) {
     is_loading_ = true;
-    services_.readers.post([this, reader = reader(), inbox = own_inbox(), read, use] {
+    pool.post([this, reader = reader(), inbox = own_inbox(), read, use] {
       auto loaded = std::make_shared<Result<StreamState<State>>>(std::invoke(read, reader));
       inbox([this, loaded, use] {
         is_loading_ = false;
@@ -255,7 +255,7 @@ class Shell : public caf::event_based_actor {
   }
 
   void load() {
-    read_then(&StreamReader<State>::load, [this](StreamState<State> loaded) {
+    read_then(services_.loaders, &StreamReader<State>::load, [this](StreamState<State> loaded) {
       pipeline_.emplace(std::move(loaded));
       if (services_.options.resume_work && !is_paused_) resume();
     });
@@ -313,6 +313,8 @@ class Shell : public caf::event_based_actor {
                          !watchers_.empty() || is_working() || (pipeline_ && !pipeline_->is_settled());
     presence_->idle_after = is_busy ? Presence::kBusy : letters_;
     presence_->rested_after = is_working() ? Presence::kBusy : letters_ - held_.size();
+    // Each run with no thread ends a stream, and their empty actors would crowd out those that hold one.
+    if (!is_busy && pipeline_ && pipeline_->has_ended()) services_.gateway.dismiss(stream_);
   }
 
   Services& services_;

@@ -51,6 +51,17 @@ def test_threads_stay_in_memory_while_there_is_room(api):
     wait_until(lambda: api.stats()["resident_bytes"] >= 40 * 100_000, "the threads to be counted")
 
 
+def test_threads_that_have_ended_leave_memory_at_once(api):
+    api.say("kept", "hello")
+    api.say("deleted", "hello")
+    api.call("DELETE", "/threads/deleted")
+    for _ in range(20):
+        api.call("POST", "/runs/wait", {"assistant_id": "echo", "input": saying("once")})
+
+    wait_until(lambda: api.stats()["live_actors"] == 1, "only the kept thread to be in memory")
+    assert texts(api.say("deleted", "anew")) == echoed(["anew"])
+
+
 def test_the_derived_file_is_rebuilt_from_the_log(api, data):
     for number in range(20):
         api.call("POST", "/threads", {"thread_id": f"t{number}", "metadata": {"even": number % 2 == 0}})

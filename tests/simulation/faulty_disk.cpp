@@ -2,6 +2,7 @@
 
 #include "actors/reply.h"
 #include "persistence/lmdb_journal.h"
+#include "tests/support/forwarding_journal.h"
 #include "tests/support/temporary_folder.h"
 
 namespace respool::simulation {
@@ -11,9 +12,9 @@ tl::unexpected<Error> io_error() { return fail(Code::storage_failed, "simulated"
 
 }  // namespace
 
-class FaultyDisk::Front final : public Journal {
+class FaultyDisk::Front final : public ForwardingJournal {
  public:
-  explicit Front(FaultyDisk& disk) : disk_(disk), real_(*disk.real_) {}
+  explicit Front(FaultyDisk& disk) : ForwardingJournal(disk.real_), disk_(disk) {}
 
   void append(Record record, std::optional<Time> due, Callback<> done) override {
     if (disk_.faults_.strike(1)) throw std::bad_alloc();
@@ -23,29 +24,15 @@ class FaultyDisk::Front final : public Journal {
   }
 
   Result<std::vector<Record>> read(const StreamKey& stream, std::uint64_t after) const override {
-    return disk_.faults_.strike(3) ? io_error() : real_.read(stream, after);
+    return disk_.faults_.strike(3) ? io_error() : ForwardingJournal::read(stream, after);
   }
 
   Result<Page> follow(Position after, std::size_t max_bytes) const override {
-    return disk_.faults_.strike(3) ? io_error() : real_.follow(after, max_bytes);
+    return disk_.faults_.strike(3) ? io_error() : ForwardingJournal::follow(after, max_bytes);
   }
-
-  Result<StreamVersion> version(const StreamKey& stream) const override { return real_.version(stream); }
-  Position end() const override { return real_.end(); }
-  Position end(StreamKind kind) const override { return real_.end(kind); }
-  Result<Position> end(const StreamKey& stream) const override { return real_.end(stream); }
-  Result<std::vector<StreamKey>> due(Time from, Time until) const override { return real_.due(from, until); }
-  Result<> compact(const CompactionPlan& plan) override { return real_.compact(plan); }
-  Result<Compacted> last_compaction() const override { return real_.last_compaction(); }
-  Result<Verification> verify(const std::stop_token& stop) const override { return real_.verify(stop); }
-  Result<std::string> backup_piece(const std::string& cursor) const override {
-    return real_.backup_piece(cursor);
-  }
-  std::uint64_t stored_bytes() const override { return real_.stored_bytes(); }
 
  private:
   FaultyDisk& disk_;
-  Journal& real_;
 };
 
 FaultyDisk::FaultyDisk(Agenda& agenda, Faults& faults)

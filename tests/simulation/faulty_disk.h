@@ -50,7 +50,7 @@ class FaultyDisk {
   Agenda& agenda_;
   Faults& faults_;
   std::unique_ptr<DataFolder> folder_ = DataFolder::ephemeral();
-  std::unique_ptr<Journal> real_;
+  std::shared_ptr<Journal> real_;
   std::deque<Append> waiting_;
   std::string stored_;
 };
