@@ -52,7 +52,7 @@ struct Letter {
              CreateThread, DeleteThread, UpdateState, StartRun, JoinRun, Follow, CancelRun, CancelRuns,
              PatchThread, HasValues, SetCron, DeleteCron, GetThread, GetState, GetHistory, GetTree,
              InspectCheckpoint, GetEffect, GetRun, ListRuns, WriteItems, RefreshItems, EraseItems, QueueJob,
-             TakeBackJob, ReadRecords, LoadPast, Wake>
+             TakeBackJob, ReadRecords, LoadPast, Wake, GetSubject>
       content;
   ClearancePtr clearance;  // which the stream's actor checks before anything else
   std::chrono::steady_clock::time_point sent_at = std::chrono::steady_clock::now();

@@ -118,6 +118,20 @@ void Threads::count(ThreadQuery query, Callback<std::uint64_t> done) {
   });
 }
 
+void Threads::name_subject(const std::string& space, Origin origin, Callback<Origin> done) {
+  if (!origin.thread || !origin.subject.empty()) return done(std::move(origin));
+  const ThreadId thread = origin.thread;
+  if (const auto sound = check_name("a thread's id", thread.text, kMaxIdBytes); !sound)
+    return done(fail(sound.error()));
+  tell_thread(services_, space, thread, GetSubject(),
+              [origin = std::move(origin), done = std::move(done)](const Result<std::string>& subject) {
+                if (!subject && !is_left_out(subject)) return done(fail(subject.error()));
+                Origin named = origin;
+                named.subject = subject.value_or("");
+                done(std::move(named));
+              });
+}
+
 void Threads::prune(const std::string& space, std::vector<ThreadId> ids, ExpiryStrategy strategy,
                     Callback<std::size_t> done, const ClearancePtr& clearance) {
   for (const ThreadId& id : ids) {

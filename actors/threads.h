@@ -1,5 +1,6 @@
 #pragma once
 
+#include "events/memory_events.h"
 #include "graph/queries.h"
 #include "persistence/thread_index.h"
 
@@ -18,6 +19,10 @@ class Threads {
   /// The same, as a JSON array of the threads.
   void search(ThreadQuery query, GetThread view, Callback<JsonText> done);
   void count(ThreadQuery query, Callback<std::uint64_t> done);
+
+  /// Replies with `origin`, given its thread's user if it names none. The thread may be gone, or its id
+  /// another user's, by the time that an erasure asks whose a write was.
+  void name_subject(const std::string& space, Origin origin, Callback<Origin> done);
 
   /// Deletes the threads and their crons, or with `keep_latest` their past. Replies with how many existed.
   void prune(const std::string& space, std::vector<ThreadId> ids, ExpiryStrategy strategy,

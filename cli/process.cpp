@@ -20,9 +20,8 @@ namespace {
 /// The data files are mapped into memory, so a page that cannot be read comes as a signal.
 void report_unreadable_page(int /*signal*/) {
   constexpr std::string_view kText =
-      "respool: a data file has been cut short, or its disk has failed. Delete derived.mdb, which is made "
-      "again; "
-      "if this goes on, log.mdb is the one, and needs a whole backup\n";
+      "respool: a data file has been cut short, or its disk has failed. If the folder has derived.mdb, "
+      "delete it, and it is made again. Otherwise log.mdb is the one: restore a backup that is whole\n";
   std::ignore = write(STDERR_FILENO, kText.data(), kText.size());
   _exit(EXIT_FAILURE);
 }

@@ -74,11 +74,9 @@ Result<> submit_job(Exchange& exchange) {
                                 {"namespace", "messages", "wait", "request_id", "thread_id", "user_id"}));
   RESPOOL_CHECK(bind_user(own, exchange.caller.user));
   Fields fields(own);
-  SubmitJob order{.ns = fields.texts("namespace"),
-                  .task = std::move(exchange.body),
-                  .waits = fields.flag("wait", true),
-                  .subject = fields.text("user_id")};
-  const StoreCaller caller{.space = exchange.caller.space, .origin = {.thread = {fields.text("thread_id")}}};
+  SubmitJob order{
+      .ns = fields.texts("namespace"), .task = std::move(exchange.body), .waits = fields.flag("wait", true)};
+  const Origin given{.thread = {fields.text("thread_id")}, .subject = fields.text("user_id")};
   const std::string request_id =
       fields.text("request_id", http::find(exchange.request.headers, "idempotency-key"));
   if (order.ns.empty()) fields.refuse("namespace", "is required");
@@ -87,7 +85,14 @@ Result<> submit_job(Exchange& exchange) {
   order.messages = std::move(messages);
   // The work is part of it, so an id that is used again for other work cannot swallow that work.
   if (!request_id.empty()) order.id = {to_text(Json::array({request_id, order.task, own["messages"]}))};
-  exchange.engine.jobs().perform(caller, order, job_reply(exchange, order.waits));
+  const Callback<Job> reply = job_reply(exchange, order.waits);
+  auto go_on = [&jobs = exchange.engine.jobs(), space = exchange.caller.space, order = std::move(order),
+                reply](const Result<Origin>& origin) mutable {
+    if (!origin) return reply(fail(origin.error()));
+    order.subject = origin->subject;
+    jobs.perform({space, *origin}, order, reply);
+  };
+  exchange.engine.threads().name_subject(exchange.caller.space, given, std::move(go_on));
   return {};
 }
 

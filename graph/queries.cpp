@@ -102,6 +102,10 @@ Result<bool> look_up(const Thread& thread, const HasValues& query, const Setting
   return contains(asked_for, query.pattern);
 }
 
+Result<std::string> look_up(const Thread& thread, const GetSubject& /*query*/, const Setting& /*setting*/) {
+  return thread.about.subject;
+}
+
 Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting) {
   const Checkpoint* checkpoint = thread.find(query.at.ns, query.at.id);
   if (thread.exists && query.at.id && !checkpoint) return fail(no_checkpoint(query.at.id));

@@ -17,6 +17,11 @@ struct HasValues {
   Json pattern;
 };
 
+/// The user for whom a run that names none would work. Empty if there is none, or no thread.
+struct GetSubject {
+  using Reply = std::string;
+};
+
 struct GetState {
   using Reply = JsonText;
   CheckpointRef at;  // by default the latest
@@ -68,6 +73,7 @@ struct ListRuns {
 
 Result<JsonText> look_up(const Thread& thread, const GetThread& query, const Setting& setting);
 Result<bool> look_up(const Thread& thread, const HasValues& query, const Setting& setting);
+Result<std::string> look_up(const Thread& thread, const GetSubject& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetState& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetHistory& query, const Setting& setting);
 Result<JsonText> look_up(const Thread& thread, const GetTree& query, const Setting& setting);

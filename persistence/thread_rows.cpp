@@ -53,9 +53,12 @@ std::optional<Summary> summary_at(const Transaction& txn, const std::string& key
 }
 
 void for_each_summary(const Transaction& txn, const std::string& space,
-                      const std::function<void(const Summary&)>& visit) {
-  txn.for_each(derived_tables::kThreads, encode(space),
-               [&](Row row) { visit(unseal(row.value).read<Summary>()); });
+                      const std::function<void(const Summary&, Time created_at)>& visit) {
+  const std::string prefix = encode(space);
+  txn.for_each(derived_tables::kThreads, prefix, [&](Row row) {
+    const Time created_at(Duration(leading_number(row.key.substr(prefix.size()))));
+    visit(unseal(row.value).read<Summary>(), created_at);
+  });
 }
 
 std::uint64_t count_at(const Transaction& txn, const std::string& key) {

@@ -56,7 +56,7 @@ Terms id_terms(const Terms& recency);
 
 std::optional<Summary> summary_at(const Transaction& txn, const std::string& key);
 void for_each_summary(const Transaction& txn, const std::string& space,
-                      const std::function<void(const Summary&)>& visit);
+                      const std::function<void(const Summary&, Time created_at)>& visit);
 std::uint64_t count_at(const Transaction& txn, const std::string& key);
 /// What follows `prefix` in the keys of the terms that start with it.
 std::vector<std::string> keys_after(const Transaction& txn, const std::string& prefix);

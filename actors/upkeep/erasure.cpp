@@ -93,8 +93,9 @@ Orders orders_in(const Transaction& txn) {
     if (!row) return true;
     const Json order = from_text(row->value);
     const auto text = [&](std::string_view key) { return std::string(text_member(order, key)); };
-    orders.emplace_back(rows.labels(),
-                        Subject{text("space"), text("user"), text("own_space"), {text("thread")}});
+    const Time created_at(Duration(order.value("thread_created_at", Duration::rep())));
+    orders.emplace_back(
+        rows.labels(), Subject{text("space"), text("user"), text("own_space"), {text("thread")}, created_at});
     return true;
   });
   return orders;
@@ -138,6 +139,12 @@ Result<Transaction> current_rows(Services& services) {
   return guarded([&] { return services.derived->read(); });
 }
 
+Result<Subject> pin_down(Services& services, const Subject& subject) {
+  if (!subject.thread) return subject;
+  RESPOOL_TRY(txn, current_rows(services));
+  return guarded([&] { return with_present_thread(txn, subject); });
+}
+
 Result<Json> receipt_for(Services& services, const Subject& subject) {
   RESPOOL_TRY(txn, current_rows(services));
   return guarded([&] {
@@ -153,7 +160,8 @@ Result<> erase_subject(Services& services, const Subject& subject) {
                       .value = {{"space", subject.space},
                                 {"user", subject.user},
                                 {"own_space", subject.own_space},
-                                {"thread", subject.thread.text}},
+                                {"thread", subject.thread.text},
+                                {"thread_created_at", subject.thread_created_at.time_since_epoch().count()}},
                       .indexing = {.fields = Labels()}};
   RESPOOL_CHECK(services.store.ask(order, {kErasuresSpace}));
   return carry_out(services, order.at.ns, subject);

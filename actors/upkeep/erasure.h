@@ -9,6 +9,9 @@ namespace respool {
 
 struct Services;
 
+/// Notes what the erasure of a thread must still know of it once it is gone.
+Result<Subject> pin_down(Services& services, const Subject& subject);
+
 /// What an erasure would remove and what it would leave, as docs/erasure.md shows it.
 Result<Json> receipt_for(Services& services, const Subject& subject);
 

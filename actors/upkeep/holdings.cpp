@@ -79,7 +79,7 @@ class HoldingsSearch {
   Holdings finish() {
     find_threads();
     for (Json& cron : find_crons(txn_, {.space = found_.space})) {
-      if (is_all() || is_own(user_of(cron), {std::string(text_member(cron, "thread_id"))}))
+      if (is_all() || may_be_own(user_of(cron), {std::string(text_member(cron, "thread_id"))}))
         found_.crons.push_back(std::move(cron));
     }
     ItemRows::for_each_under(txn_, found_.space, {}, [this](const ItemRows& rows) {
@@ -102,9 +102,16 @@ class HoldingsSearch {
   bool is_all() const { return !subject_.thread && found_.space == subject_.own_space; }
 
   /// Of something that names its user, or its thread, or neither.
-  bool is_own(const std::string& user, const ThreadId& thread) const {
+  bool may_be_own(const std::string& user, const ThreadId& thread) const {
     if (subject_.thread) return thread == subject_.thread;
     return user.empty() ? found_.threads.contains(thread) : user == subject_.user;
+  }
+
+  /// What is older than its thread came from an earlier one with that id, which may have been anybody's.
+  bool is_own(const std::string& user, const ThreadId& thread, Time written_at) const {
+    if (!may_be_own(user, thread)) return false;
+    if (user == subject_.user) return true;
+    return written_at >= (subject_.thread ? subject_.thread_created_at : created_at_.at(thread));
   }
 
   void find_threads() {
@@ -113,17 +120,20 @@ class HoldingsSearch {
       for_each_run(txn_, {.space = found_.space, .subject = subject_.user},
                    [&](const RunRow& run) { run_on.insert(run.thread); });
     }
-    thread_rows::for_each_summary(txn_, found_.space, [&](const thread_rows::Summary& thread) {
-      if (subject_.thread && thread.id != subject_.thread) return;
-      const std::string owner = owner_of(thread);
-      thread_owners_.insert(owner);
-      if (subject_.thread || is_all() || owner == subject_.user) {
-        found_.threads.insert(thread.id);
-      } else if (run_on.contains(thread.id)) {
-        (owner.empty() ? found_.threads : found_.shared_threads).insert(thread.id);
-      }
-      if (found_.threads.contains(thread.id) && was_moved_in(thread)) found_.has_moved_in = true;
-    });
+    thread_rows::for_each_summary(
+        txn_, found_.space, [&](const thread_rows::Summary& thread, Time created_at) {
+          if (subject_.thread && thread.id != subject_.thread) return;
+          const std::string owner = owner_of(thread);
+          thread_owners_.insert(owner);
+          if (subject_.thread || is_all() || owner == subject_.user) {
+            found_.threads.insert(thread.id);
+          } else if (run_on.contains(thread.id)) {
+            (owner.empty() ? found_.threads : found_.shared_threads).insert(thread.id);
+          }
+          if (!found_.threads.contains(thread.id)) return;
+          created_at_[thread.id] = created_at;
+          if (was_moved_in(thread)) found_.has_moved_in = true;
+        });
   }
 
   bool is_declared_own(const Labels& ns) const {
@@ -194,9 +204,9 @@ class HoldingsSearch {
   void sort_out_jobs(NamespaceHolding& held, IsHeld is_held) const {
     std::set<std::string> others_tasks;
     for (CallId& id : jobs_in(txn_, found_.space, held.ns)) {
-      const JobSpec job = job_record({txn_, found_.space}, id).spec;
-      const bool is_subjects = is_held(job.subject, job.thread);
-      (is_subjects ? held.tasks : others_tasks).insert(job.task_hash);
+      const JobRecord job = job_record({txn_, found_.space}, id);
+      const bool is_subjects = is_held(job.spec.subject, job.spec.thread, job.created_at);
+      (is_subjects ? held.tasks : others_tasks).insert(job.spec.task_hash);
       if (is_subjects) held.jobs.push_back(std::move(id));
     }
     for (const std::string& task : others_tasks) held.tasks.erase(task);
@@ -205,19 +215,20 @@ class HoldingsSearch {
   /// Fills in `held`.
   Writers sort_out(const ItemRows& rows, NamespaceHolding& held) const {
     Writers writers;
-    const auto is_held = [&](const std::string& user, const ThreadId& thread) {
-      const bool is_subjects = held.is_whole || is_own(user, thread);
+    const auto is_held = [&](const std::string& user, const ThreadId& thread, Time written_at) {
+      const bool is_subjects = held.is_whole || is_own(user, thread, written_at);
       if (!is_subjects) (user.empty() ? writers.has_unnamed : writers.has_strangers) = true;
       return is_subjects;
     };
     sort_out_jobs(held, is_held);
-    std::set<std::string_view> own;
+    std::set<std::string_view> own;  // or perhaps so
     std::set<std::string_view> others;
     rows.for_each_revision([&](const ItemRow& row) {
       if (row.value.empty()) return true;  // a deletion says nothing
       const auto origin = Decoder(row.details).read<Origin>();
-      const bool is_subjects = is_held(origin.subject, origin.thread);
-      (is_subjects ? own : others).insert(row.key);
+      const bool is_subjects = is_held(origin.subject, origin.thread, row.updated_at);
+      if (is_subjects || may_be_own(origin.subject, origin.thread)) own.insert(row.key);
+      if (!is_subjects) others.insert(row.key);
       if (is_subjects) held.versions.push_back(row.version);
       if (is_subjects && !origin.moved_from.empty()) held.has_moved_in = true;
       return true;
@@ -235,12 +246,22 @@ class HoldingsSearch {
   const UserNamespaces& patterns_;
   Holdings found_;
   std::set<std::string> thread_owners_;
+  std::map<ThreadId, Time> created_at_;  // of each of the subject's threads
 };
 
 }  // namespace
 
 bool Holdings::has_own() const {
   return !threads.empty() || !crons.empty() || std::ranges::any_of(namespaces, &NamespaceHolding::has_own);
+}
+
+Subject with_present_thread(const Transaction& txn, Subject subject) {
+  thread_rows::for_each_summary(txn, subject.space, [&](const thread_rows::Summary& thread, Time created_at) {
+    if (thread.id != subject.thread) return;
+    subject.user = owner_of(thread);
+    subject.thread_created_at = created_at;
+  });
+  return subject;
 }
 
 std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subject,

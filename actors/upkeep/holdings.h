@@ -36,6 +36,9 @@ struct Holdings {
   bool has_own() const;
 };
 
+/// `subject`, with the owner and the age of the thread that now has its id, if there is one. Throws.
+Subject with_present_thread(const Transaction& txn, Subject subject);
+
 /// One entry for each of the subject's spaces. It reads every thread's row and every revision there. Throws.
 std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subject,
                                     const UserNamespaces& patterns);

@@ -12,8 +12,9 @@ namespace respool {
 struct Subject {
   std::string space;
   std::string user;
-  std::string own_space;  // that the user's tokens work in, all of which is theirs
-  ThreadId thread;        // in place of a user
+  std::string own_space;   // that the user's tokens work in, all of which is theirs
+  ThreadId thread;         // in place of a user; `user` is then its owner
+  Time thread_created_at;  // to tell it from an earlier thread that had its id
 };
 
 /// Stands for the user's id in a pattern of namespaces, as "*" does for any label.

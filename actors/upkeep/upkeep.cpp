@@ -60,7 +60,8 @@ void Upkeep::backup_piece(std::string cursor, Callback<std::string> done) {
 }
 
 void Upkeep::erase(Subject subject, bool is_dry_run, Callback<Json> done) {
-  const auto work = [this, subject = std::move(subject), is_dry_run]() -> Result<Json> {
+  const auto work = [this, named = std::move(subject), is_dry_run]() -> Result<Json> {
+    RESPOOL_TRY(subject, pin_down(services_, named));
     RESPOOL_TRY(receipt, receipt_for(services_, subject));
     receipt["dry_run"] = is_dry_run;
     if (!is_dry_run) RESPOOL_CHECK(erase_subject(services_, subject));

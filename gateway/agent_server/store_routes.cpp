@@ -142,7 +142,11 @@ Result<> batch(Exchange& exchange) {
   RESPOOL_TRY(caller, caller_of(exchange));
   if (fields.has("origin")) RESPOOL_CHECK(read_writer(fields.child("origin"), caller.origin));
   RESPOOL_CHECK(fields.status());
-  exchange.engine.store().batch(caller, std::move(operations), exchange.json_reply());
+  auto go_on = [&store = exchange.engine.store(), space = caller.space, operations = std::move(operations),
+                reply = exchange.json_reply()](const Result<Origin>& origin) mutable {
+    origin ? store.batch({space, *origin}, std::move(operations), reply) : reply(fail(origin.error()));
+  };
+  exchange.engine.threads().name_subject(caller.space, caller.origin, std::move(go_on));
   return {};
 }
 

@@ -5,6 +5,7 @@ import base64
 import dataclasses
 import json
 from array import array
+from collections import ChainMap
 from collections.abc import Mapping, Sequence
 from datetime import date, time
 from enum import Enum
@@ -37,8 +38,9 @@ def origin_of(ops: Sequence[Op]) -> Origin:
     """The user and the thread of the graph that is writing, by which an erasure finds its items."""
     if not any(isinstance(op, PutOp) for op in ops):
         return ()
-    configurable = (var_child_runnable_config.get() or {}).get("configurable", {})
-    ids = ((name, configurable.get(name)) for name in ("user_id", "thread_id"))
+    config = var_child_runnable_config.get() or {}
+    named = ChainMap(config.get("configurable", {}), config.get("metadata", {}))
+    ids = ((name, named.get(name)) for name in ("user_id", "thread_id"))
     return tuple((name, str(id)) for name, id in ids if _is_id(id))
 
 

@@ -202,12 +202,58 @@ def test_a_python_graphs_items_outside_the_users_namespace_are_theirs(api, is_as
     ids = {"pat": {"user_id": "pat"}, "seven": {"user_id": 7}, "trip": {"thread_id": "trip"}}
     ids["unnamed"] = {"user_id": "x" * 1000}
     inputs, configs = [saying(key) for key in ids], [{"configurable": each} for each in ids.values()]
+    ids["labelled"] = {"user_id": "kim"}
+    inputs.append(saying("labelled"))
+    configs.append({"metadata": ids["labelled"]})
     asyncio.run(graph.abatch(inputs, configs)) if is_async else graph.batch(inputs, configs)
 
     assert '"feedback"' in respool("export", "--user", "pat", "--url", api.server.url)
-    for key in ("pat", "seven", "trip"):
+    for key in ("pat", "seven", "trip", "labelled"):
         assert (erase(api, **ids[key])["items"], api.item(["feedback"], key)) == (1, None)
     assert [item.key for item in store.search(("feedback",))] == ["unnamed"]
+
+
+def write_in_thread(api, thread: str, key: str) -> None:
+    """An item and a job, which name the thread and no user."""
+    put = {"op": "put", "namespace": ["feedback"], "key": key, "value": {"text": secret_of(key)}}
+    api.call("POST", "/respool/store/batch", {"operations": [put], "origin": {"thread_id": thread}})
+    job = {"namespace": ["minutes"], "key": key, "schema": NOTE, "messages": secret_of(key)}
+    api.call("POST", "/respool/jobs", {**job, "thread_id": thread})
+
+
+def test_what_a_thread_wrote_is_its_users_after_it_is_deleted(api, data):
+    api.say("t", "hello", config=as_user(ADA))
+    write_in_thread(api, "t", "hers")
+    api.call("DELETE", "/threads/t")
+
+    receipt = erase(api, user_id=ADA)
+
+    assert (receipt["items"], receipt["jobs"]) == (2, 1)
+    assert not files_holding(data, secret_of("hers"))
+
+
+@pytest.mark.parametrize("order", [{"user_id": BOB}, {"thread_id": "t"}])
+@pytest.mark.parametrize("earlier_config", [as_user(ADA), {}])
+def test_a_thread_id_that_is_used_again_does_not_take_the_earlier_threads_writes(
+    api, data, earlier_config, order
+):
+    api.say("t", "hello", config=earlier_config)
+    write_in_thread(api, "t", "earlier")
+    api.call("DELETE", "/threads/t")
+    api.say("t", "hello", config=as_user(BOB))
+    write_in_thread(api, "t", "later")
+
+    exported = respool("export", "--user", BOB, "--url", api.server.url)
+    receipt = erase(api, **order)
+
+    assert secret_of("later") in exported and secret_of("earlier") not in exported
+    assert not files_holding(data, secret_of("later"))
+    assert api.item(["feedback"], "earlier") and api.item(["minutes"], "earlier")
+    assert len(api.call("POST", "/respool/jobs/search", {})["jobs"]) == 1
+    is_plainly_anothers = earlier_config and "user_id" in order
+    assert [item["key"] for item in receipt["shared_items"]] == (
+        [] if is_plainly_anothers else ["earlier"] * 2
+    )
 
 
 @pytest.mark.parametrize("origin", [{"user": "pat"}, {"user_id": "x" * 1000}, "pat"])
