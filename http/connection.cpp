@@ -120,6 +120,7 @@ void Connection::flush() {
   if (!spare_.empty()) return write(spare_);
   if (phase_ != Phase::answering || !status.is_answered) return;
   if (status.ends_by_closing) framing_.keep_alive = false;
+  if (status.is_turned_away) ++server_.turned_away;
   finish_answer();
 }
 

@@ -15,7 +15,8 @@ namespace respool::http {
 /// What all of a server's connections share.
 struct ServerState {
   const ServerOptions options;
-  std::atomic<std::size_t> body_bytes = 0;  // that count against the budget
+  std::atomic<std::size_t> body_bytes = 0;     // that count against the budget
+  std::atomic<std::uint64_t> turned_away = 0;  // requests so far
   std::atomic<bool> is_draining = false;
 };
 

@@ -41,6 +41,7 @@ class Outbox::Answer final : public Responder {
     if (is_complete_ || outbox_->is_streaming_) return;
     response.headers.insert(response.headers.end(), headers_.begin(), headers_.end());
     append_response(outbox_->bytes_, response, outbox_->framing_);
+    outbox_->status_.is_turned_away = response.status == 429;
     complete(lock);
   }
 

@@ -40,6 +40,7 @@ class Outbox : public std::enable_shared_from_this<Outbox> {
   struct Status {
     bool is_answered = false;      // the answer's last byte is in the outbox or was taken
     bool ends_by_closing = false;  // nothing else tells the client where it ends
+    bool is_turned_away = false;   // with 429
   };
 
   /// `on_news` is called on the server thread when there is something to take, until `close`.

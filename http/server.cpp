@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <future>
 #include <thread>
+#include <utility>
 #include <vector>
 
 #include <boost/asio/packaged_task.hpp>
 #include <boost/asio/post.hpp>
+#include <sched.h>
 #include <spdlog/spdlog.h>
 
 #include "http/connection.h"
@@ -73,11 +75,22 @@ class Worker {
     const auto now = Clock::now();
     for_each_connection([now](Connection& connection) { connection.tick(now); });
     std::erase_if(connections_, [](const auto& connection) { return !connection->is_open(); });
+    give_way_while_overloaded();
 
     const Timeouts& timeouts = server_.options.timeouts;
     sweep_timer_.expires_after(
         std::min({timeouts.idle, timeouts.stall, timeouts.linger, timeouts.heartbeat}) / 10);
     sweep_timer_.async_wait([this](const ErrorCode&) { sweep(); });
+  }
+
+  /// A thread that wakes takes the core at once, so a flood would break into admitted work for each request
+  /// that it then refuses. A batch thread waits its turn, and refuses many together.
+  void give_way_while_overloaded() {
+    const std::uint64_t turned_away = server_.turned_away;
+    const bool is_overloaded = std::exchange(turned_away_, turned_away) != turned_away;
+    if (std::exchange(is_overloaded_, is_overloaded) == is_overloaded || usual_policy_ != SCHED_OTHER) return;
+    const sched_param no_priority{};
+    sched_setscheduler(0, is_overloaded ? SCHED_BATCH : SCHED_OTHER, &no_priority);
   }
 
   void for_each_connection(const auto& visit) {
@@ -92,6 +105,9 @@ class Worker {
       std::make_shared<Doorbell>([this] { asio::post(context_, [this] { doorbell_->answer(); }); });
   std::vector<std::shared_ptr<Connection>> connections_;
   Timer sweep_timer_{executor()};
+  const int usual_policy_ = sched_getscheduler(0);
+  std::uint64_t turned_away_ = 0;  // by the last sweep
+  bool is_overloaded_ = false;
   std::thread thread_;
 };
 

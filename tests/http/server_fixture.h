@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include <gmock/gmock.h>
+#include <sched.h>
 
 #include "http/server.h"
 
@@ -34,6 +35,9 @@ class ServerFixture : public testing::Test {
     const std::string& route = request.path[0];
     if (route == "echo") responder->respond({.body = "<" + request.body + ">"});
     if (route == "empty") responder->respond({.status = 204});
+    if (route == "busy") responder->respond({.status = 429, .body = "<>"});
+    if (route == "policy")
+      responder->respond({.body = sched_getscheduler(0) == SCHED_BATCH ? "<batch>" : "<usual>"});
     if (route == "throw") throw std::runtime_error("a bug in a handler");
     if (route == "reflect") responder->respond({.headers = {{"location", request.path.at(1)}}});
     if (route == "header")

@@ -54,6 +54,23 @@ TEST_F(ServerTest, ReadsOnAfterPipelinedInputFilledItsBuffer) {
   EXPECT_THAT(client.read_through(">"), EndsWith("<" + body + ">"));
 }
 
+TEST_F(ServerTest, GivesWayToOtherThreadsOnlyWhileItTurnsRequestsAway) {
+  const sched_param no_priority{};
+  ASSERT_EQ(sched_setscheduler(0, SCHED_OTHER, &no_priority), 0);  // whatever the tests were started with
+  start({.heartbeat = 100ms});
+  RawClient client(server->port());
+  const auto comes_to = [&](std::string_view policy, std::string_view asking) {
+    for (const auto end = std::chrono::steady_clock::now() + 30s; std::chrono::steady_clock::now() < end;) {
+      client.send(get(asking) + get("/policy"));
+      client.read_through(">");
+      if (client.read_through(">").ends_with(policy)) return true;
+    }
+    return false;
+  };
+  EXPECT_TRUE(comes_to("<batch>", "/busy"));
+  EXPECT_TRUE(comes_to("<usual>", "/echo"));
+}
+
 TEST_F(ServerTest, HeadGetsTheLengthButNoBody) {
   RawClient client(server->port());
   client.send("HEAD /echo HTTP/1.1\r\n\r\n" + get("/empty"));
