@@ -21,12 +21,11 @@ void add_lineage(Restatement& events, const Thread& thread, const std::string& n
   for (const auto& [id, checkpoint] : thread.lineages.at(ns).checkpoints) {
     const CheckpointHeader& header = checkpoint.header;
     const Time time = header.at.id ? checkpoint.created_at : thread.updated_at;
-    auto run = header.client ? run_begun_by(thread, header, nullptr) : std::nullopt;
+    // The fold knows only the parents that it has met already.
+    const Checkpoint* parent = header.parent && header.parent < id ? thread.find(ns, header.parent) : nullptr;
+    auto run = header.client ? run_begun_by(thread, header, parent) : std::nullopt;
     if (run && seen.insert(run->run).second) events.push_back({time, std::move(*run)});
     if (header.at.id) {
-      // The fold knows only the parents that it has met already.
-      const Checkpoint* parent =
-          header.parent && header.parent < id ? thread.find(ns, header.parent) : nullptr;
       ChannelEditor editor(parent ? parent->values : Channels());
       editor.become(checkpoint.values);
       events.push_back({time, CheckpointSaved{header, editor.take_deltas()}});

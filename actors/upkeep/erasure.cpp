@@ -119,14 +119,19 @@ Json receipt_of(const Transaction& txn, const std::vector<Holdings>& spaces) {
   for (const char* list :
        {"threads", "crons", "namespaces", "shared_threads", "shared_namespaces", "shared_items", "read_by"})
     receipt[list] = Json::array();
+  std::set<std::string> users;
   for (const Holdings& holdings : spaces) {
     for (const ThreadId& thread : holdings.threads) receipt["threads"].push_back(thread.text);
     for (const ThreadId& thread : holdings.shared_threads) receipt["shared_threads"].push_back(thread.text);
     for (const Json& cron : holdings.crons) receipt["crons"].push_back(member(cron, "cron_id"));
-    for (const NamespaceHolding& held : holdings.namespaces) add_to_receipt(receipt, held);
+    for (const NamespaceHolding& held : holdings.namespaces) {
+      add_to_receipt(receipt, held);
+      if (held.has_own()) users.insert(held.users.begin(), held.users.end());
+    }
     for (const auto& [thread, user] : readers_of(txn, holdings))
       receipt["read_by"].push_back({{"thread_id", thread.text}, {"user_id", text_or_null(user)}});
   }
+  receipt["written_for"] = users;
   return receipt;
 }
 

@@ -217,6 +217,7 @@ class HoldingsSearch {
     Writers writers;
     const auto is_held = [&](const std::string& user, const ThreadId& thread, Time written_at) {
       const bool is_subjects = held.is_whole || is_own(user, thread, written_at);
+      if (is_subjects && !user.empty()) held.users.insert(user);
       if (!is_subjects) (user.empty() ? writers.has_unnamed : writers.has_strangers) = true;
       return is_subjects;
     };

@@ -18,6 +18,7 @@ struct NamespaceHolding {
   std::vector<std::string> shared_keys;  // of those that have both, or whose key is the user's id
   std::vector<std::uint64_t> versions;   // the subject's revisions of these
   std::vector<CallId> jobs;
+  std::set<std::string> users;  // for whom those revisions and jobs were written
   std::set<std::string> tasks;  // the hashes of those that only these jobs have
   bool has_moved_in = false;    // one of those revisions was copied from another store
 

@@ -29,6 +29,7 @@ std::string describe_receipt(const Json& receipt) {
   };
   list("threads", "Threads");
   list("namespaces", "Namespaces");
+  list("written_for", "The items and jobs were written for");
   list("shared_threads", "Kept: other users' threads, on which this user has run");
   list("shared_namespaces", "Kept: namespaces with this name that may be another's; see user_namespaces");
   list("shared_items", "Kept: items that others have changed too, or that have this id only as their key");

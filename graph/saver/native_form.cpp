@@ -87,6 +87,14 @@ Progress native_progress(const std::vector<SavedWrite>& saved) {
   return progress;
 }
 
+/// Whether it names a user who is neither its thread's nor its parent's.
+bool brings_user(const Thread& thread, const CheckpointHeader& header, const Checkpoint* parent) {
+  if (parent && parent->header.labels == header.labels) return false;
+  const std::string user = user_of(json_of(header.labels));
+  return !user.empty() && user != thread.about.subject &&
+         (!parent || user != user_of(json_of(parent->header.labels)));
+}
+
 }  // namespace
 
 Checkpoint native_form(const Checkpoint& checkpoint) {
@@ -135,8 +143,10 @@ bool has_next(const Checkpoint& checkpoint) {
 
 std::optional<RunSeen> run_begun_by(const Thread& thread, const CheckpointHeader& header,
                                     const Checkpoint* parent) {
+  // An edit, or a run that saves only at its exit, has no input checkpoint. An erasure must still find it.
   const bool is_new = header.run ? !parent || parent->header.run != header.run
-                                 : header.source == Source::input && header.at.ns.empty();
+                                 : header.at.ns.empty() && (header.source == Source::input ||
+                                                            brings_user(thread, header, parent));
   if (!is_new) return std::nullopt;
   const std::string user = user_of(json_of(header.labels));
   return RunSeen{header.run ? header.run : RunId{header.at.id.text},

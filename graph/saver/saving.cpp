@@ -79,6 +79,25 @@ ThreadDescribed described_by(const Thread& thread, const Json& labels) {
   return about;
 }
 
+/// Of the thread, of its user and of a run, where `header` is the first sign of them.
+void add_introductions(ThreadEvents& events, const Thread& thread, const PutCheckpoint& command,
+                       const CheckpointHeader& header, const Checkpoint* parent) {
+  const bool is_root = header.at.ns.empty();
+  auto run = run_begun_by(thread, header, parent);
+  if (!thread.exists || (is_root && !thread.latest())) {
+    events.emplace_back(described_by(thread, is_root ? json_of(header.labels) : Json()));
+  } else if (run && !run->subject.empty() && thread.about.subject.empty()) {
+    ThreadDescribed about = thread.about;
+    about.subject = run->subject;
+    events.emplace_back(std::move(about));
+  }
+  if (!run) return;
+  // In the labels, another user's id in the metadata would hide it.
+  if (std::string user = user_of(json_of(command.configurable)); !user.empty())
+    run->subject = std::move(user);
+  events.emplace_back(std::move(*run));
+}
+
 /// Of a thread whose latest checkpoint is about to be `at`, for which writes may have come early.
 ThreadStatus status_at(const Thread& thread, const CheckpointRef& at) {
   const auto lineage = thread.lineages.find(at.ns);
@@ -139,9 +158,7 @@ Result<ThreadEvents> decide(const Thread& thread, const PutCheckpoint& command, 
   set_client_metadata(header, metadata_with(json_of(command.metadata), json_of(command.configurable)));
 
   RESPOOL_TRY(events, take_claim(parent, command.claim, setting.thread_id));
-  if (!thread.exists || (at.ns.empty() && !thread.latest()))
-    events.emplace_back(described_by(thread, at.ns.empty() ? json_of(header.labels) : Json()));
-  if (auto run = run_begun_by(thread, header, parent)) events.emplace_back(std::move(*run));
+  add_introductions(events, thread, command, header, parent);
   const ThreadStatus status = is_at_head(thread, at) ? status_at(thread, at) : thread.status;
   events.emplace_back(CheckpointSaved{std::move(header), std::move(deltas)});
   if (status != thread.status) events.emplace_back(StatusChanged{status});

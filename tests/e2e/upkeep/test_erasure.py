@@ -3,12 +3,13 @@
 import asyncio
 import json
 import shutil
+import uuid
 
 import pytest
 from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.store.memory import InMemoryStore
 
-from respool import RespoolStore
+from respool import RespoolSaver, RespoolStore
 from tests.e2e.api import as_user, at_once, echoed, saying
 from tests.e2e.command import complaint_of, respool, try_respool
 from tests.e2e.credentials import ADMIN_KEY, LOCKED, TOKENS, holding, new_key, token
@@ -213,6 +214,50 @@ def test_a_python_graphs_items_outside_the_users_namespace_are_theirs(api, is_as
     assert [item.key for item in store.search(("feedback",))] == ["unnamed"]
 
 
+@pytest.fixture
+def saved_graph(api):
+    with RespoolSaver.from_conn_string(api.server.url) as saver:
+        graph = StateGraph(MessagesState).add_node("n", lambda state: {}).add_edge(START, "n")
+        yield graph.compile(checkpointer=saver)
+
+
+def in_thread(thread: str, user=None, **metadata) -> dict:
+    return {
+        "configurable": {"thread_id": thread, **({"user_id": user} if user else {})},
+        "metadata": metadata,
+    }
+
+
+def test_a_python_thread_is_found_by_a_user_id_that_is_a_uuid(api, saved_graph):
+    user = uuid.UUID(int=7)
+    saved_graph.invoke(saying("hello"), in_thread("configured", user))
+    saved_graph.invoke(saying("hello"), in_thread("labelled", user_id=user))
+
+    assert erase(api, user_id=str(user))["threads"] == ["configured", "labelled"]
+
+
+@pytest.mark.parametrize("how", ["sync", "exit", "edit"])
+def test_a_user_who_joins_a_python_thread_is_found_however_it_is_saved(api, saved_graph, how):
+    for thread, first in [("nobodys", None), ("his", BOB)]:
+        saved_graph.invoke(saying("first"), in_thread(thread, first))
+        if how == "edit":
+            saved_graph.update_state(in_thread(thread, ADA), saying("second"))
+        else:
+            saved_graph.invoke(saying("second"), in_thread(thread, ADA), durability=how)
+        saved_graph.invoke(saying("third"), in_thread(thread, BOB))
+
+    hers, his = (erase(api, user_id=user, dry_run=True) for user in (ADA, BOB))
+
+    assert (hers["threads"], hers["shared_threads"]) == (["nobodys"], ["his"])
+    assert (his["threads"], his["shared_threads"]) == (["his"], ["nobodys"])
+
+
+def test_a_python_run_that_names_two_users_is_in_both_receipts(api, saved_graph):
+    saved_graph.invoke(saying("hello"), in_thread("t", ADA, user_id=BOB))
+
+    assert erase(api, user_id=ADA)["shared_threads"] == erase(api, user_id=BOB)["threads"] == ["t"]
+
+
 def write_in_thread(api, thread: str, key: str) -> None:
     """An item and a job, which name the thread and no user."""
     put = {"op": "put", "namespace": ["feedback"], "key": key, "value": {"text": secret_of(key)}}
@@ -230,6 +275,18 @@ def test_what_a_thread_wrote_is_its_users_after_it_is_deleted(api, data):
 
     assert (receipt["items"], receipt["jobs"]) == (2, 1)
     assert not files_holding(data, secret_of("hers"))
+
+
+def test_a_dry_run_says_whose_writes_a_deleted_threads_id_stands_for(api):
+    for user in (ADA, BOB):
+        api.say("t", "hello", config=as_user(user))
+        write_in_thread(api, "t", user)
+        assert erase(api, thread_id="t", dry_run=True)["written_for"] == [user]
+        api.call("DELETE", "/threads/t")
+
+    assert f"for:\n  {ADA}\n  {BOB}\n" in respool(
+        "erase", "--thread", "t", "--dry-run", "--url", api.server.url
+    )
 
 
 @pytest.mark.parametrize("order", [{"user_id": BOB}, {"thread_id": "t"}])

@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
 from itertools import islice, takewhile
 from typing import Any, NamedTuple, TypeVar, cast
+from uuid import UUID
 
 import ormsgpack
 from langchain_core.runnables import RunnableConfig
@@ -316,8 +317,11 @@ def _encode_metadata(config: RunnableConfig, metadata: CheckpointMetadata) -> tu
 
 
 def _plain_values(section: Mapping[str, Any]) -> dict[str, Any]:
-    return {
+    plain = {
         key: value
         for key, value in section.items()
         if isinstance(value, (str, int, float)) and key not in EXCLUDED_METADATA_KEYS and key[:2] != "__"
     }
+    if isinstance(section.get("user_id"), UUID):  # other savers drop it, but an erasure goes by it
+        plain["user_id"] = str(section["user_id"])
+    return plain
