@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include <caf/actor_registry.hpp>
+#include <caf/detail/sync_request_bouncer.hpp>
 #include <caf/scheduled_actor.hpp>
 #include <dlfcn.h>
 #include <sanitizer/tsan_interface.h>
@@ -27,6 +28,7 @@ void scheduled_actor::enqueue(mailbox_element_ptr ptr, execution_unit* eu) {
       "_ZN3caf15scheduled_actor7enqueueESt10unique_ptrINS_15mailbox_elementENS_6detail8disposerEEPNS_"
       "14execution_unitE");
   __tsan_release(this);
+  __tsan_release(ptr.get());
   own(this, std::move(ptr), eu);
 }
 
@@ -35,6 +37,15 @@ scheduled_actor::activation_result scheduled_actor::reactivate(mailbox_element& 
       "_ZN3caf15scheduled_actor10reactivateERNS_15mailbox_elementE");
   __tsan_acquire(this);
   return own(this, x);
+}
+
+// And before an actor that ends throws it away.
+
+void detail::sync_request_bouncer::operator()(const mailbox_element& e) const {
+  static const auto own = in_caf<void(const sync_request_bouncer*, const mailbox_element&)>(
+      "_ZNK3caf6detail20sync_request_bouncerclERKNS_15mailbox_elementE");
+  __tsan_acquire(const_cast<mailbox_element*>(&e));
+  own(this, e);
 }
 
 // An actor runs on one thread after another. The next can begin before the last has returned, hence a lock.
