@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include <caf/actor_registry.hpp>
+#include <caf/blocking_actor.hpp>
 #include <caf/detail/sync_request_bouncer.hpp>
 #include <caf/scheduled_actor.hpp>
 #include <dlfcn.h>
@@ -46,6 +47,23 @@ void detail::sync_request_bouncer::operator()(const mailbox_element& e) const {
       "_ZNK3caf6detail20sync_request_bouncerclERKNS_15mailbox_elementE");
   __tsan_acquire(const_cast<mailbox_element*>(&e));
   own(this, e);
+}
+
+// The same holds for the blocking actors with which CAF shuts down.
+
+void blocking_actor::enqueue(mailbox_element_ptr ptr, execution_unit* eu) {
+  static const auto own = in_caf<void(blocking_actor*, mailbox_element_ptr, execution_unit*)>(
+      "_ZN3caf14blocking_actor7enqueueESt10unique_ptrINS_15mailbox_elementENS_6detail8disposerEEPNS_"
+      "14execution_unitE");
+  __tsan_release(ptr.get());
+  own(this, std::move(ptr), eu);
+}
+
+intrusive::task_result blocking_actor::mailbox_visitor::operator()(mailbox_element& x) {
+  static const auto own = in_caf<intrusive::task_result(mailbox_visitor*, mailbox_element&)>(
+      "_ZN3caf14blocking_actor15mailbox_visitorclERNS_15mailbox_elementE");
+  __tsan_acquire(&x);
+  return own(this, x);
 }
 
 // An actor runs on one thread after another. The next can begin before the last has returned, hence a lock.
