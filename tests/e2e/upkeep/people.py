@@ -17,6 +17,7 @@ from tests.e2e.stand_ins import Request, ToolCall
 from tests.e2e.store import Store
 from tests.e2e.waiting import wait_until
 
+ADA, BOB = "adelheid", "bartholomew"
 GRAPHS = Path(__file__).with_name("graphs")
 
 
@@ -136,3 +137,7 @@ def check(api: Api) -> dict:
     report = api.call("POST", "/respool/verify")
     assert report["ok"], report
     return report
+
+
+def pin(api, user: str, key: str, text: str, thread: str | None = None) -> None:
+    api.run(thread, "pin", input={"key": key, "note": {"text": text}}, config=as_user(user))
