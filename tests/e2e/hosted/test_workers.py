@@ -138,7 +138,6 @@ def test_a_silent_worker_loses_its_run_and_threads_are_read_without_one(start, m
     assert [question["value"] for each in thread["interrupts"].values() for question in each] == ["Approve?"]
 
 
-@pytest.mark.skipif(KILLS < 10, reason="it starts six workers, so it is left to ./dev soak")
 def test_a_run_that_kills_its_workers_fails_and_the_server_goes_on(start):
     api = start(*hosting())
     run = api.start_run("t", "deadly", input=EMPTY)
