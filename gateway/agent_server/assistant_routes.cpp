@@ -178,7 +178,7 @@ Result<> describe_graph(Exchange& exchange, Json question,
 Result<> get_drawing(Exchange& exchange) {
   const Json xray = member(exchange.query(), "xray");
   std::size_t depth = exchange.query_flag("xray") ? kMaxJsonDepth : 0;
-  if (xray.is_number()) depth = std::max<std::int64_t>(0, xray.get<std::int64_t>());
+  if (xray.is_number_integer()) depth = std::max<std::int64_t>(0, xray.get<std::int64_t>());
   return describe_graph(exchange, {{"part", "drawing"}, {"depth", depth}},
                         [depth](const Graph& graph) { return drawing_of(graph, depth); });
 }

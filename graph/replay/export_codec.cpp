@@ -79,7 +79,7 @@ Blob ExportReader::read_blob(const Json& json, Content content) {
     read(json, bytes);
     numbered_.push_back({Blob(bytes, text_member(json, "codec"))});
   }
-  const auto number = json.is_number() ? json.get<std::size_t>() : numbered_.size() - 1;
+  const auto number = json.is_number() ? whole_number<std::size_t>(json) : numbered_.size() - 1;
   if (number >= numbered_.size())
     throw DecodeError(fmt::format("no earlier line holds the value {}", to_text(json)));
   auto& [blob, checked_as] = numbered_[number];
@@ -91,7 +91,7 @@ List ExportReader::read_list(const Json& json, Content content) {
   List start;
   if (json.is_object()) {
     const auto& [last, checked_as] = long_lists_[read_blob(json.at("first"), content)];
-    const auto shared = json.at("shared").get<std::size_t>();
+    const auto shared = whole_number<std::size_t>(json.at("shared"));
     if (shared > last.size()) throw DecodeError("no earlier line holds the start of a list");
     start = last.slice(0, shared);
     if (checked_as != content) start.for_each([&](const Blob& element) { check(element, content); });

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <concepts>
+#include <utility>
+
 #include <boost/describe/enum_from_string.hpp>
 #include <boost/unordered/unordered_flat_map.hpp>
 
@@ -79,8 +82,10 @@ class ExportReader {
     if constexpr (std::is_enum_v<T>) {
       if (!boost::describe::enum_from_string(json.get_ref<const std::string&>().c_str(), value))
         throw DecodeError(to_text(json) + " is not known");
-    } else if constexpr (std::is_integral_v<T>) {
+    } else if constexpr (std::is_same_v<T, bool>) {
       json.get_to(value);
+    } else if constexpr (std::is_integral_v<T>) {
+      value = whole_number<T>(json);
     } else if constexpr (Mapping<T>) {
       for (const auto& [key, mapped] : json.get_ref<const Json::object_t&>()) read(mapped, value[key]);
     } else if constexpr (Sequence<T>) {
@@ -95,6 +100,16 @@ class ExportReader {
 
   static void read(const Json& json, Time& time);
 
+  /// nlohmann would cut a fraction off, and wrap what does not fit.
+  template <std::integral T>
+  static T whole_number(const Json& json) {
+    const bool fits = json.is_number_unsigned()
+                          ? std::in_range<T>(json.get<std::uint64_t>())
+                          : json.is_number_integer() && std::in_range<T>(json.get<std::int64_t>());
+    if (!fits) throw DecodeError(to_text(json) + " is no whole number, or out of range");
+    return json.get<T>();
+  }
+
  private:
   /// What a blob with no codec must hold. JSON is copied into replies unparsed, so it is checked here.
   enum class Content : std::uint8_t { unchecked, value, member };
@@ -107,7 +122,9 @@ class ExportReader {
 
   static void check(const Blob& blob, Content content);
   static void read(const Json& json, std::string& text);
-  static void read(const Json& json, Duration& duration) { duration = Duration(json.get<std::int64_t>()); }
+  static void read(const Json& json, Duration& duration) {
+    duration = Duration(whole_number<Duration::rep>(json));
+  }
   void read(const Json& json, Blob& blob) { blob = read_blob(json, Content::value); }
   void read(const Json& json, List& list) { list = read_list(json, Content::value); }
   void read(const Json& json, Value& value);

@@ -43,7 +43,7 @@ class ExportParser {
                                     to_text(version), kExportVersion));
     }
     line.at("thread_id").get_to(recording_.thread.text);
-    promised_ = line.at("events").get<std::size_t>();
+    promised_ = ExportReader::whole_number<std::size_t>(line.at("events"));
   }
 
   ThreadEvent event_in(const Json& line) {

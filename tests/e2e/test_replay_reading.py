@@ -238,6 +238,8 @@ def test_an_export_grows_with_what_was_said(api):
         (lambda lines: lines[1:], "line 1"),
         (lambda lines: lines * 2, "a second export"),
         (lambda lines: [lines[0].replace(":1,", ":2,"), *lines[1:]], "version 2"),
+        (lambda lines: [lines[0].replace("}", ".5}"), *lines[1:]], "no whole number"),
+        (lambda lines: [lines[0].replace('"events":', '"events":-'), *lines[1:]], "out of range"),
         (lambda lines: [*lines[:-1], lines[-1][:20]], "of the export"),
         (lambda lines: [line.replace('\\"content\\":', "content:") for line in lines], "not JSON"),
         (lambda lines: [line.replace('"metadata":"{', '"metadata":"[') for line in lines], "metadata"),

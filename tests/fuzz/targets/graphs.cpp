@@ -90,7 +90,10 @@ Targets graph_targets() {
        {R"({"a":[{"b":"x"},2],"c":""})"
         "\n{{! note }}\n {{#a}}\n{{b}} {{.}}{{/a}}{{^c}}{{{a.-1}}}{{&c}}{{/c}}"s}},
       {"graph_file", graph_file, {kGraphSeed}},
-      {"export_file", export_file, {write_export(sample_recording())}}};
+      {"export_file",
+       export_file,
+       {write_export(sample_recording())},
+       {R"({"respool_export":1,"thread_id":"sample","events":6.66667e26})"}}};
 }
 
 }  // namespace respool::fuzz
