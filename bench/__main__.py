@@ -43,6 +43,7 @@ from bench import (
 )
 from bench.cluster import faults as cluster_faults
 from bench.cluster import speed as cluster_speed
+from bench.cluster import takeover as cluster_takeover
 from bench.doors import timing as doors
 from bench.plan import Plan
 from bench.report import Row, table
@@ -70,6 +71,7 @@ BENCHMARKS: dict[str, Callable[[Plan], list[Row]]] = {
     "million": million.run,
     "cluster": cluster_speed.run,
     "cluster_faults": cluster_faults.run,
+    "cluster_takeover": cluster_takeover.run,
     "saver": saver.run,
     "saver_long": saver.run_long,
     "hosted": hosted.run,

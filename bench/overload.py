@@ -22,6 +22,7 @@ STEPS = 100
 FLOODERS = 8
 CLIENTS = 64
 EXCESS = 3
+PEAK_SAMPLES = 3  # before the flood, and as many after it
 QUIET_PAUSE_SECONDS = 0.1
 
 
@@ -41,8 +42,18 @@ def quiet_turn(client: ours.Client, number: int) -> float:
     return 1000 * (time.perf_counter() - started)
 
 
+def peaks(plan: Plan, server: Server) -> list[float]:
+    """Several, since on a shared host one sample may be off by a quarter."""
+    rates = []
+    for _ in range(1 if plan.quick else PEAK_SAMPLES):
+        report = flood(plan, server, "--users", str(CLIENTS), "--duration", str(plan.seconds(20)))
+        require(report["errors"] == 0, f"the closed loop failed: {report['first_error']}")
+        rates.append(report["turns_per_second"])
+    return rates
+
+
 def run(plan: Plan) -> list[Row]:
-    peak_seconds, seconds = (3, 8) if plan.quick else (30, 600)
+    seconds = 8 if plan.quick else 600
     connections = (FLOODERS + 1) * limits()["kMaxRequestsPerSubject"]  # more than can be admitted
     usual_wait = {"RESPOOL__LIMITS__WAIT_SECONDS": ""}  # which other servers under test have raised
     server = serve(plan.new_folder(), "--graphs", ours.GRAPH_FILES, env=usual_wait)
@@ -51,10 +62,9 @@ def run(plan: Plan) -> list[Row]:
             stack.enter_context(server)
         stack.enter_context(machine.on_core(-1))
         client = stack.enter_context(ours.Client(server))
-        unhurried = flood(plan, server, "--users", str(CLIENTS), "--duration", str(peak_seconds))
-        require(unhurried["errors"] == 0, f"the closed loop failed: {unhurried['first_error']}")
-        peak = unhurried["turns_per_second"]
-        pace = ["--rate", str(EXCESS * peak), "--users", str(connections), "--duration", str(seconds)]
+        unhurried = peaks(plan, server)
+        offered = EXCESS * max(unhurried)
+        pace = ["--rate", str(offered), "--users", str(connections), "--duration", str(seconds)]
         quiet: list[float] = []
         with (
             ThreadPoolExecutor(1) as pool,
@@ -65,13 +75,15 @@ def run(plan: Plan) -> list[Row]:
                 quiet.append(quiet_turn(client, len(quiet)))
                 time.sleep(QUIET_PAUSE_SECONDS)
         report = flooding.result()
+        unhurried += peaks(plan, server)
 
+    peak = statistics.median(unhurried)
     errors = report["errors_by_message"]
     require(all("requests in progress" in message for message in errors), f"not all were 429: {errors}")
     fifth = len(heap) // 5
     early, late = statistics.median(heap[fifth : 2 * fifth]), statistics.median(heap[-fifth:])
     return [
-        Row(f"Peak of runs of {STEPS} steps, a second", [peak]),
+        Row(f"Peak of runs of {STEPS} steps, a second", unhurried),
         Row(
             "Requests answered over that peak",
             [(report["turns"] + report["errors"]) / report["seconds"] / peak],
