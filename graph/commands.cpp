@@ -70,6 +70,13 @@ Result<> check_pauses(const Graph& graph, const std::optional<Names>& nodes) {
   return {};
 }
 
+std::string user_of_run(const Thread& thread, const StartRun& command) {
+  for (const Json* place : {&command.configurable, &command.metadata}) {
+    if (std::string user = user_of(*place); !user.empty()) return user;
+  }
+  return thread.about.subject;
+}
+
 Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun& command, Stamp& stamp) {
   RESPOOL_CHECK(check_pauses(graph, command.interrupt_before));
   RESPOOL_CHECK(check_pauses(graph, command.interrupt_after));
@@ -77,11 +84,10 @@ Result<RunSpec> spec_of(const Thread& thread, const Graph& graph, const StartRun
                                     : to_result(graph, command.update, command.go_to, stamp));
   Json configurable = command.configurable;
   const bool has_secrets = !take_secrets(configurable).is_null();
-  const std::string user = user_of(configurable);
   RunSpec run{.id = command.id ? command.id : RunId{stamp.uuid()},
               .graph = graph.name,
               .graph_version = graph.version,
-              .subject = user.empty() ? thread.about.subject : user,
+              .subject = user_of_run(thread, command),
               .resume = command.resume.is_null() ? Blob() : blob_of(command.resume),
               .update = std::move(edit.writes),
               .go_to = std::move(edit.targets),

@@ -38,6 +38,21 @@ def test_the_receipt_names_what_is_shared_and_who_has_read_the_memory(api):
     assert sorted(api.search()) == ["group", "reader"]
 
 
+@pytest.mark.parametrize(
+    "named", [{"metadata": {"user_id": ADA}}, {"config": {"metadata": {"user_id": ADA}}}]
+)
+def test_a_user_who_is_named_only_in_a_runs_metadata_is_found(api, data, named):
+    api.say("hers", secret_of(ADA), **named)
+    api.say("group", "first", config=as_user(BOB))
+    api.say("group", "second", **named)
+    api.say("his", "hello", config=as_user(BOB), metadata={"user_id": ADA})
+
+    receipt = erase(api, user_id=ADA)
+
+    assert (receipt["threads"], receipt["shared_threads"]) == (["hers"], ["group"])
+    assert not files_holding(data, secret_of(ADA))
+
+
 def test_a_user_who_is_named_like_a_shared_label_takes_nobody_with_them(api):
     api.say("t", secret_of(BOB), "profile", config=as_user(BOB))
     Facts(api).note("Keeps bees", user_id=BOB)
