@@ -1,5 +1,6 @@
 // Erasing, exporting, compacting, checking and backing up. docs/erasure.md and storage.md are the manual.
 
+#include "actors/upkeep/erased_marks.h"
 #include "actors/upkeep/upkeep.h"
 #include "gateway/routes.h"
 
@@ -36,6 +37,32 @@ Result<> erase_data(Exchange& exchange) {
   exchange.engine.upkeep().erase(
       std::move(subject), is_dry_run,
       [reply = exchange.json_reply()](const Result<Json>& receipt) { reply(receipt.map(to_text)); });
+  return {};
+}
+
+Result<> ask_if_thread_erased(Exchange& exchange) {
+  Fields fields(exchange.body);
+  const auto query = [thread = ThreadId{fields.required_text("thread_id")},
+                      user = fields.text("user_id")](const ItemView& view) {
+    return to_text({{"erased", was_erased(view, thread, user)}});
+  };
+  RESPOOL_CHECK(fields.status());
+  exchange.engine.store().read<JsonText>(exchange.caller.space, query, exchange.json_reply());
+  return {};
+}
+
+Result<> ask_if_items_erased(Exchange& exchange) {
+  Fields fields(exchange.body);
+  for (const char* name : {"namespace", "keys"}) {
+    if (!fields.has(name)) fields.refuse(name, "is required");
+  }
+  if (fields.any("keys").size() > kMaxBatchOperations)
+    fields.refuse("keys", fmt::format("is limited to {}", kMaxBatchOperations));
+  const auto query = [ns = fields.texts("namespace"), keys = fields.texts("keys")](const ItemView& view) {
+    return to_text({{"erased", were_erased(view, ns, keys)}});
+  };
+  RESPOOL_CHECK(fields.status());
+  exchange.engine.store().read<JsonText>(exchange.caller.space, query, exchange.json_reply());
   return {};
 }
 
@@ -94,6 +121,8 @@ Result<> backup_piece(Exchange& exchange) {
 Routes upkeep_routes() {
   return {
       {"POST", "/respool/erase", erase_data, Needs::writer_key},
+      {"POST", "/respool/erased/thread", ask_if_thread_erased, Needs::reader},
+      {"POST", "/respool/erased/items", ask_if_items_erased, Needs::reader},
       {"GET", "/respool/users/*/export", export_user, Needs::writer_key},
       {"POST", "/respool/compact", compact, Needs::admin},
       {"POST", "/respool/verify", verify, Needs::admin},

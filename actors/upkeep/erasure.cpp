@@ -2,6 +2,7 @@
 
 #include "actors/each.h"
 #include "actors/services.h"
+#include "actors/upkeep/erased_marks.h"
 
 namespace respool {
 namespace {
@@ -34,13 +35,25 @@ Result<> deliver_all(Services& services, const Addressed<Command>& letters,
       lock.unlock();
       next({});
     };
-    services.gateway.deliver(make_letter(stream, {}, command, if_still_there(note_damage)));
+    services.gateway.deliver(
+        make_letter(stream, {}, command, if_still_there<typename Command::Reply>(note_damage)));
   };
   return wait_for<void>(
       [&](Callback<> done) { for_each_index(letters.size(), kStreamsAtOnce, deliver, std::move(done)); });
 }
 
-/// Threads go last, since after a crash the rest may be found only through them.
+Result<> leave_marks(Services& services, const std::vector<PutItem>& marks,
+                     const std::shared_ptr<Damage>& damage) {
+  Addressed<WriteItems> writes;
+  for (const PutItem& mark : marks) {
+    RESPOOL_TRY(change, change_of(mark));
+    writes.push_back({erased_marks_stream(), {{std::move(change)}}});
+  }
+  return deliver_all(services, writes, damage);
+}
+
+/// After a crash, what is gone can no longer be marked, and the rest may be found only through the threads.
+/// So marks come first, and threads go last.
 Result<> remove_holdings(Services& services, const Holdings& holdings,
                          const std::shared_ptr<Damage>& damage) {
   Addressed<DeleteCron> crons;
@@ -55,6 +68,7 @@ Result<> remove_holdings(Services& services, const Holdings& holdings,
       namespaces.push_back({{holdings.space, StreamKind::memory, namespace_name(held.ns)},
                             {held.is_whole, held.keys, held.jobs, held.tasks}});
   }
+  RESPOOL_CHECK(leave_marks(services, erased_marks_of(holdings), damage));
   RESPOOL_CHECK(deliver_all(services, crons, damage));
   RESPOOL_CHECK(deliver_all(services, namespaces, damage));
   return deliver_all(services, threads, damage);
@@ -75,6 +89,7 @@ Result<> erase_order(Services& services, const Labels& order) {
 
 Result<> carry_out(Services& services, const Labels& order, const Subject& subject) {
   const auto damage = std::make_shared<Damage>();
+  RESPOOL_CHECK(leave_marks(services, erased_marks_of(subject, services.options.user_namespaces), damage));
   for (int round = 0; round < kErasureRounds; ++round) {
     RESPOOL_TRY(spaces, current_holdings(services, subject));
     if (std::ranges::none_of(spaces, &Holdings::has_own)) break;

@@ -92,6 +92,13 @@ class HoldingsSearch {
     return std::move(found_);
   }
 
+  bool would_take_whole(const Labels& ns) {
+    if (!is_named_like_own(ns)) return is_declared_own(ns);
+    find_threads();
+    const auto rows = ItemRows::of(txn_, found_.space, ns);
+    return rows ? holding_in(*rows).is_whole : label_means_user(ns);
+  }
+
  private:
   /// Who besides the subject has written to a namespace.
   struct Writers {
@@ -99,7 +106,9 @@ class HoldingsSearch {
     bool has_unnamed = false;
   };
 
-  bool is_all() const { return !subject_.thread && found_.space == subject_.own_space; }
+  bool is_all() const {
+    return !subject_.thread && !subject_.own_space.empty() && found_.space == subject_.own_space;
+  }
 
   /// Of something that names its user, or its thread, or neither.
   bool may_be_own(const std::string& user, const ThreadId& thread) const {
@@ -271,6 +280,11 @@ std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subje
   if (!subject.thread && !subject.own_space.empty())
     found.push_back(HoldingsSearch(txn, subject, patterns, subject.own_space).finish());
   return found;
+}
+
+bool would_take_whole(const Transaction& txn, const Subject& subject, const UserNamespaces& patterns,
+                      const Labels& ns) {
+  return HoldingsSearch(txn, subject, patterns, subject.space).would_take_whole(ns);
 }
 
 std::set<std::string> assistants_naming(const Transaction& txn, const Subject& subject) {

@@ -44,6 +44,10 @@ Subject with_present_thread(const Transaction& txn, Subject subject);
 std::vector<Holdings> find_holdings(const Transaction& txn, const Subject& subject,
                                     const UserNamespaces& patterns);
 
+/// Whether the erasure of a user would take all of `ns`, which need not exist. Throws.
+bool would_take_whole(const Transaction& txn, const Subject& subject, const UserNamespaces& patterns,
+                      const Labels& ns);
+
 /// The ids of the assistants that have had the subject's `user_id`. Others may use them, so they stay.
 /// Throws.
 std::set<std::string> assistants_naming(const Transaction& txn, const Subject& subject);

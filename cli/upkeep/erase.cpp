@@ -36,9 +36,7 @@ std::string describe_receipt(const Json& receipt) {
   list("shared_assistants", "Kept: assistants that have had this user_id");
   list("read_by", "Kept: threads that have read this memory, and may quote it");
   if (member(receipt, "moved_in") == true)
-    text +=
-        "Some of this was moved in from another database. Erase it there too, or `respool migrate` and "
-        "fallback= will copy it back.\n";
+    text += "Some of this was moved in from another database, which still has it. Erase it there too.\n";
   return text;
 }
 

@@ -86,6 +86,7 @@ def values_for(ids: dict) -> dict:
         "input": saying("hello"),
         "key": "k",
         "key_id": "0",
+        "keys": ["k"],
         "kind": "tool",
         "memories": [{"memory_id": ids["memory_id"], "text": "hello"}],
         "messages": "hello",

@@ -190,5 +190,7 @@ def _print(reports: dict[str, Report], as_json: bool) -> None:
             print("For an encrypting or custom serializer, give your saver by MODULE:NAME.", file=sys.stderr)
         counts = f"{report.copied} copied and verified, {report.unchanged} up to date"
         print(f"{kind.capitalize()}: {counts}, {report.deleted} deleted, {len(report.failures)} failed")
+        if report.erased:
+            print(f"{report.erased} that were erased in Respool were left out. Erase them in the source too.")
         if report.kept:
             print(f"{report.kept} that the source no longer has were kept, as it seems to have been cleared.")

@@ -12,6 +12,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from respool.errors import ConflictError, RespoolError, UnavailableError
 from respool.moving.deletions import follow_item_deletions
+from respool.moving.erased import without_erased
 from respool.moving.lives import Life, lives_of, minutes_until
 from respool.moving.progress import with_bar
 from respool.moving.report import CopyError, Report
@@ -42,8 +43,7 @@ def migrate_items(source: BaseStore, target: BaseStore, *, progress: bool = Fals
     namespaces = source.list_namespaces(limit=NO_LIMIT)
     for labels in with_bar(namespaces, "Namespaces") if progress else namespaces:
         try:
-            for page in _pages(source, labels):
-                _copy_page(source, target, page, report)
+            _copy_namespace(source, target, labels, report)
         except Exception as error:
             report.failures[".".join(labels)] = f"{type(error).__name__}: {error}"
     return report
@@ -65,7 +65,7 @@ class ItemFallback:
                 paths = [each.path for each in op.match_conditions or () if each.match_type == "prefix"]
                 self._copy_under(tuple(takewhile(lambda label: label != "*", paths[0] if paths else ())))
             # Before a write too, so that the target's history shows that the source's value is the older.
-            elif items := _read(self._source, tuple(op.namespace), [op.key]):
+            elif items := without_erased(self._target, _read(self._source, tuple(op.namespace), [op.key])):
                 _copy_items(self._source, self._target, items)
                 if isinstance(op, PutOp) and op.ttl is not None:
                     _note_replaced(self._target, items[0])
@@ -75,13 +75,19 @@ class ItemFallback:
             return
         report = Report()
         for labels in self._source.list_namespaces(prefix=prefix, limit=NO_LIMIT):
-            for page in _pages(self._source, labels):
-                _copy_page(self._source, self._target, page, report)
+            _copy_namespace(self._source, self._target, labels, report)
         for name, reason in report.failures.items():
             raise CopyError(
                 f"{name} could not be copied from the fallback; mend or delete it there: {reason}"
             )
         self._copied_prefixes.add(prefix)
+
+
+def _copy_namespace(source: BaseStore, target: BaseStore, labels: Labels, report: Report) -> None:
+    for page in _pages(source, labels):
+        items = without_erased(target, page)
+        report.erased += len(page) - len(items)
+        _copy_page(source, target, items, report)
 
 
 def _copy_page(source: BaseStore, target: BaseStore, items: Sequence[Item], report: Report) -> None:

@@ -4,6 +4,7 @@ import copy
 import hashlib
 from collections import OrderedDict
 from collections.abc import Iterable, Sequence
+from enum import Enum, auto
 from typing import Any, NamedTuple
 
 from langchain_core.runnables import RunnableConfig
@@ -16,6 +17,7 @@ from langgraph.checkpoint.base import (
 from langgraph.checkpoint.serde.base import SerializerProtocol
 
 from respool.moving.deletions import ThreadMarks, deletions_to_follow, mark_thread
+from respool.moving.erased import was_erased
 from respool.moving.progress import with_bar
 from respool.moving.report import CopyError, Report
 from respool.moving.tables import identity, select
@@ -40,6 +42,12 @@ class Place(NamedTuple):
     ns: str
 
 
+class Outcome(Enum):
+    COPIED = auto()
+    UNCHANGED = auto()
+    ERASED = auto()
+
+
 def migrate_threads(
     source: Saver, target: Saver, *, progress: bool = False, follows_deletions: bool = True
 ) -> Report:
@@ -52,14 +60,15 @@ def migrate_threads(
         _follow_deletions(marks, set(threads), target, report)
     for thread in with_bar(threads, "Threads") if progress else threads:
         try:
-            has_changed = mover.copy(thread)
-            if marks and (extent := _extent(source, thread)):
+            outcome = mover.copy(thread)
+            if marks and outcome is not Outcome.ERASED and (extent := _extent(source, thread)):
                 marks.mark(thread, extent)
         except Exception as error:
             report.failures[thread] = f"{type(error).__name__}: {error}"
         else:
-            report.copied += has_changed
-            report.unchanged += not has_changed
+            report.copied += outcome is Outcome.COPIED
+            report.unchanged += outcome is Outcome.UNCHANGED
+            report.erased += outcome is Outcome.ERASED
     return report
 
 
@@ -118,14 +127,16 @@ class ThreadMover:
         found = (self.source.list(None, filter={"run_id": str(run)}) for run in run_ids)
         return {each.config["configurable"]["thread_id"] for of_run in found for each in of_run}
 
-    def copy(self, thread: str) -> bool:
-        """Gives the target what it lacks, oldest first, and returns whether there was any."""
+    def copy(self, thread: str) -> Outcome:
+        """Gives the target what it lacks, oldest first, unless an erasure there has covered the thread."""
         places = _places(self.source, thread)
         if self._notes and (note := self._notes.get(_FINISHED, thread)):
             places = [place for place in places if place.id > note.value["through"]]
         held = len(places)
         while held and not self.target.get_tuple(_config(thread, places[held - 1])):
             held -= 1
+        if held < len(places) and self._was_erased(thread):
+            return Outcome.ERASED
 
         has_changed = self._copy_writes(
             thread, _still_written_to(places[:held]), is_behind=held < len(places)
@@ -138,7 +149,12 @@ class ThreadMover:
                     self._copy_writes(thread, [parent], is_behind=False)  # a fork adds to its parent's
         if self._notes and places and not held:  # so that an erasure can say that it has an original
             mark_thread(self._notes, thread, moved_from=type(self.source).__name__)
-        return has_changed or held < len(places)
+        return Outcome.COPIED if has_changed or held < len(places) else Outcome.UNCHANGED
+
+    def _was_erased(self, thread: str) -> bool:
+        if not self._notes:
+            return False
+        return was_erased(self._notes.connection, thread, _owner(self.source, thread))
 
     def _copy_writes(self, thread: str, places: Iterable[Place], is_behind: bool) -> bool:
         """For checkpoints that the target has. Returns whether it lacked any of their writes."""
@@ -220,6 +236,16 @@ class ThreadMover:
             )
         serde = getattr(self.source.serde, "serde", self.source.serde)  # no two encryptions are alike
         return bool(serde.dumps_typed(expected) == serde.dumps_typed(actual))
+
+
+def _owner(saver: Saver, thread: str) -> str | None:
+    """The first user whom its checkpoints name, as the server would take it from their copies."""
+    for place in _places(saver, thread):
+        saved = saver.get_tuple(_config(thread, place))
+        user = saved.metadata.get("user_id") if saved else None
+        if user not in (None, ""):
+            return str(user)
+    return None
 
 
 def _still_written_to(places: Sequence[Place]) -> list[Place]:
