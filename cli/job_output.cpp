@@ -32,7 +32,9 @@ void print_job(const Json& job) {
     print(fmt::format("{} {}: {}\n", text_member(change, "action"), text_member(change, "key"),
                       to_text(after.is_null() ? member(change, "before") : after)));
   }
-  if (member(job, "changes").empty() && member(job, "status") == "succeeded")
+  const Json& warnings = member(member(job, "report"), "warnings");
+  for (const Json& warning : warnings) print(fmt::format("Warning: {}\n", warning.get<std::string>()));
+  if (member(job, "changes").empty() && warnings.empty() && member(job, "status") == "succeeded")
     print("Nothing needed changing.\n");
 }
 

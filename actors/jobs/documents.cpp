@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "actors/jobs/retry.h"
 #include "actors/services.h"
 #include "memory/extraction/document_task.h"
 
@@ -103,7 +104,18 @@ class DocumentJob : public std::enable_shared_from_this<DocumentJob> {
   }
 
   void conclude(const Extracted& result) {
-    result.error ? attempt_->finish(fail(*result.error)) : attempt_->finish(plan_for(result));
+    if (result.error) return attempt_->finish(fail(*result.error));
+    attempt_->job().attempts == 0 ? attempt_->finish(plan_for(result)) : conclude_retry(plan_for(result));
+  }
+
+  void conclude_retry(JobPlan plan) {
+    const auto trim = [this, plan = std::move(plan)](const ItemView& view) {
+      return without_overruled(view, attempt_->job(), *task_, plan);
+    };
+    attempt_->read<TrimmedPlan>(trim,
+                                attempt_->then<TrimmedPlan>([self = shared_from_this()](TrimmedPlan rest) {
+                                  self->attempt_->finish(std::move(rest.plan), std::move(rest.report));
+                                }));
   }
 
   JobPlan plan_for(const Extracted& result) const {

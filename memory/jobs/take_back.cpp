@@ -6,18 +6,10 @@
 #include <fmt/format.h>
 
 #include "events/content.h"
+#include "memory/jobs/absent.h"
 
 namespace respool {
 namespace {
-
-/// Stands for a member that is not there, which differs from null.
-const Json kAbsent(Json::value_t::discarded);
-
-bool is_same(const Json& a, const Json& b) { return a.is_discarded() ? b.is_discarded() : a == b; }
-
-const Json& member_or_absent(const Json& object, const std::string& key) {
-  return object.is_object() && object.contains(key) ? object[key] : kAbsent;
-}
 
 /// Whether `value` is of `type`, or is a blank that one of that type has since filled.
 bool grew_into(const Json& value, Json::value_t type) {
