@@ -1,5 +1,6 @@
 // Finding, reading, replaying, forking and moving what threads have recorded. docs/replay.md is the manual.
 
+#include "gateway/access/secrets.h"
 #include "gateway/routes.h"
 #include "graph/effects.h"
 #include "memory/operations.h"
@@ -28,6 +29,27 @@ std::optional<PrivateValues> read_private_values(Fields& fields) {
   PrivateValues values{fields.object("context"), fields.object("secrets")};
   return values.context.is_null() && values.secrets.is_null() ? std::nullopt
                                                               : std::optional(std::move(values));
+}
+
+void export_for_caller(const Exchange& exchange, ThreadSource source, Callback<std::string> done) {
+  const auto show = [role = exchange.caller.role, done = std::move(done)](Result<std::string> exported) {
+    done(exported ? export_for(role, std::move(*exported)) : exported);
+  };
+  exchange.engine.replays().export_thread(std::move(source), show);
+}
+
+/// A replay runs any graph on the stored context and shows what that writes. So whoever may not see secrets
+/// replays the export that they would be given.
+void replay_for_caller(const Exchange& exchange, ThreadSource source, ReplayOptions options) {
+  Replays& replays = exchange.engine.replays();
+  if (source.exported || sees_secrets(exchange.caller.role))
+    return replays.replay(std::move(source), std::move(options), exchange.json_reply());
+  const auto replay = [&replays, options = std::move(options),
+                       reply = exchange.json_reply()](Result<std::string> exported) {
+    exported ? replays.replay({.exported = std::move(*exported)}, options, reply)
+             : reply(fail(exported.error()));
+  };
+  export_for_caller(exchange, std::move(source), replay);
 }
 
 Result<> search_runs(Exchange& exchange) {
@@ -108,7 +130,7 @@ Result<> replay_thread(Exchange& exchange) {
                         .goes_on = fields.flag("keep_going")};
   for (std::string& run : fields.texts("run_ids")) options.runs.insert({std::move(run)});
   RESPOOL_CHECK(status_of_all(fields));
-  exchange.engine.replays().replay(std::move(source), std::move(options), exchange.json_reply());
+  replay_for_caller(exchange, std::move(source), std::move(options));
   return {};
 }
 
@@ -134,8 +156,8 @@ Result<> fork_thread(Exchange& exchange) {
 }
 
 Result<> export_thread(Exchange& exchange) {
-  exchange.engine.replays().export_thread({exchange.thread().id, exchange.caller.space},
-                                          exchange.bytes_reply("application/x-ndjson"));
+  export_for_caller(exchange, {exchange.thread().id, exchange.caller.space},
+                    exchange.bytes_reply("application/x-ndjson"));
   return {};
 }
 

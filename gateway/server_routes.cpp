@@ -1,4 +1,5 @@
 #include "actors/cluster/cluster.h"
+#include "gateway/access/secrets.h"
 #include "gateway/agent_server/namespaces.h"
 #include "gateway/openapi/openapi.h"
 #include "gateway/routes.h"
@@ -59,7 +60,10 @@ Result<> read_records(Exchange& exchange, const Address& address) {
                             .limit = read_limit(fields, 100),
                             .waits = exchange.query_flag("wait")};
   RESPOOL_CHECK(fields.status());
-  exchange.engine.send(address, command, exchange.json_reply());
+  const auto show = [role = exchange.caller.role, reply = exchange.json_reply()](Result<JsonText> records) {
+    reply(records ? records_for(role, std::move(*records)) : records);
+  };
+  exchange.engine.send(address, command, show);
   return {};
 }
 

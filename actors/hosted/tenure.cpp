@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "events/msgpack.h"
+#include "graph/saver/native_form.h"
 
 namespace respool {
 namespace {
@@ -19,6 +20,25 @@ WorkerReply reply_with(const T& value) {
   MsgpackWriter out;
   out.write(value);
   return {.body = out.take()};
+}
+
+/// LangGraph saves a task's exception as text, which may quote the run's private values.
+void mask_error(PutWrites& put, const Mask& mask) {
+  for (SentWrite& write : put.writes) {
+    const Json error = write.index == kErrorWriteIndex ? json_of(write.value.whole) : Json();
+    if (!error.is_string()) continue;
+    MsgpackWriter out;
+    out.write(mask.over(error.get<std::string>()));
+    write.value.whole = Blob(out.take(), "msgpack");
+  }
+}
+
+void mask_error(MomentReported& moment, const Mask& mask) {
+  if (moment.topic != Topic::task_result && moment.topic != Topic::subgraph_ended) return;
+  Json content = json_of(moment.content);
+  if (member(content, "error").is_null()) return;
+  content["error"] = json_of(mask.over(blob_of(content["error"])));
+  moment.content = blob_of(content);
 }
 
 }  // namespace
@@ -107,6 +127,9 @@ template <class Put>
 Result<bool> Tenure::take_save(const WorkerNote& note) {
   Put put = body_of<Addressed<Put>>(note).call;
   if (!thread().has_past && needs_past(thread(), put)) return false;
+  if constexpr (std::is_same_v<Put, PutWrites>) {
+    if (order_.run) mask_error(put, order_.run->mask);
+  }
   const bool is_known = knows_base(thread(), put.base);
   if (!is_known && !note.reply)
     return fail(Code::internal, "a worker saved against a checkpoint that is gone");
@@ -130,6 +153,7 @@ Result<bool> Tenure::take_read(const WorkerNote& note) {
 Result<> Tenure::take_moment(const ReportMoment& report) {
   RESPOOL_TRY(shown, event_of(thread(), order_.run ? order_.run->id : RunId(), report));
   if (shown.topic == Topic::answer) sinks_.erase(shown.message);
+  if (order_.run) mask_error(shown, order_.run->mask);
   MomentReported logged = shown;
   if (shown.topic == Topic::custom && order_.run)
     logged.content = order_.run->mask.over(blob_of(json_of(shown.content)));

@@ -2,11 +2,11 @@
 #include <fmt/format.h>
 
 #include "actors/each.h"
+#include "gateway/access/secrets.h"
 #include "gateway/agent_server/listing.h"
 #include "gateway/agent_server/run_request.h"
 #include "gateway/routes.h"
 #include "graph/description.h"
-#include "graph/privacy.h"
 #include "graph/run_body.h"
 
 namespace respool {
@@ -14,13 +14,6 @@ namespace {
 
 AssistantAddress assistant_of(const Exchange& exchange) {
   return {exchange.parameters.at(0), assistants_of(exchange.caller), exchange.caller.clearance};
-}
-
-/// Context may hold the operator's secrets, which are not for end users or read-only keys to read.
-Json assistant_for(Role role, Json assistant) {
-  if (role == Role::user) assistant["context"] = Json::object();
-  if (role == Role::read_only) take_secrets(assistant["context"]);
-  return assistant;
 }
 
 Callback<Json> assistant_reply(const Exchange& exchange) {

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include "events/limits.h"
+#include "gateway/access/secrets.h"
 #include "gateway/agent_server/listing.h"
 #include "gateway/agent_server/run_request.h"
 #include "gateway/routes.h"
@@ -10,6 +11,12 @@ namespace {
 
 CronAddress cron_of(const Exchange& exchange) {
   return {exchange.parameters.at(0), exchange.caller.space, exchange.caller.clearance};
+}
+
+Callback<JsonText> cron_reply(const Exchange& exchange) {
+  return [reply = exchange.json_reply(), role = exchange.caller.role](const Result<JsonText>& cron) {
+    reply(cron.map([role](const JsonText& text) { return to_text(cron_for(role, from_text(text))); }));
+  };
 }
 
 /// Each firing is the caller's whatever the config says, but a config that names another is a mistake.
@@ -41,7 +48,7 @@ Result<> create_cron(Exchange& exchange) {
     basis.thread = std::move(thread);
   }
   const auto create = [&engine = exchange.engine, caller = exchange.caller, basis = std::move(basis),
-                       body = std::move(exchange.body), reply = exchange.json_reply()](const Result<>& room) {
+                       body = std::move(exchange.body), reply = cron_reply(exchange)](const Result<>& room) {
     room ? engine.crons().create(caller.space, basis, body, reply, caller.clearance)
          : reply(fail(room.error()));
   };
@@ -53,7 +60,7 @@ Result<> get_cron(Exchange& exchange) {
   const CronAddress address = cron_of(exchange);
   if (address.id.empty()) return fail(no_cron());
   exchange.engine.crons().list({.space = address.space, .id = address.id, .clearance = address.clearance},
-                               [reply = exchange.json_reply()](const Result<std::vector<Json>>& found) {
+                               [reply = cron_reply(exchange)](const Result<std::vector<Json>>& found) {
                                  if (!found) return reply(fail(found.error()));
                                  found->empty() ? reply(fail(no_cron())) : reply(to_text(found->front()));
                                });
@@ -62,7 +69,7 @@ Result<> get_cron(Exchange& exchange) {
 
 Result<> patch_cron(Exchange& exchange) {
   RESPOOL_CHECK(check_cron_user(exchange));
-  exchange.engine.crons().update(cron_of(exchange), std::move(exchange.body), exchange.json_reply());
+  exchange.engine.crons().update(cron_of(exchange), std::move(exchange.body), cron_reply(exchange));
   return {};
 }
 
@@ -79,7 +86,12 @@ Result<> list_crons(Exchange& exchange, Fields& fields, Callback<std::vector<Jso
                   .clearance = exchange.caller.clearance};
   if (fields.has("enabled")) query.enabled = fields.flag("enabled");
   RESPOOL_CHECK(fields.status());
-  exchange.engine.crons().list(std::move(query), std::move(reply));
+  const auto show = [role = exchange.caller.role, reply = std::move(reply)](Result<std::vector<Json>> crons) {
+    if (!crons) return reply(std::move(crons));
+    for (Json& cron : *crons) cron = cron_for(role, std::move(cron));
+    reply(std::move(crons));
+  };
+  exchange.engine.crons().list(std::move(query), show);
   return {};
 }
 

@@ -21,6 +21,7 @@ MODULES = {
     "test_python_clients",
     "test_sdk",
     "test_sdk_methods",
+    "test_stored_secrets",
     "test_thread_protocol",
 }
 QUICK = {
@@ -28,6 +29,8 @@ QUICK = {
     "test_a_cancelled_run_keeps_its_partial_text_and_commits_nothing_more",
     "test_a_read_only_key_changes_nothing",
     "test_every_method_of_the_javascript_sdk",
+    "test_no_route_shows_a_secret_that_an_error_quotes",
+    "test_no_route_shows_a_secret_to_a_read_only_key_or_a_token",
     "test_rolling_back_an_answer_asks_the_question_again",
     "test_subgraphs_and_tool_calls_have_handles",
 }
@@ -35,6 +38,8 @@ QUICK = {
 NATIVE_ONLY = {
     "test_a_background_run_is_joined_in_its_own_modes_or_in_others",  # no tasks unless they were asked for
     "test_a_message_comes_block_by_block_and_tools_report",  # ToolNode does not answer a malformed call
+    "test_a_read_only_key_replays_a_run_whose_prompt_held_a_secret",  # only native graphs are replayed
+    "test_a_replay_on_a_graph_that_writes_its_context_shows_a_read_only_key_no_secret",  # likewise
     "test_namespaces_filter_by_prefix_and_depth",  # no events of subgraphs unless they were asked for
 }
 
