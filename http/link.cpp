@@ -52,6 +52,7 @@ void Link::read() {
                             is_reading_ = false;
                             if (has_stopped_reading_ || !survives(error)) return;
                             input_.append(read_buffer_.data(), size);
+                            if (size == read_buffer_.size()) read_buffer_.resize(kReadBytes);
                             offer_input();
                           });
 }

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <array>
 #include <chrono>
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/io_context.hpp>
@@ -55,6 +55,8 @@ class Link : public std::enable_shared_from_this<Link> {
   Socket& socket() { return socket_; }
 
  private:
+  // Thousands of connections may wait with their buffers, so each starts small, and grows once it is filled.
+  static constexpr std::size_t kFirstReadBytes = 2048;
   static constexpr std::size_t kReadBytes = 16384;
 
   void read();
@@ -69,7 +71,7 @@ class Link : public std::enable_shared_from_this<Link> {
   std::size_t written_ = 0;
   bool is_reading_ = false;
   bool has_stopped_reading_ = false;
-  std::array<char, kReadBytes> read_buffer_;  // left uninitialised: an untouched page costs no memory
+  std::vector<char> read_buffer_ = std::vector<char>(kFirstReadBytes);
 };
 
 }  // namespace respool::http
