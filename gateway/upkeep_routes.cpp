@@ -59,7 +59,8 @@ Result<> ask_if_items_erased(Exchange& exchange) {
   if (fields.any("keys").size() > kMaxBatchOperations)
     fields.refuse("keys", fmt::format("is limited to {}", kMaxBatchOperations));
   const auto query = [ns = fields.texts("namespace"), keys = fields.texts("keys")](const ItemView& view) {
-    return to_text({{"erased", were_erased(view, ns, keys)}});
+    return to_text(
+        {{"erased", were_erased(view, ns, keys)}, {"names_erased_user", names_erased_user(view, ns)}});
   };
   RESPOOL_CHECK(fields.status());
   exchange.engine.store().read<JsonText>(exchange.caller.space, query, exchange.json_reply());

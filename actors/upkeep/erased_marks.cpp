@@ -108,4 +108,10 @@ std::vector<bool> were_erased(const ItemView& view, const Labels& ns, const std:
   return erased;
 }
 
+bool names_erased_user(const ItemView& view, const Labels& ns) {
+  return std::ranges::any_of(ns, [&](const std::string& label) {
+    return find_erased_mark(view, ErasedKeys{view.space}.of_user(label)).has_value();
+  });
+}
+
 }  // namespace respool

@@ -20,4 +20,8 @@ bool was_erased(const ItemView& view, const ThreadId& thread, const std::string&
 /// The same for each of `keys`. If a label is an erased user's id, it reads every thread's row. Throws.
 std::vector<bool> were_erased(const ItemView& view, const Labels& ns, const std::vector<std::string>& keys);
 
+/// Whether a label is an erased user's id. Such a namespace may prove to be theirs once others' have moved
+/// in.
+bool names_erased_user(const ItemView& view, const Labels& ns);
+
 }  // namespace respool

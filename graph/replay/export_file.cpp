@@ -6,11 +6,21 @@
 
 #include "events/limits.h"
 #include "graph/replay/export_codec.h"
+#include "graph/saver/metadata.h"
 
 namespace respool {
 namespace {
 
 constexpr int kExportVersion = 1;
+
+void check_steps(const ThreadEvent& event) {
+  const auto* saved = std::get_if<CheckpointSaved>(&event);
+  if (saved && !(is_step_number(saved->header.step) && is_step_number(saved->header.stop)))
+    throw DecodeError("its step is out of range");
+  const auto* queued = std::get_if<RunQueued>(&event);
+  if (queued && !is_step_number(queued->run.recursion_limit))
+    throw DecodeError("its recursion limit is out of range");
+}
 
 /// Takes an export line by line. Throws what ExportReader does.
 class ExportParser {
@@ -24,6 +34,7 @@ class ExportParser {
     ExportReader::read(line.at("time"), recorded.time);
     recorded.event = event_in(line);
     check(recorded.event);
+    check_steps(recorded.event);
   }
 
   Result<Recording> finish() {

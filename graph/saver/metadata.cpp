@@ -1,7 +1,7 @@
 #include "graph/saver/metadata.h"
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
 
 #include <boost/describe/enum_from_string.hpp>
 
@@ -17,9 +17,7 @@ bool lift_source(const Json& source, CheckpointHeader& header) {
 }
 
 bool lift_step(const Json& step, CheckpointHeader& header) {
-  constexpr auto kLargest = static_cast<std::uint64_t>(std::numeric_limits<std::int64_t>::max());
-  if (!step.is_number_integer() || (step.is_number_unsigned() && step.get<std::uint64_t>() > kLargest))
-    return false;
+  if (!is_step_number(step)) return false;
   header.step = step.get<std::int64_t>();
   return true;
 }
@@ -32,6 +30,11 @@ bool lift_parents(const Json& parents, CheckpointHeader& header) {
 }
 
 }  // namespace
+
+bool is_step_number(const Json& number) {
+  constexpr double kMostSteps = 1e15;
+  return number.is_number_integer() && std::abs(number.get<double>()) < kMostSteps;
+}
 
 Json metadata_with(const Json& metadata, Json configurable) {
   take_secrets(configurable);

@@ -6,6 +6,9 @@
 // which seldom changes from step to step, into its labels, where it is stored once.
 namespace respool {
 
+/// Whether `number` may stand for a step in a header, where such numbers are added and subtracted.
+bool is_step_number(const Json& number);
+
 /// `metadata` with what it lacks from `configurable`, less the secrets. Both are objects or null.
 Json metadata_with(const Json& metadata, Json configurable);
 

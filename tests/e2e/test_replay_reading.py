@@ -240,6 +240,7 @@ def test_an_export_grows_with_what_was_said(api):
         (lambda lines: [lines[0].replace(":1,", ":2,"), *lines[1:]], "version 2"),
         (lambda lines: [lines[0].replace("}", ".5}"), *lines[1:]], "no whole number"),
         (lambda lines: [lines[0].replace('"events":', '"events":-'), *lines[1:]], "out of range"),
+        (lambda lines: [line.replace('"step":1,', f'"step":{2**63 - 1},') for line in lines], "its step"),
         (lambda lines: [*lines[:-1], lines[-1][:20]], "of the export"),
         (lambda lines: [line.replace('\\"content\\":', "content:") for line in lines], "not JSON"),
         (lambda lines: [line.replace('"metadata":"{', '"metadata":"[') for line in lines], "metadata"),

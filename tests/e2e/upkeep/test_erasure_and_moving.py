@@ -148,6 +148,20 @@ def test_a_chosen_name_keeps_nobody_elses_namespace_out(api):
     assert Store(api).namespaces() == others
 
 
+@pytest.mark.parametrize("is_fallback", [False, True])
+def test_a_namespace_that_only_a_later_one_shows_to_be_an_erased_users_stays_out(api, is_fallback):
+    api.say("t", "hello", config=as_user("zoe"))
+    erase(api, user_id="abe")
+    old = store_with(["diary", "abe"], ["diary", "zoe"])
+
+    if is_fallback:
+        RespoolStore(api.server.url, fallback=old).search(("diary",))
+    else:
+        assert migrate(old, RespoolStore(api.server.url)).erased == 1
+
+    assert Store(api).namespaces() == [["diary", "zoe"]]
+
+
 def test_the_settings_say_which_namespaces_stay_out(start):
     api = start(settings='user_namespaces = ["*.people.{{user_id}}"]\n')
     erase(api, user_id=ADA)

@@ -12,7 +12,7 @@ from langgraph.store.base import BaseStore, GetOp, Item, ListNamespacesOp, Op, P
 
 from respool.errors import ConflictError, RespoolError, UnavailableError
 from respool.moving.deletions import follow_item_deletions
-from respool.moving.erased import without_erased
+from respool.moving.erased import doubtful_last, without_erased
 from respool.moving.lives import Life, lives_of, minutes_until
 from respool.moving.progress import with_bar
 from respool.moving.report import CopyError, Report
@@ -40,7 +40,7 @@ def migrate_items(source: BaseStore, target: BaseStore, *, progress: bool = Fals
     """Brings every item of `source` up to date in `target`. One that fails does not stop the rest."""
     report = Report()
     follow_item_deletions(source, target, report)
-    namespaces = source.list_namespaces(limit=NO_LIMIT)
+    namespaces = doubtful_last(target, source.list_namespaces(limit=NO_LIMIT))
     for labels in with_bar(namespaces, "Namespaces") if progress else namespaces:
         try:
             _copy_namespace(source, target, labels, report)
@@ -74,7 +74,9 @@ class ItemFallback:
         if any(prefix[:depth] in self._copied_prefixes for depth in range(len(prefix) + 1)):
             return
         report = Report()
-        for labels in self._source.list_namespaces(prefix=prefix, limit=NO_LIMIT):
+        for labels in doubtful_last(
+            self._target, self._source.list_namespaces(prefix=prefix, limit=NO_LIMIT)
+        ):
             _copy_namespace(self._source, self._target, labels, report)
         for name, reason in report.failures.items():
             raise CopyError(
